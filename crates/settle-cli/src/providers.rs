@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use settle_config::{Config, ProviderSource};
+use settle_address::ProviderSource;
+use settle_config::Config;
 use settle_engine::Catalog;
 use settle_install::{Installed, Project, Requirements};
 use settle_provider::{BuiltIn, PluginFactory, ProviderFactory};

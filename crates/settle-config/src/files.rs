@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use settle_syntax::{Diagnostic, SourceFile};
 
-use crate::{ModulePath, VersionConstraint};
+use crate::VersionConstraint;
+use settle_address::ModulePath;
 
 /// A call of a module that is not at a local path.
 pub struct ModuleRequest<'a> {

@@ -9,7 +9,8 @@ use settle_value::Value;
 use crate::decode::{self, CallSource, ParsedFile, Unlinked};
 use crate::early::{Caller, EarlyContext, EarlyScope};
 use crate::files::{ConfigFile, config_files, folder_entry, join};
-use crate::{Config, Files, Module, ModuleCall, ModulePath, ModuleRequest, Variable, VersionConstraint, providers};
+use crate::{Config, Files, Module, ModuleCall, ModuleRequest, Variable, VersionConstraint, providers};
+use settle_address::ModulePath;
 
 const MAX_MODULE_DEPTH: usize = 64;
 

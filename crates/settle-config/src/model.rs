@@ -6,7 +6,8 @@ use settle_lang::TypeConstraint;
 use settle_syntax::{Attribute, Block, Body, Expr, Span};
 use settle_value::{Path, Str, Value};
 
-use crate::{ModulePath, ProviderConfig, ProviderSource, Resource, ResourcePath, Target, is_local_source};
+use crate::is_local_source;
+use settle_address::{ModulePath, ProviderConfig, ProviderSource, Resource, ResourcePath, Target};
 
 /// The root module and every module that it calls.
 #[derive(Debug)]

@@ -7,9 +7,10 @@ use settle_value::Str;
 
 use crate::content::entries;
 use crate::{
-    Config, Module, ModuleCall, ModulePath, PassedProvider, ProviderBlock, ProviderChoice, ProviderConfig, ProviderKey,
-    ProviderReference, ProviderSource, VersionConstraint,
+    Config, Module, ModuleCall, PassedProvider, ProviderBlock, ProviderChoice, ProviderKey, ProviderReference,
+    VersionConstraint,
 };
+use settle_address::{ModulePath, ProviderConfig, ProviderSource};
 
 #[derive(Clone, Debug)]
 pub struct ProviderRequirement {

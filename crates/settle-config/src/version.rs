@@ -6,9 +6,6 @@ use std::str::FromStr;
 
 use settle_syntax::Diagnostic;
 
-/// The OpenTofu release whose language settle speaks, and that `required_version` is checked against.
-pub const LANGUAGE_VERSION: &str = "1.11.5";
-
 /// A semantic version. Missing numbers read as zero.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Version {

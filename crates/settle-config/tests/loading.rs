@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use settle_config::{Config, IgnoreChanges, ModulePath, Repetition, VersionConstraint, load};
+use settle_address::ModulePath;
+use settle_config::{Config, IgnoreChanges, Repetition, VersionConstraint, load};
 use settle_syntax::{Body, Diagnostics};
 use settle_value::Value;
 

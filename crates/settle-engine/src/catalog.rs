@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use settle_config::{Mode, ProviderSource, Resource};
+use settle_address::{Mode, ProviderSource, Resource};
 use settle_provider::{Kind, ResourceType, Schemas};
 use settle_syntax::Diagnostic;
 

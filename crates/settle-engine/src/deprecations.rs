@@ -1,6 +1,7 @@
 //! Warnings about the variables and outputs that a module's author has deprecated.
 
-use settle_config::{Config, ModulePath};
+use settle_address::ModulePath;
+use settle_config::Config;
 use settle_syntax::Diagnostic;
 
 use crate::Engine;

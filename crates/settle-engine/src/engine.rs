@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use settle_config::{Config, ProviderInstance, ProviderSource};
+use settle_address::{ProviderInstance, ProviderSource};
+use settle_config::Config;
 use settle_converge::Settings;
 use settle_provider::{Problem, ProviderFactory};
 use settle_syntax::{Diagnostic, Diagnostics, Span};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use settle_config::{ModulePath, ResourcePath};
+use settle_address::{ModulePath, ResourcePath};
 use settle_converge::differing_paths;
 use settle_value::Str;
 

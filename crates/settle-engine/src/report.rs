@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_syntax::Diagnostics;
 
 #[derive(Debug, Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use settle_config::{Mode, ProviderInstance};
+use settle_address::{Mode, ProviderInstance};
 use settle_converge::{Claim, Wish, contested_argument, shared_objects};
 use settle_state::ObjectAddress;
 use settle_syntax::{Diagnostic, Severity};

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use settle_config::ProviderSource;
+use settle_address::ProviderSource;
 use settle_syntax::{Diagnostic, SourceFile, Span};
 
 use url::Url;

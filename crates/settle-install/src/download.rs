@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use settle_config::ProviderSource;
+use settle_address::ProviderSource;
 use settle_syntax::Diagnostic;
 use url::Url;
 

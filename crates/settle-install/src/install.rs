@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::path::PathBuf;
 
-use settle_config::{ProviderSource, Version, VersionConstraint};
+use settle_address::ProviderSource;
+use settle_config::{Version, VersionConstraint};
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use crate::checksum::Checksums;

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use settle_config::{ProviderSource, VersionConstraint};
+use settle_address::ProviderSource;
+use settle_config::VersionConstraint;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use crate::lock_file::LockFile;

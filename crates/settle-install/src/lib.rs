@@ -38,7 +38,8 @@ pub use modules::ModuleInstaller;
 pub use package::platform;
 pub use platforms::PlatformOptions;
 pub use progress::{Progress, Trust};
-use settle_config::{ProviderRequirement, ProviderSource, Version, VersionConstraint};
+use settle_address::ProviderSource;
+use settle_config::{ProviderRequirement, Version, VersionConstraint};
 use settle_syntax::{Diagnostic, Span};
 use tokio_util::sync::CancellationToken;
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
-use settle_config::{ProviderSource, Version, VersionConstraint};
+use settle_address::ProviderSource;
+use settle_config::{Version, VersionConstraint};
 use settle_syntax::{Block, Diagnostic, Diagnostics, SourceFile, parse_native};
 use settle_value::{Value, quote};
 

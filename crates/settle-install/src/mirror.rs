@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use settle_config::{ProviderSource, Version};
+use settle_address::ProviderSource;
+use settle_config::Version;
 use settle_syntax::Diagnostic;
 
 use crate::file_error;

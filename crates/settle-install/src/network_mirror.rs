@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use settle_config::{ProviderSource, Version};
+use settle_address::ProviderSource;
+use settle_config::Version;
 use settle_syntax::Diagnostic;
 use url::Url;
 

@@ -5,7 +5,8 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use settle_config::{ProviderSource, Version};
+use settle_address::ProviderSource;
+use settle_config::Version;
 use settle_syntax::Diagnostic;
 use tempfile::TempDir;
 

@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use settle_config::{ProviderSource, Version};
+use settle_address::ProviderSource;
+use settle_config::Version;
 use settle_syntax::{Diagnostic, Diagnostics};
 use tokio_util::sync::CancellationToken;
 

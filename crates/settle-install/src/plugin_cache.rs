@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::io::Errno;
-use settle_config::{ProviderSource, Version};
+use settle_address::ProviderSource;
+use settle_config::Version;
 use settle_syntax::Diagnostic;
 
 use crate::file_error;

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use settle_config::{ModulePath, ProviderSource, Version};
+use settle_address::{ModulePath, ProviderSource};
+use settle_config::Version;
 
 use crate::LOCK_FILE_NAME;
 

@@ -1,7 +1,8 @@
 //! The provider registry protocol.
 
 use serde::Deserialize;
-use settle_config::{ProviderSource, Version};
+use settle_address::ProviderSource;
+use settle_config::Version;
 use settle_syntax::Diagnostic;
 
 use crate::download::Download;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use settle_config::{ProviderSource, Version, VersionConstraint};
+use settle_address::ProviderSource;
+use settle_config::{Version, VersionConstraint};
 use settle_syntax::Diagnostic;
 use tokio_util::sync::CancellationToken;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kube::api::ApiResource;
-use settle_config::ProviderSource;
+use settle_address::ProviderSource;
 use settle_converge::Settings;
 use settle_provider::{ResourceType, Schemas};
 use settle_syntax::{Diagnostic, Diagnostics};

@@ -8,9 +8,10 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
-use settle_config::{InstanceKey, LANGUAGE_VERSION, Mode, ModuleInstance, ProviderInstance};
-use settle_config::{ProviderSource, Resource, ResourceInstance, ResourcePath};
-use settle_syntax::Diagnostic;
+use settle_address::{
+    InstanceKey, Mode, ModuleInstance, ProviderInstance, ProviderSource, Resource, ResourceInstance, ResourcePath,
+};
+use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use settle_value::{Path, Step, Str, Type, json};
 
 use crate::{CheckResult, Notes, ObjectAddress, State, StoredIdentity, StoredObject, StoredOutput, Writer};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_syntax::Diagnostic;
 use settle_value::Str;
 use sha2::{Digest, Sha256};

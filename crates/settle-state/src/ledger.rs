@@ -5,7 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_syntax::{Diagnostic, Diagnostics};
 use tokio::sync::Mutex;
 

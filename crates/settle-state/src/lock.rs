@@ -36,7 +36,7 @@ impl LockInfo {
             operation: operation.to_owned(),
             info: "settle".to_owned(),
             who: format!("{user}@{}", gethostname().unwrap_or_default().display()),
-            version: settle_config::LANGUAGE_VERSION.to_string(),
+            version: settle_syntax::LANGUAGE_VERSION.to_string(),
             created: jiff::Timestamp::now().to_string(),
             path: path.to_owned(),
         }

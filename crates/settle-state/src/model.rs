@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use settle_config::{ProviderInstance, ProviderSource, ResourceInstance, ResourcePath};
+use settle_address::{ProviderInstance, ProviderSource, ResourceInstance, ResourcePath};
 use settle_value::{Path, Str, Value};
 
 use crate::Notes;

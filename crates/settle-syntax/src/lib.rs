@@ -39,3 +39,6 @@ fn too_deep(span: &Span) -> Diagnostic {
 fn content_start(text: &str) -> usize {
     if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 }
 }
+
+/// The OpenTofu release whose language settle speaks, and that `required_version` is checked against.
+pub const LANGUAGE_VERSION: &str = "1.11.5";

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
-use settle_config::{ResourceInstance, Target};
+use settle_address::{ResourceInstance, Target};
 use settle_engine::DeprecationScope;
 use settle_syntax::Diagnostic;
 

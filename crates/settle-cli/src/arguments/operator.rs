@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Subcommand};
-use settle_config::{ProviderSource, VersionConstraint};
+use settle_address::ProviderSource;
+use settle_config::VersionConstraint;
 use settle_syntax::Diagnostic;
 
 use super::grammar::duration;

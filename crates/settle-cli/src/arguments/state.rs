@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use settle_config::{ProviderSource, ResourceInstance, Target};
+use settle_address::{ProviderSource, ResourceInstance, Target};
 
 use super::grammar::address;
 

@@ -1,6 +1,6 @@
 //! `settle import`
 
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_engine::Engine;
 
 use super::session::{Needs, Session};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use settle_config::Target;
+use settle_address::Target;
 use settle_engine::{Engine, Goal, Plan, PlanOptions};
 use settle_state::Ledger;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};

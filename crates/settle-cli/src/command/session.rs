@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use settle_config::{Config, ProviderSource, Variable};
+use settle_address::ProviderSource;
+use settle_config::{Config, Variable};
 use settle_converge::Settings;
 use settle_engine::{Engine, Input, Observer, Setup};
 use settle_provider::BuiltIn;

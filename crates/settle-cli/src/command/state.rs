@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use settle_config::{Config, ResourceInstance, Target};
+use settle_address::{ResourceInstance, Target};
+use settle_config::Config;
 use settle_state::{State, StoredObject};
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
 

@@ -6,7 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use settle_config::{Config, ProviderSource};
+use settle_address::ProviderSource;
+use settle_config::Config;
 use settle_state::{Ledger, State, StoredObject};
 use settle_syntax::{Diagnostic, Diagnostics};
 

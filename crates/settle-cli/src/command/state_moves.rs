@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use settle_config::{InstanceKey, ModuleInstance, ResourceInstance, ResourcePath, Target};
+use settle_address::{InstanceKey, ModuleInstance, ResourceInstance, ResourcePath, Target};
 use settle_state::{ObjectAddress, State};
 use settle_syntax::Diagnostic;
 

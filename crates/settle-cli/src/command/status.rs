@@ -1,6 +1,7 @@
 //! `settle status`
 
-use settle_config::{Config, ResourceInstance};
+use settle_address::ResourceInstance;
+use settle_config::Config;
 use settle_state::Notes;
 use settle_syntax::Diagnostic;
 

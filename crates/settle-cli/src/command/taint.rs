@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use settle_config::Mode;
+use settle_address::Mode;
 use settle_syntax::{Diagnostic, Severity};
 
 use super::state::not_in_state;

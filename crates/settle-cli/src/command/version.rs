@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::json;
-use settle_config::LANGUAGE_VERSION;
 use settle_install::{LOCK_FILE_NAME, platform};
 use settle_lang::constant;
-use settle_syntax::{Block, SourceFile, parse_native};
+use settle_syntax::{Block, LANGUAGE_VERSION, SourceFile, parse_native};
 
 use super::{Context, Exit, Outcome};
 use crate::RELEASE;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use settle_config::{InstanceKey, ResourceInstance};
+use settle_address::{InstanceKey, ResourceInstance};
 use settle_engine::{Action, Change, Reason, Remark};
 use settle_value::quote;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
-use settle_config::ResourcePath;
+use settle_address::ResourcePath;
 use settle_engine::{Action, Change, Counts, Goal, OutputChange, Plan, Remark};
 use settle_value::{Str, Value};
 

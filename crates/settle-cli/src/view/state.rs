@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use settle_config::{ProviderInstance, Resource};
+use settle_address::{ProviderInstance, Resource};
 use settle_engine::Catalog;
 use settle_provider::ResourceSchema;
 use settle_state::{ObjectAddress, State, StoredObject, StoredOutput};

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use insta::assert_snapshot;
 use serde_json::json;
-use settle_config::ProviderSource;
+use settle_address::ProviderSource;
 use settle_engine::{
     Action, Catalog, Change, Counts, Goal, OutputChange, Plan, PlanOptions, Reason, Remark, Unsettled,
 };
@@ -26,7 +26,7 @@ fn catalog() -> Catalog {
 
 fn change(address: &str, action: Action, before: &str, after: &str) -> Change {
     let provider = r#"provider["terraform.io/builtin/terraform"]"#.parse().unwrap();
-    let instance: settle_config::ResourceInstance = address.parse().unwrap();
+    let instance: settle_address::ResourceInstance = address.parse().unwrap();
     Change::new(instance.into(), provider, action, value_of(before), value_of(after))
 }
 

@@ -6,7 +6,8 @@ use settle_syntax::{Block, Diagnostic, Diagnostics};
 
 use super::provider;
 use crate::content::{Decoded, Schema};
-use crate::{Import, ImportId, InstanceKey, Mode, Module, ProviderReference, ResourcePath, Target};
+use crate::{Import, ImportId, Module, ProviderReference};
+use settle_address::{InstanceKey, Mode, ResourcePath, Target};
 
 const SCHEMA: Schema =
     Schema { attributes: &["to", "id", "identity", "for_each", "provider"], blocks: &[], is_open: false };

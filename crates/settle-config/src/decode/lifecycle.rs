@@ -7,7 +7,8 @@ use settle_value::{Path, Step};
 use super::condition;
 use super::reference::{bare, is_own_key, items, not_static, split};
 use crate::content::{Content, Decoded, Schema, unsupported};
-use crate::{IgnoreChanges, InstanceKey, Lifecycle, Mode, Repetition};
+use crate::{IgnoreChanges, Lifecycle, Repetition};
+use settle_address::{InstanceKey, Mode};
 
 const MANAGED: Schema = Schema {
     attributes: &["create_before_destroy", "prevent_destroy", "ignore_changes", "replace_triggered_by", "enabled"],

@@ -21,9 +21,10 @@ use settle_syntax::{Attribute, Block, Body, Diagnostics, Label, Span};
 use settle_value::Str;
 
 use crate::content::{Content, Decoded, Schema, check_name, constant_text, duplicate, only_attributes, unsupported};
-use crate::{Mode, Module, Resource, ResourceBlock, overrides};
+use crate::{Module, ResourceBlock, overrides};
 pub(crate) use call::CallSource;
 use settings::Settings;
+use settle_address::{Mode, Resource};
 
 const FILE: Schema = Schema {
     attributes: &[],

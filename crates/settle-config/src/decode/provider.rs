@@ -5,12 +5,11 @@ use settle_syntax::{Accessor, AccessorKind, Attribute, Diagnostic, Diagnostics, 
 use settle_value::Str;
 
 use super::reference::{bare, items, split};
-use crate::address_parsing::is_provider_name;
 use crate::content::{Content, Decoded, Schema, as_text, constant_text};
 use crate::{
-    Module, ModulePath, ProviderBlock, ProviderChoice, ProviderConfig, ProviderKey, ProviderReference, ProviderSource,
-    RequiredProvider, Resource, VersionConstraint,
+    Module, ProviderBlock, ProviderChoice, ProviderKey, ProviderReference, RequiredProvider, VersionConstraint,
 };
+use settle_address::{ModulePath, ProviderConfig, ProviderSource, Resource, is_provider_name};
 
 pub(super) const SCHEMA: Schema = Schema {
     attributes: &["alias", "version", "for_each", "count", "depends_on", "source"],

@@ -6,7 +6,8 @@ use settle_syntax::{Block, Diagnostic, Diagnostics, Span};
 
 use super::provisioner;
 use crate::content::{Decoded, Schema};
-use crate::{InstanceKey, Mode, Module, Moved, Removed, Target};
+use crate::{Module, Moved, Removed};
+use settle_address::{InstanceKey, Mode, Target};
 
 const MOVED: Schema = Schema { attributes: &["from", "to"], blocks: &[], is_open: false };
 

@@ -5,7 +5,8 @@ use settle_value::Str;
 
 use super::{lifecycle, provider, provisioner, reference};
 use crate::content::{Content, Decoded, Schema, check_name, entries};
-use crate::{Mode, Module, Resource, ResourceBlock};
+use crate::{Module, ResourceBlock};
+use settle_address::{Mode, Resource};
 
 const MANAGED: Schema = Schema {
     attributes: &["count", "for_each", "provider", "depends_on"],

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use settle_lang::constant;
-use settle_syntax::{Block, Body, Diagnostic, Diagnostics, Expr, Span};
+use settle_syntax::{Block, Body, Diagnostic, Diagnostics, Expr, LANGUAGE_VERSION, Span};
 use settle_value::Str;
 
 use super::{ParsedFile, provider};
 use crate::content::{Decoded, Schema, constant_text, duplicate, only_attributes, repeated_block, unsupported};
-use crate::{Backend, LANGUAGE_VERSION, Module, RequiredProvider, VersionConstraint, overrides};
+use crate::{Backend, Module, RequiredProvider, VersionConstraint, overrides};
 
 const SCHEMA: Schema = Schema {
     attributes: &["required_version", "language", "experiments"],

@@ -10,7 +10,7 @@ mod writes;
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_state::{Ledger, State};
 use settle_syntax::Diagnostic;
 use settle_value::Str;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use settle_config::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath};
+use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath};
 use settle_syntax::Diagnostic;
 
 use crate::graph::{Graph, Node, NodeId};

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
 
-use settle_config::{Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
+use settle_address::{Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
 use settle_state::{Ledger, StoredOutput};
 use settle_syntax::Diagnostic;
 use settle_value::Str;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_config::{InstanceKey, ResourceInstance, ResourcePath, Target};
+use settle_address::{InstanceKey, ResourceInstance, ResourcePath, Target};
 use settle_syntax::{Diagnostic, Severity};
 
 use super::pass::{Outcome, Pass};
@@ -131,7 +131,7 @@ impl Run<'_> {
         }
         for deferred in &plan.deferred {
             let blocks = deferred.waiting.iter().map(|block| {
-                let module = settle_config::ModuleInstance(
+                let module = settle_address::ModuleInstance(
                     block.module.0.iter().map(|call| (call.clone(), InstanceKey::Single)).collect(),
                 );
                 ResourceInstance { module, resource: block.resource.clone(), key: InstanceKey::Single }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_converge::broken_promises;
 use settle_syntax::Diagnostic;
 use settle_value::{Path, Str, Value};

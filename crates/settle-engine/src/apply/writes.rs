@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use settle_config::{Mode, Provisioner};
+use settle_address::Mode;
+use settle_config::Provisioner;
 use settle_provider::Object;
 use settle_state::{ObjectAddress, Record};
 use settle_syntax::Diagnostic;

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use settle_config::{Config, IgnoreChanges, ImportId, Mode, ModulePath, ProviderConfig, ProviderKey};
-use settle_config::{Provisioner, ResourceBlock, ResourcePath};
+use settle_address::{Mode, ModulePath, ProviderConfig, ResourcePath};
+use settle_config::{Config, IgnoreChanges, ImportId, ProviderKey};
+use settle_config::{Provisioner, ResourceBlock};
 use settle_provider::ResourceType;
 use settle_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Span};
 

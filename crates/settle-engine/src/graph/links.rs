@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use settle_config::{Condition, Config, InstanceKey, Module, ModulePath, Repetition, Resource, ResourcePath};
+use settle_address::{InstanceKey, ModulePath, Resource, ResourcePath};
+use settle_config::{Condition, Config, Module, Repetition};
 use settle_lang::{Reference, references};
 use settle_provider::ResourceType;
 use settle_syntax::{AccessorKind, Diagnostic, Diagnostics, Expr};

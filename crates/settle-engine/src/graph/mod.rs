@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use settle_config::{InstanceKey, Mode, ModulePath, ProviderConfig, ResourcePath};
+use settle_address::{InstanceKey, Mode, ModulePath, ProviderConfig, ResourcePath};
 use settle_provider::ResourceType;
 use settle_value::Str;
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use settle_config::{Config, ModulePath, ProviderSource};
+use settle_address::{ModulePath, ProviderSource};
+use settle_config::Config;
 use settle_lang::Variables;
 use settle_syntax::Diagnostics;
 use settle_value::Value;

@@ -1,6 +1,7 @@
 //! What a reference names within its module.
 
-use settle_config::{Mode, Module, Resource};
+use settle_address::{Mode, Resource};
+use settle_config::Module;
 use settle_lang::Reference;
 use settle_syntax::{AccessorKind, Diagnostic, ExprKind};
 use settle_value::{Str, Value};

@@ -61,7 +61,7 @@ impl<'e> Walk<'e> {
     pub fn stored_subject(
         &self,
         address: &ObjectAddress,
-        provider: &settle_config::ProviderInstance,
+        provider: &settle_address::ProviderInstance,
     ) -> Fallible<Subject<'e>> {
         let (source, instance) = (&provider.config.source, &address.instance);
         let ty = self.engine.catalog.resource_type(source, &instance.resource).map_err(|error| error.about(address))?;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_value::Value;
 
 use super::Subject;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_provider::{ImportKey, MoveRequest, Object, Provider, StoredAttributes};
 use settle_state::{StoredIdentity, StoredObject, Writer};
 use settle_value::{Marks, Path, Value, json};

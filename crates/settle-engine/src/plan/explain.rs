@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_config::{ResourceInstance, ResourcePath};
+use settle_address::{ResourceInstance, ResourcePath};
 use settle_converge::differing_paths;
 use settle_state::ObjectAddress;
 use settle_syntax::{Diagnostic, Span};
@@ -35,13 +35,13 @@ impl<'a> Changes<'a> {
     /// The change in a block that is most likely the one that `reader` refers to: the same module instance and key.
     fn nearest(&self, block: &ResourcePath, reader: &ResourceInstance) -> Option<&'a Change> {
         let changes = self.0.get(block)?;
-        let find = |module: &settle_config::ModuleInstance, key: &settle_config::InstanceKey| {
+        let find = |module: &settle_address::ModuleInstance, key: &settle_address::InstanceKey| {
             let position =
                 changes.partition_point(|it| (&it.address.instance.module, &it.address.instance.key) < (module, key));
             changes.get(position).filter(|it| it.address.instance.module == *module)
         };
         let same_key = find(&reader.module, &reader.key).filter(|it| it.address.instance.key == reader.key);
-        same_key.or_else(|| find(&reader.module, &settle_config::InstanceKey::Single)).or(changes.first()).copied()
+        same_key.or_else(|| find(&reader.module, &settle_address::InstanceKey::Single)).or(changes.first()).copied()
     }
 }
 

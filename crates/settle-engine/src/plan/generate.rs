@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use settle_config::{Import, InstanceKey, ProviderInstance, ResourceInstance, Target};
+use settle_address::{InstanceKey, ProviderInstance, ResourceInstance, Target};
+use settle_config::Import;
 use settle_provider::{Attribute, Block, Nesting};
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics, is_identifier};

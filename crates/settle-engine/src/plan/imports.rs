@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use settle_config::{Import, ImportId, InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
+use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
+use settle_config::{Import, ImportId};
 use settle_lang::{Scope, elements, evaluate, evaluate_as};
 use settle_provider::{Object, ResourceType};
 use settle_state::Ledger;

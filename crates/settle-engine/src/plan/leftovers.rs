@@ -1,8 +1,7 @@
 //! Objects in the state that the configuration does not ask for: deleted, or forgotten where it says so.
 
-use settle_config::{
-    Config, InstanceKey, Mode, Module, ModulePath, Removed, Repetition, ResourceInstance, ResourcePath, Target,
-};
+use settle_address::{InstanceKey, Mode, ModulePath, ResourceInstance, ResourcePath, Target};
+use settle_config::{Config, Module, Removed, Repetition};
 use settle_provider::Object;
 use settle_state::ObjectAddress;
 
@@ -49,7 +48,7 @@ impl<'e> Planner<'e> {
         let current =
             declared.filter(|choice| choice.key.is_none() && choice.config.source == stored.provider.config.source);
         let subject = self.walk.stored_subject(address, &stored.provider).or_else(|error| {
-            let provider = current.map(|choice| settle_config::ProviderInstance {
+            let provider = current.map(|choice| settle_address::ProviderInstance {
                 config: choice.config.clone(),
                 key: InstanceKey::Single,
             });

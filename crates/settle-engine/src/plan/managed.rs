@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use settle_config::{ResourceInstance, ResourcePath};
+use settle_address::{ResourceInstance, ResourcePath};
 use settle_converge::HoldPolicy;
 use settle_provider::Object;
 use settle_state::{ObjectAddress, StoredObject};

@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
-use settle_config::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
+use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
 use settle_state::{ObjectAddress, State};
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Str, Value};
@@ -304,7 +304,7 @@ impl<'e> Planner<'e> {
     }
 }
 
-fn keyless(module: &settle_config::ModulePath) -> ModuleInstance {
+fn keyless(module: &settle_address::ModulePath) -> ModuleInstance {
     ModuleInstance(module.0.iter().map(|call| (call.clone(), InstanceKey::Single)).collect())
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use settle_config::{ProviderInstance, ResourceInstance, Target};
+use settle_address::{ProviderInstance, ResourceInstance, Target};
 use settle_state::{CheckResult, Doubt, ObjectAddress, State};
 use settle_value::{Path, Str, Value};
 
@@ -153,7 +153,7 @@ pub struct Deferred {
     pub block: Target,
     pub reason: String,
     /// The resource blocks that wait, this one included.
-    pub waiting: BTreeSet<settle_config::ResourcePath>,
+    pub waiting: BTreeSet<settle_address::ResourcePath>,
 }
 
 impl PlanOptions {

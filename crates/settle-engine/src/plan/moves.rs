@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use settle_config::{
-    Config, InstanceKey, Mode, ModuleInstance, ModulePath, Moved, Repetition, Resource, ResourceInstance, Target,
-};
+use settle_address::{InstanceKey, Mode, ModuleInstance, ModulePath, Resource, ResourceInstance, Target};
+use settle_config::{Config, Moved, Repetition};
 use settle_state::{ObjectAddress, State};
 use settle_syntax::{Diagnostic, Diagnostics};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use settle_config::ModuleInstance;
+use settle_address::ModuleInstance;
 use settle_value::{Str, Type, Value};
 
 use super::Planner;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_converge::{Claim, broken_promises};
 use settle_state::ObjectAddress;
 use settle_syntax::{Diagnostic, Diagnostics};

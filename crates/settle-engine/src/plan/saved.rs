@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use settle_config::ProviderSource;
+use settle_address::ProviderSource;
 use settle_syntax::Diagnostic;
 
 use crate::Plan;

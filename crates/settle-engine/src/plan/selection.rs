@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_config::{InstanceKey, ResourceInstance, ResourcePath, Target};
+use settle_address::{InstanceKey, ResourceInstance, ResourcePath, Target};
 use settle_state::{ObjectAddress, State};
 
 use crate::graph::{Graph, Node, NodeId};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use settle_config::{InstanceKey, Resource, ResourceInstance, Target};
+use settle_address::{InstanceKey, Resource, ResourceInstance, Target};
 use settle_lang::{evaluate, references};
 use settle_state::ObjectAddress;
 use settle_syntax::{AccessorKind, Diagnostic, Expr};

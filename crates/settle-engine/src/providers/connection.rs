@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use settle_config::{ProviderInstance, ProviderSource, ResourcePath};
+use settle_address::{ProviderInstance, ProviderSource, ResourcePath};
 use settle_converge::{Operation, Response};
 use settle_provider::{Problem, Provider, ProviderFactory, Reply};
 use settle_syntax::Diagnostics;

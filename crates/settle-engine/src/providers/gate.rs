@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
-use settle_config::ProviderInstance;
+use settle_address::ProviderInstance;
 use settle_converge::{Cap, Pace, Settings};
 use settle_value::Str;
 use tokio::sync::{Mutex, oneshot};

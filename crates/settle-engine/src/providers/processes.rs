@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use settle_config::{ProviderInstance, ProviderSource};
+use settle_address::{ProviderInstance, ProviderSource};
 use settle_provider::Provider;
 
 use super::connection::Connection;

@@ -1,6 +1,6 @@
 //! Carries out the decisions on failed calls: narrowing, waiting and reporting.
 
-use settle_config::ProviderInstance;
+use settle_address::ProviderInstance;
 use settle_converge::{Attempts, ErrorClass, Failure, Operation, Response, Verdict};
 use settle_provider::Problem;
 use settle_state::ObjectAddress;

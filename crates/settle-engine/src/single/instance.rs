@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use settle_config::{InstanceKey, Mode, ModuleInstance, Resource, ResourceInstance};
+use settle_address::{InstanceKey, Mode, ModuleInstance, Resource, ResourceInstance};
 use settle_converge::{Claim, HoldPolicy, contested_argument};
 use settle_provider::{Object, ResourceType};
 use settle_state::{Difference, Journal, ObjectAddress, Record};

@@ -8,7 +8,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use settle_config::{Config, InstanceKey, ModulePath, ProviderConfig, ProviderInstance, ProviderSource};
+use settle_address::{InstanceKey, ModulePath, ProviderConfig, ProviderInstance, ProviderSource};
+use settle_config::Config;
 use settle_converge::Settings;
 use settle_provider::{ProviderFactory, ResourceType};
 use settle_value::{Path, Value};

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use settle_config::{Condition, Config, Mode};
+use settle_address::Mode;
+use settle_config::{Condition, Config};
 use settle_lang::{Scope, evaluate_as};
 use settle_state::{CheckResult, CheckStatus, CheckedObject};
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
@@ -64,7 +65,7 @@ impl Checks {
             declared.extend(module.checks.keys().map(|name| ("check", qualified(path, "check", name))));
             for (resource, block) in module.resources.iter().filter(|(resource, _)| resource.mode != Mode::Ephemeral) {
                 if !block.lifecycle.preconditions.is_empty() || !block.lifecycle.postconditions.is_empty() {
-                    let path = settle_config::ResourcePath { module: path.clone(), resource: resource.clone() };
+                    let path = settle_address::ResourcePath { module: path.clone(), resource: resource.clone() };
                     declared.push(("resource", path.to_string()));
                 }
             }

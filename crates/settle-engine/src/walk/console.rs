@@ -1,6 +1,6 @@
 //! The configuration evaluated over the stored state, for `settle console`. No provider is configured.
 
-use settle_config::{Mode, ModuleInstance, ResourcePath};
+use settle_address::{Mode, ModuleInstance, ResourcePath};
 use settle_lang::Scope;
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics, Severity};

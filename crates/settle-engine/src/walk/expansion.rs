@@ -1,6 +1,7 @@
 //! `count`, `for_each` and `enabled`: which instances a block has.
 
-use settle_config::{InstanceKey, Repetition};
+use settle_address::InstanceKey;
+use settle_config::Repetition;
 use settle_lang::{Scope, evaluate, evaluate_as};
 use settle_syntax::{Diagnostic, Expr};
 use settle_value::{Data, Entries, Marks, Type, Value};

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
-use settle_config::{InstanceKey, Module, ModuleInstance, Resource};
+use settle_address::{InstanceKey, ModuleInstance, Resource};
+use settle_config::Module;
 use settle_value::{Str, Type, Value};
 
 use super::expansion::{Expansion, Repeat};

@@ -17,10 +17,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use jiff::Timestamp;
-use settle_config::{
-    InstanceKey, ModuleInstance, ModulePath, ProviderInstance, Repetition, ResourceBlock, ResourceInstance,
-    ResourcePath,
-};
+use settle_address::{InstanceKey, ModuleInstance, ModulePath, ProviderInstance, ResourceInstance, ResourcePath};
+use settle_config::{Repetition, ResourceBlock};
 use settle_lang::Environment;
 use settle_syntax::{Diagnostic, Diagnostics, Span};
 use settle_value::{Marks, Str, Value};

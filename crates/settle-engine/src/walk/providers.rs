@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use settle_config::{InstanceKey, ProviderConfig, ProviderInstance, ProviderKey};
+use settle_address::{InstanceKey, ProviderConfig, ProviderInstance};
+use settle_config::ProviderKey;
 use settle_lang::evaluate_as;
 use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;

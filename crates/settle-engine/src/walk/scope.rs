@@ -1,6 +1,7 @@
 //! What names mean to an expression in a module instance.
 
-use settle_config::{InstanceKey, Repetition, Resource};
+use settle_address::{InstanceKey, Resource};
+use settle_config::Repetition;
 use settle_lang::{Environment, Reference, Scope};
 use settle_syntax::{Call, Diagnostic};
 use settle_value::{Marks, Str, Type, Value};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
-use settle_config::{ProviderSource, ResourcePath};
+use settle_address::{ProviderSource, ResourcePath};
 use settle_provider::Kind;
 use settle_syntax::Diagnostics;
 use settle_value::{Marks, Value};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 
 use crate::cloud::Kind;
 

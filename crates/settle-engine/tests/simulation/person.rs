@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use settle_config::{Config, ResourceInstance, Target};
+use settle_address::{ResourceInstance, Target};
+use settle_config::Config;
 use settle_engine::{Action, Applied, Goal, Plan, PlanOptions};
 use settle_state::State;
 use tokio::time::sleep;

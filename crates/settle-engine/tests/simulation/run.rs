@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use settle_config::{Config, ProviderSource, ResourceInstance};
+use settle_address::{ProviderSource, ResourceInstance};
+use settle_config::Config;
 use settle_converge::Settings;
 use settle_engine::{Action, Applied, Approver, Engine, Event, Observer, Plan, PlanOptions, Reason, Remark};
 use settle_engine::{SavedPlan, Setup};

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use settle_config::{Config, ModulePath, ModuleRequest, is_local_source};
+use settle_address::ModulePath;
+use settle_config::{Config, ModuleRequest, is_local_source};
 use settle_syntax::Diagnostic;
 
 use super::source::Source;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use settle_config::ProviderSource;
+use settle_address::ProviderSource;
 use settle_syntax::Diagnostic;
 use url::{Url, form_urlencoded};
 

@@ -54,7 +54,7 @@ fn a_missing_provider_is_named_with_the_places_searched() {
 #[test]
 fn the_built_in_provider_needs_nothing() {
     let world = World::new();
-    let requirements = [(settle_config::ProviderSource::built_in(), Default::default())].into();
+    let requirements = [(settle_address::ProviderSource::built_in(), Default::default())].into();
     assert_eq!(world.init(&requirements).unwrap(), "");
     assert!(world.installed(&requirements).unwrap().is_empty() && !world.path(LOCK).exists());
 }

@@ -4,7 +4,7 @@ use std::cell::{Ref, RefCell};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_engine::single::Instance;
 use settle_state::{Doubt, Journal, Record, State};
 use settle_syntax::Diagnostic;

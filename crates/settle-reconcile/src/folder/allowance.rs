@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use settle_config::{ProviderInstance, ResourceInstance};
+use settle_address::{ProviderInstance, ResourceInstance};
 use settle_converge::{LoopLimits, decided_changes};
 use settle_engine::{Action, Change, Plan, Reason, Remark};
 use settle_state::ObjectAddress;

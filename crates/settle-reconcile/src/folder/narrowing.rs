@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_config::{ResourceInstance, ResourcePath, Target};
+use settle_address::{ResourceInstance, ResourcePath, Target};
 use settle_engine::{Action, Change, Engine, Plan, PlanOptions, Reason, Remark};
 use settle_state::{ObjectAddress, State};
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -43,7 +43,7 @@ pub(super) async fn narrow<'p>(
 /// finds is not, by itself: some APIs answer differently every time.
 pub(super) fn is_worth_applying(plan: &Plan, stored: &State, waits: &Waits) -> bool {
     fn bookkeeping(state: &State) -> impl Iterator<Item = (&ObjectAddress, &[ResourcePath], bool)> {
-        let managed = state.objects.iter().filter(|(at, _)| at.instance.resource.mode == settle_config::Mode::Managed);
+        let managed = state.objects.iter().filter(|(at, _)| at.instance.resource.mode == settle_address::Mode::Managed);
         managed.map(|(address, object)| (address, &*object.dependencies, object.create_before_destroy))
     }
     writes(plan).any(|change| !waits.contains_key(&change.address))

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use settle_config::ProviderSource;
+use settle_address::ProviderSource;
 use settle_engine::{Applied, Approver, Engine, Plan, PlanOptions, Processes};
 use settle_state::{Ledger, LockInfo};
 use settle_syntax::{Diagnostic, Diagnostics};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use settle_config::{Mode, ResourceInstance};
+use settle_address::{Mode, ResourceInstance};
 use settle_engine::{Action, Change, Plan, Unsettled};
 use settle_state::{ObjectAddress, State};
 

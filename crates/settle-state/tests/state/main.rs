@@ -4,7 +4,7 @@ mod format;
 mod journal;
 mod local;
 
-use settle_config::ResourceInstance;
+use settle_address::ResourceInstance;
 use settle_state::State;
 
 const STATE: &str = include_str!("fixtures/version_4.json");

@@ -1,7 +1,8 @@
 //! `settle workspace`
 
+use settle_address::Mode;
 use settle_backend::Backend;
-use settle_config::{Config, Mode};
+use settle_config::Config;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use crate::arguments::WorkspaceCommand;

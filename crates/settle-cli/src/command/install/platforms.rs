@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use settle_config::ProviderSource;
+use settle_address::ProviderSource;
 use settle_install::{CliConfig, PlatformOptions, Requirements};
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_config::{Config, Module, ModulePath, ProviderSource, VersionConstraint};
+use settle_address::{ModulePath, ProviderSource};
+use settle_config::{Config, Module, VersionConstraint};
 
 use crate::command::{Context, Exit, Outcome};
 

@@ -1,7 +1,7 @@
 //! The results of conditions.
 
 use serde_json::{Value as Json, json};
-use settle_config::{ResourceInstance, ResourcePath};
+use settle_address::{ResourceInstance, ResourcePath};
 use settle_state::{CheckResult, CheckedObject};
 
 use super::{merged, plain, sparse, unless_empty};

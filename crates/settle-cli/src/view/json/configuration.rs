@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value as Json, json};
-use settle_config::{
-    Config, Module, ModuleCall, ModulePath, ProviderConfig, Repetition, ResourceBlock, VersionConstraint,
-};
+use settle_address::{ModulePath, ProviderConfig};
+use settle_config::{Config, Module, ModuleCall, Repetition, ResourceBlock, VersionConstraint};
 use settle_engine::Catalog;
 use settle_lang::{Reference, constant, references};
 use settle_provider::{Block, Nesting};

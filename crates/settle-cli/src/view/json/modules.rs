@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
-use settle_config::{ModuleInstance, ProviderInstance};
+use settle_address::{ModuleInstance, ProviderInstance};
 use settle_state::ObjectAddress;
 
 use super::{plain, sparse, unless_empty};

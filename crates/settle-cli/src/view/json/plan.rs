@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
-use settle_config::{Config, LANGUAGE_VERSION, Mode, ResourceInstance};
+use settle_address::{Mode, ResourceInstance};
+use settle_config::Config;
 use settle_engine::{Action, Catalog, Change, Goal, OutputChange, Plan, Remark};
 use settle_state::{State, StoredOutput};
-use settle_syntax::Diagnostic;
+use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use settle_value::json::type_to_json;
 use settle_value::{Path, Step, Value};
 

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
-use settle_config::LANGUAGE_VERSION;
 use settle_engine::Catalog;
 use settle_state::{State, StoredOutput};
-use settle_syntax::Diagnostic;
+use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use settle_value::Str;
 use settle_value::json::type_to_json;
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
-use settle_config::{LANGUAGE_VERSION, ResourceInstance};
+use settle_address::ResourceInstance;
 use settle_engine::{Action, Change, Counts, Goal, Plan, Reason, Unsettled};
 use settle_state::StoredOutput;
-use settle_syntax::Diagnostic;
+use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use settle_value::Str;
 use settle_value::json::type_to_json;
 

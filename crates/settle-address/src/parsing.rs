@@ -214,7 +214,7 @@ impl FromStr for ResourcePath {
 }
 
 /// Whether the text can be a provider's name or namespace.
-pub(crate) fn is_provider_name(text: &str) -> bool {
+pub fn is_provider_name(text: &str) -> bool {
     text.split('-').all(|word| !word.is_empty() && word.chars().all(char::is_alphanumeric))
 }
 

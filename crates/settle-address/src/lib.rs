@@ -1,0 +1,9 @@
+//! Addresses of modules, resources and providers. States and configurations share them.
+
+mod parsing;
+mod provider;
+mod resource;
+
+pub use parsing::is_provider_name;
+pub use provider::{ProviderConfig, ProviderInstance, ProviderSource};
+pub use resource::{InstanceKey, Mode, ModuleInstance, ModulePath, Resource, ResourceInstance, ResourcePath, Target};
