@@ -1,14 +1,14 @@
 //! The backend that a folder was initialised with, which all engines keep in `terraform.tfstate` of the data folder.
 
 use std::collections::BTreeSet;
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value as Json, json};
 use settle_syntax::Diagnostic;
 use settle_value::{Type, json::from_untyped_json};
+use tempfile::NamedTempFile;
 
 use crate::{Settings, file_error};
 
@@ -62,11 +62,10 @@ impl BackendRecord {
         let path = replaceable_path(data_folder)?;
         let write = || {
             fs::create_dir_all(data_folder)?;
-            // It may hold credentials.
-            let draft = path.with_added_extension("new");
-            let mut output = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-            output.write_all(format!("{file:#}\n").as_bytes())?;
-            fs::rename(draft, &path)
+            // It may hold credentials, and a temporary file is its owner's alone.
+            let mut draft = NamedTempFile::new_in(data_folder)?;
+            draft.write_all(format!("{file:#}\n").as_bytes())?;
+            draft.persist(&path).map(drop).map_err(io::Error::from)
         };
         write().map_err(|error| file_error("write", &path, &error))
     }

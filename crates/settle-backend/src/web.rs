@@ -3,12 +3,12 @@
 use std::io;
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, Url};
-use tokio::time::sleep;
 
 use crate::remote::explain;
 
@@ -77,14 +77,18 @@ impl Retries {
         attempt: impl Fn() -> F,
         is_transient: fn(&Reply) -> bool,
     ) -> io::Result<Reply> {
-        let mut wait = self.first_wait;
-        for _ in 0..self.most {
+        let waits = ExponentialBuilder::new()
+            .with_factor(2.0)
+            .with_min_delay(self.first_wait)
+            .with_max_delay(self.longest_wait)
+            .with_max_times(self.most as usize);
+        // Only an `Err` is retried, so a transient reply travels as one.
+        let judged = || async {
             match attempt().await {
-                Ok(reply) if !is_transient(&reply) => return Ok(reply),
-                _ => sleep(wait.min(self.longest_wait)).await,
+                Ok(reply) if !is_transient(&reply) => Ok(reply),
+                worth_repeating => Err(worth_repeating),
             }
-            wait = wait.saturating_mul(2);
-        }
-        attempt().await
+        };
+        judged.retry(waits).await.or_else(|last| last)
     }
 }

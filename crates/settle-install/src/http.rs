@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use backon::BlockingRetryable;
 use reqwest::blocking::{Client, Response};
 use reqwest::{StatusCode, header, redirect};
 use serde::de::DeserializeOwned;
@@ -92,14 +93,12 @@ impl Http {
     }
 
     fn with_retries<T>(&self, attempt: impl Fn() -> Result<T, Failure>) -> Result<T, Diagnostic> {
-        let mut pauses = PAUSES_BEFORE_RETRIES.into_iter();
-        loop {
+        let unless_stopped = || {
             self.check_not_stopped()?;
-            match (attempt(), pauses.next()) {
-                (Err(Failure { is_transient: true, .. }), Some(pause)) => std::thread::sleep(pause),
-                (outcome, _) => return outcome.map_err(|failure| *failure.error),
-            }
-        }
+            attempt()
+        };
+        let retried = unless_stopped.retry(PAUSES_BEFORE_RETRIES.into_iter()).when(|failure| failure.is_transient);
+        retried.call().map_err(|failure| *failure.error)
     }
 
     /// Follows redirects here, so that the token goes to the first server alone however the chain runs.
