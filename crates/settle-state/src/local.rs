@@ -1,9 +1,8 @@
 //! A state in a local file, with its backup and journal beside it.
 
 use std::cell::{Cell, RefCell};
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +11,7 @@ use async_trait::async_trait;
 use settle_syntax::Diagnostic;
 use tokio::time::{Instant, sleep};
 
+use crate::sys::{self, private_file};
 use crate::{LockInfo, Storage, lock};
 
 #[derive(Clone, Copy, Debug)]
@@ -103,12 +103,6 @@ impl LocalStorage {
     }
 }
 
-fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.create(true).mode(0o600);
-    options
-}
-
 fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
     match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -141,7 +135,7 @@ impl Storage for LocalStorage {
         }
         // The new file is locked before it gets the name, so that the state is never open to others.
         let holds_lock = self.locked.borrow().is_some();
-        let file = self.replace(&self.path, bytes, |file| match !holds_lock || lock::try_lock(file)? {
+        let file = self.replace(&self.path, bytes, |file| match !holds_lock || sys::try_lock(file)? {
             true => Ok(()),
             false => Err(io::Error::other("another process has locked the new state file")),
         })?;

@@ -2,15 +2,12 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
-use nix::libc;
-use nix::unistd::{User, gethostname, getuid};
 use serde::{Deserialize, Serialize};
 use settle_syntax::Diagnostic;
+
+use crate::sys;
 
 const TAKEN: &str = "is locked by another run";
 
@@ -30,12 +27,11 @@ pub struct LockInfo {
 
 impl LockInfo {
     pub fn new(operation: &str, path: &str) -> Self {
-        let user = User::from_uid(getuid()).ok().flatten().map(|user| user.name).unwrap_or_default();
         Self {
             id: uuid::Uuid::new_v4().to_string(),
             operation: operation.to_owned(),
             info: "settle".to_owned(),
-            who: format!("{user}@{}", gethostname().unwrap_or_default().display()),
+            who: sys::user_at_host(),
             version: settle_syntax::LANGUAGE_VERSION.to_string(),
             created: jiff::Timestamp::now().to_string(),
             path: path.to_owned(),
@@ -68,30 +64,15 @@ impl LockInfo {
     }
 }
 
-/// Locks a whole file. `false` if another process has it.
-///
-/// The other engines' `fcntl` locks do not see `flock`, and a plain `fcntl` lock ends when any descriptor of the file
-/// closes. A lock on the open file description conflicts with theirs, and lasts as long as `file`.
-pub(crate) fn try_lock(file: &File) -> io::Result<bool> {
-    let whole_file =
-        libc::flock { l_type: libc::F_WRLCK as _, l_whence: libc::SEEK_SET as _, l_start: 0, l_len: 0, l_pid: 0 };
-    match fcntl(file, FcntlArg::F_OFD_SETLK(&whole_file)) {
-        Ok(_) => Ok(true),
-        Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
-        Err(error) => Err(error.into()),
-    }
-}
-
 /// Opens or creates the file at `path` and locks it. `None` if another process has it.
 pub(crate) fn open_locked(path: &Path) -> io::Result<Option<File>> {
     loop {
         let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
-        if !try_lock(&file)? {
+        if !sys::try_lock(&file)? {
             return Ok(None);
         }
         // The last holder may have replaced the file between our opening and locking it.
-        let inode = file.metadata()?.ino();
-        if fs::metadata(path).is_ok_and(|current| current.ino() == inode) {
+        if sys::is_file_at(&file, path)? {
             return Ok(Some(file));
         }
     }

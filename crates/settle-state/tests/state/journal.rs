@@ -1,99 +1,55 @@
 //! Recovery from the journal, wherever a run was killed.
 
 use std::cell::RefCell;
-use std::io;
 use std::rc::Rc;
 
-use async_trait::async_trait;
-use settle_state::{Ledger, Record, State, Storage};
+use settle_state::{Ledger, MemoryFiles, MemoryStorage, Record, State};
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use crate::{JOURNAL, STATE, decode, instance};
 
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Files {
-    state: Vec<u8>,
-    journal: Option<Vec<u8>>,
-    set_aside: Option<Vec<u8>>,
-}
-
 /// Keeps the files as they were after each operation, which is all that a kill can leave.
 #[derive(Clone)]
 struct Memory {
-    history: Rc<RefCell<Vec<Files>>>,
+    history: Rc<RefCell<Vec<MemoryFiles>>>,
     is_writable: bool,
 }
 
 impl Memory {
-    fn new(files: Files) -> Self {
+    fn new(files: MemoryFiles) -> Self {
         Self { history: Rc::new(RefCell::new(vec![files])), is_writable: true }
     }
 
     fn with_journal(journal: impl AsRef<[u8]>) -> Self {
-        Self::new(Files { state: STATE.into(), journal: Some(journal.as_ref().into()), set_aside: None })
+        Self::new(MemoryFiles { state: STATE.into(), journal: Some(journal.as_ref().into()), set_aside: None })
     }
 
-    fn files(&self) -> Files {
+    fn files(&self) -> MemoryFiles {
         self.history.borrow().last().cloned().unwrap_or_default()
     }
 
-    fn change(&self, change: impl FnOnce(&mut Files)) -> io::Result<()> {
-        let mut files = self.files();
-        change(&mut files);
-        self.history.borrow_mut().push(files);
-        Ok(())
+    fn remember(&self, files: &MemoryFiles) {
+        let length = |files: &MemoryFiles| files.journal.as_ref().map_or(0, Vec::len);
+        let (before, after) = (length(&self.files()), length(files));
+        // A kill may also come in the middle of a line.
+        if after > before {
+            let journal = files.journal.as_ref().map(|journal| journal[..before.midpoint(after)].to_vec());
+            self.history.borrow_mut().push(MemoryFiles { journal, ..files.clone() });
+        }
+        self.history.borrow_mut().push(files.clone());
     }
 
     async fn open(&self) -> Result<(Ledger, String), Diagnostic> {
-        let mut warnings = Diagnostics::default();
-        let ledger = Ledger::open(Box::new(self.clone()), &mut warnings).await?;
+        let (memory, mut warnings) = (self.clone(), Diagnostics::default());
+        let storage = MemoryStorage::holding(self.files()).observed_by(move |files| memory.remember(files));
+        let storage = if self.is_writable { storage } else { storage.read_only() };
+        let ledger = Ledger::open(Box::new(storage), &mut warnings).await?;
         Ok((ledger, warnings.to_string()))
     }
 
     async fn recovered(&self) -> (State, String) {
         let (ledger, warnings) = self.open().await.expect("the state opens");
         (ledger.state().clone(), warnings)
-    }
-}
-
-#[async_trait(?Send)]
-impl Storage for Memory {
-    fn name(&self) -> String {
-        "it".into()
-    }
-
-    fn is_writable(&self) -> bool {
-        self.is_writable
-    }
-
-    async fn read_state(&self) -> io::Result<Vec<u8>> {
-        Ok(self.files().state)
-    }
-
-    async fn write_state(&self, bytes: &[u8]) -> io::Result<()> {
-        self.change(|files| files.state = bytes.into())
-    }
-
-    async fn read_journal(&self) -> io::Result<Option<Vec<u8>>> {
-        Ok(self.files().journal)
-    }
-
-    fn append_to_journal(&self, line: &[u8]) -> io::Result<()> {
-        let (first, second) = line.split_at(line.len() / 2);
-        self.change(|files| files.journal.get_or_insert_default().extend(first))?;
-        self.change(|files| files.journal.get_or_insert_default().extend(second))
-    }
-
-    async fn sync_journal(&self) -> io::Result<()> {
-        Ok(())
-    }
-
-    fn remove_journal(&self) -> io::Result<()> {
-        self.change(|files| files.journal = None)
-    }
-
-    fn set_journal_aside(&self) -> io::Result<String> {
-        self.change(|files| files.set_aside = files.journal.take()).map(|()| "aside".into())
     }
 }
 
@@ -174,7 +130,7 @@ async fn a_reader_sees_the_journal_and_writes_nothing() {
 
 #[tokio::test]
 async fn an_unchanged_state_is_not_written() {
-    let memory = Memory::new(Files { state: STATE.into(), ..Files::default() });
+    let memory = Memory::new(MemoryFiles { state: STATE.into(), ..MemoryFiles::default() });
     let (ledger, _) = memory.open().await.unwrap();
     ledger.begin().await.unwrap();
     ledger.finish().await.unwrap();
@@ -183,7 +139,7 @@ async fn an_unchanged_state_is_not_written() {
 
 #[tokio::test]
 async fn a_kill_at_any_step_of_a_run_or_of_its_recovery_loses_no_record() {
-    let memory = Memory::new(Files { state: STATE.into(), ..Files::default() });
+    let memory = Memory::new(MemoryFiles { state: STATE.into(), ..MemoryFiles::default() });
     let (ledger, _) = memory.open().await.unwrap();
     ledger.begin().await.unwrap();
     // For each entry of the history, the state that has been promised by then.

@@ -3,6 +3,7 @@
 mod format;
 mod journal;
 mod local;
+mod memory;
 
 use settle_address::ResourceInstance;
 use settle_state::State;
