@@ -8,7 +8,7 @@ use settle_state::{Access, Ledger, LocalStorage, LockInfo, Storage};
 use settle_syntax::{Diagnostic, Diagnostics};
 use tokio_util::sync::CancellationToken;
 
-use crate::Settings;
+use crate::BackendSettings;
 use crate::http::Http;
 use crate::local::Local;
 use crate::pg::Pg;
@@ -47,7 +47,7 @@ pub struct Opening<'a> {
 
 impl Backend {
     /// Checks the settings. Nothing is sent until a state is needed.
-    pub fn new(settings: &Settings) -> Result<Self, Diagnostic> {
+    pub fn new(settings: &BackendSettings) -> Result<Self, Diagnostic> {
         let arguments = settings.arguments();
         Ok(Self(match settings.kind() {
             "http" => Place::Remote(Arc::new(Http::new(arguments)?)),

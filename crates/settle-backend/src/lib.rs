@@ -15,4 +15,4 @@ mod web;
 
 pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, file_error};
 pub use record::BackendRecord;
-pub use schema::Settings;
+pub use schema::BackendSettings;

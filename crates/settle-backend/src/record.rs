@@ -10,7 +10,7 @@ use settle_syntax::Diagnostic;
 use settle_value::{Type, json::from_untyped_json};
 use tempfile::NamedTempFile;
 
-use crate::{Settings, file_error};
+use crate::{BackendSettings, file_error};
 
 const FILE: &str = "terraform.tfstate";
 const FORMAT_VERSION: u64 = 3;
@@ -24,7 +24,7 @@ pub struct BackendRecord {
 }
 
 impl BackendRecord {
-    pub fn new(block: &Settings, complete: &Settings) -> Self {
+    pub fn new(block: &BackendSettings, complete: &BackendSettings) -> Self {
         Self { kind: block.kind.clone(), config: complete.values.clone(), hash: Some(hash(block, &block.values)) }
     }
 
@@ -83,16 +83,16 @@ impl BackendRecord {
     }
 
     /// Whether the folder was initialised with this very block, or with one that came to the same.
-    pub fn fits(&self, block: &Settings) -> bool {
+    pub fn fits(&self, block: &BackendSettings) -> bool {
         self.kind == block.kind && (self.hash == Some(hash(block, &self.config)) || self.has(block))
     }
 
-    pub fn has(&self, settings: &Settings) -> bool {
+    pub fn has(&self, settings: &BackendSettings) -> bool {
         self.settings().is_ok_and(|recorded| recorded == *settings)
     }
 
-    pub fn settings(&self) -> Result<Settings, Diagnostic> {
-        let mut settings = Settings::new(&self.kind)?;
+    pub fn settings(&self) -> Result<BackendSettings, Diagnostic> {
+        let mut settings = BackendSettings::new(&self.kind)?;
         for (name, stored) in self.config.iter().filter(|(_, stored)| !stored.is_null()) {
             // Another engine's schema may have more attributes, which do not matter while they are null.
             let mut stored = stored.clone();
@@ -121,7 +121,7 @@ fn replaceable_path(data_folder: &Path) -> Result<PathBuf, Diagnostic> {
 }
 
 /// A CRC-32 of the kind and every argument, null or not. `layout` has the arguments that the record's writer knew.
-fn hash(block: &Settings, layout: &Map<String, Json>) -> u64 {
+fn hash(block: &BackendSettings, layout: &Map<String, Json>) -> u64 {
     let arguments = spell_object(&block.values, &block.schema, layout);
     crc32fast::hash(format!("<{};{arguments};>", quote(&block.kind)).as_bytes()).into()
 }

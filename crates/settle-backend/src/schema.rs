@@ -8,13 +8,13 @@ use crate::arguments::Arguments;
 
 /// A kind of backend, and a value or null for each of its arguments.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Settings {
+pub struct BackendSettings {
     pub(crate) kind: String,
     pub(crate) schema: Type,
     pub(crate) values: Map<String, Json>,
 }
 
-impl Settings {
+impl BackendSettings {
     /// Refuses other backends, lest a run take an empty local state for the real one.
     pub fn new(kind: &str) -> Result<Self, Diagnostic> {
         let schema = match kind {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use settle_backend::{Backend, Settings};
+use settle_backend::{Backend, BackendSettings};
 use settle_lang::functions::tfvars;
 use settle_provider::{Host, Problem};
 use settle_state::State;
@@ -56,7 +56,7 @@ impl Host for HostWithKeys {
 impl HostWithKeys {
     async fn read_outputs(&self, kind: &str, arguments: &Value, workspace: &str) -> Result<Option<Value>, Diagnostic> {
         check_workspace_name(workspace)?;
-        let mut settings = Settings::new(kind)?;
+        let mut settings = BackendSettings::new(kind)?;
         arguments.entries().into_iter().flatten().try_for_each(|(name, value)| settings.set(name, value))?;
         let backend = Backend::new(&settings)?.within(&self.base);
         let stored = backend.read(workspace).await?;

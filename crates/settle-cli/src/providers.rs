@@ -7,7 +7,7 @@ use std::sync::Arc;
 use settle_address::ProviderSource;
 use settle_config::Config;
 use settle_engine::Catalog;
-use settle_install::{Installed, Project, Requirements};
+use settle_install::{InstallFolders, Installed, Requirements};
 use settle_provider::{BuiltIn, PluginFactory, ProviderFactory};
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
@@ -28,20 +28,20 @@ pub fn requirements(config: &Config, state: &State) -> Requirements {
     all
 }
 
-pub fn installed(project: &Project, config: &Config, state: &State) -> Result<Factories, Diagnostics> {
-    let installed = project.installed(&requirements(config, state))?;
+pub fn installed(folders: &InstallFolders, config: &Config, state: &State) -> Result<Factories, Diagnostics> {
+    let installed = folders.installed(&requirements(config, state))?;
     // These go to standard error at once, since they bear on whatever the command prints after them.
     for warning in installed.values().filter_map(override_warning) {
         Terminal::new(false).print_error(&diagnostic::of_severity(&warning.into(), Severity::Warning, false));
     }
-    Ok(factories(project, installed))
+    Ok(factories(folders, installed))
 }
 
-pub fn factories(project: &Project, installed: BTreeMap<ProviderSource, Installed>) -> Factories {
+pub fn factories(folders: &InstallFolders, installed: BTreeMap<ProviderSource, Installed>) -> Factories {
     let mut factories = Factories::new();
     factories.insert(ProviderSource::built_in(), Arc::new(BuiltIn::new(Arc::new(LocalHost))));
     for Installed { source, version, executable, .. } in installed.into_values() {
-        let (folder, cache) = (project.folder.clone(), project.cache_folder.clone());
+        let (folder, cache) = (folders.folder.clone(), folders.cache_folder.clone());
         let plugin = PluginFactory::new(executable, &source.name, version.to_string(), folder, cache);
         factories.insert(source, Arc::new(plugin));
     }

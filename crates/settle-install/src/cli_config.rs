@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::cli_syntax::{self, Item, Node};
 use crate::hosts::{self, Hosts};
-use crate::{Project, network_mirror};
+use crate::{InstallFolders, network_mirror};
 
 const FILE_VARIABLES: [&str; 2] = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"];
 
@@ -55,12 +55,12 @@ struct Pattern {
 
 impl CliConfig {
     /// The file is found from where the command was started, and the paths in it from the project's folder.
-    pub fn from_environment(project: &Project) -> Result<Self, Diagnostic> {
+    pub fn from_environment(folders: &InstallFolders) -> Result<Self, Diagnostic> {
         let variable = |name: &str| match std::env::var_os(name)? {
-            path if FILE_VARIABLES.contains(&name) && !path.is_empty() => Some(project.start_folder.join(path).into()),
+            path if FILE_VARIABLES.contains(&name) && !path.is_empty() => Some(folders.start_folder.join(path).into()),
             value => Some(value),
         };
-        let mut config = Self::discover(&project.folder, &variable)?;
+        let mut config = Self::discover(&folders.folder, &variable)?;
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         config.hosts.add_token_variables(variables);

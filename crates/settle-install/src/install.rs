@@ -15,12 +15,12 @@ use crate::package::{Package, require_executable, unpacked_in};
 use crate::parallel::{self, Reporter};
 use crate::plugin_cache::Slot;
 use crate::sources::{Offer, Sources};
-use crate::{CliConfig, InstallOptions, LOCK_FILE_NAME, Progress, Project, Requirements};
+use crate::{CliConfig, InstallFolders, InstallOptions, LOCK_FILE_NAME, Progress, Requirements};
 use crate::{addresses, file_error, http, platform, plugins};
 
 const HOW_TO_UPDATE: &str = "run `settle init` without `-lockfile=readonly`, and commit the lock file";
 
-impl Project {
+impl InstallFolders {
     /// Installs from the sources that the user's CLI configuration names.
     /// The lock file is written only if every provider could be installed.
     pub fn install(
@@ -39,7 +39,7 @@ impl Project {
         let (lock, sources) = (&LockFile::read(&self.folder)?, &Sources::new(config, &plugin_dirs, &options.stop));
         let outcomes =
             parallel::map(&Vec::from_iter(plugins(requirements)), report, |(source, requirement), report| {
-                let installer = Installer { project: self, config, sources, lock, options, report };
+                let installer = Installer { folders: self, config, sources, lock, options, report };
                 let outcome = installer.provider(&requirement.origin(source), &requirement.constraint());
                 outcome.map_err(|error| requirement.explain(error))
             });
@@ -86,7 +86,7 @@ pub fn meter<'a>(source: &'a ProviderSource, report: Reporter<'a>) -> impl Fn(u6
 }
 
 struct Installer<'a> {
-    project: &'a Project,
+    folders: &'a InstallFolders,
     config: &'a CliConfig,
     sources: &'a Sources<'a>,
     lock: &'a LockFile,
@@ -185,7 +185,7 @@ impl Installer<'_> {
         address: &ProviderSource,
         entry: &mut Entry,
     ) -> Result<bool, Diagnostic> {
-        let (checksums, target) = (self.project.checksums(), self.target(address, entry));
+        let (checksums, target) = (self.folders.checksums(), self.target(address, entry));
         let staged = package.stage(&target).map_err(file_error("install", package.path()))?;
         let of_files = checksums.of_folder(&staged.folder()).map_err(file_error("read", package.path()))?;
         let of_zip = || if let Package::Zip(zip) = package { checksums.of_zip(zip).ok() } else { None };
@@ -220,7 +220,7 @@ impl Installer<'_> {
             return Ok(false);
         }
         // Other projects may be running a cached copy, so a good one stays.
-        if !self.project.checksums().of_folder(place).is_ok_and(|hash| hash == fetched.of_files) {
+        if !self.folders.checksums().of_folder(place).is_ok_and(|hash| hash == fetched.of_files) {
             fetched.staged.put_in_place().map_err(file_error("write", place))?;
         }
         if slot.is_some() {
@@ -240,11 +240,11 @@ impl Installer<'_> {
 
     fn is_locked(&self, folder: &std::path::Path, entry: &Entry) -> bool {
         !entry.hashes.is_empty()
-            && self.project.checksums().of_folder(folder).is_ok_and(|it| entry.hashes.contains(&it))
+            && self.folders.checksums().of_folder(folder).is_ok_and(|it| entry.hashes.contains(&it))
     }
 
     fn target(&self, address: &ProviderSource, entry: &Entry) -> PathBuf {
-        self.project.package_folder(address, &entry.version)
+        self.folders.package_folder(address, &entry.version)
     }
 
     fn report_separate_entry(&self, address: &ProviderSource, version: &Version) {

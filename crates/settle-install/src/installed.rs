@@ -9,9 +9,9 @@ use settle_syntax::{Diagnostic, Diagnostics};
 
 use crate::lock_file::LockFile;
 use crate::package::executable_in;
-use crate::{CliConfig, Installed, Project, Requirements, addresses, file_error, plugins};
+use crate::{CliConfig, InstallFolders, Installed, Requirements, addresses, file_error, plugins};
 
-impl Project {
+impl InstallFolders {
     /// Leaves out the built-in provider, and reads nothing if no other is required.
     pub fn installed(&self, requirements: &Requirements) -> Result<BTreeMap<ProviderSource, Installed>, Diagnostics> {
         if plugins(requirements).next().is_none() {

@@ -43,9 +43,9 @@ use settle_config::{ProviderRequirement, Version, VersionConstraint};
 use settle_syntax::{Diagnostic, Span};
 use tokio_util::sync::CancellationToken;
 
-/// A root module's place on disk.
+/// The folders that installing for one root module reads and writes.
 #[derive(Clone, Debug)]
-pub struct Project {
+pub struct InstallFolders {
     pub folder: PathBuf,
     /// The working folder before `-chdir`.
     pub start_folder: PathBuf,
@@ -112,7 +112,7 @@ impl Requirement {
     }
 }
 
-impl Project {
+impl InstallFolders {
     fn package_folder(&self, source: &ProviderSource, version: &Version) -> PathBuf {
         package::unpacked_in(&self.data_folder.join("providers"), source, version)
     }

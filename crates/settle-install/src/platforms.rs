@@ -18,7 +18,9 @@ use crate::network_mirror::{self, Archive, Release};
 use crate::package::EXECUTABLE_PREFIX;
 use crate::parallel::{self, Reporter};
 use crate::sources::{Offer, Sources};
-use crate::{CliConfig, Progress, Project, Requirement, Requirements, file_error, platform, plugins, write_atomically};
+use crate::{
+    CliConfig, InstallFolders, Progress, Requirement, Requirements, file_error, platform, plugins, write_atomically,
+};
 
 /// Packages come from each provider's own registry unless a mirror is given here, whatever the CLI configuration says.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +32,7 @@ pub struct PlatformOptions {
     pub stop: CancellationToken,
 }
 
-impl Project {
+impl InstallFolders {
     /// Adds checksums to the lock file, and leaves the entries of other providers alone.
     pub fn lock_providers(
         &self,

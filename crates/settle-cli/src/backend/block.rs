@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::path::Path;
 
-use settle_backend::Settings;
+use settle_backend::BackendSettings;
 use settle_config::{Config, Variable, early_scope};
 use settle_lang::{Scope, constant, evaluate};
 use settle_syntax::{Body, Diagnostic, Diagnostics, SourceFile, parse_expression, parse_file};
@@ -12,9 +12,9 @@ use settle_value::Value;
 use crate::command::Context;
 
 /// What the block alone says, if there is one.
-pub fn declared(context: &Context, config: &Config) -> Result<Option<Settings>, Diagnostics> {
+pub fn declared(context: &Context, config: &Config) -> Result<Option<BackendSettings>, Diagnostics> {
     let Some(block) = &config.root().backend else { return Ok(None) };
-    let mut settings = Settings::new(&block.kind).map_err(|error| error.at(&block.header))?;
+    let mut settings = BackendSettings::new(&block.kind).map_err(|error| error.at(&block.header))?;
     set_from_body(context, config, &mut settings, &block.body)?;
     Ok(Some(settings))
 }
@@ -23,9 +23,9 @@ pub fn declared(context: &Context, config: &Config) -> Result<Option<Settings>, 
 pub fn with_overrides(
     context: &Context,
     config: &Config,
-    mut settings: Settings,
+    mut settings: BackendSettings,
     overrides: &[String],
-) -> Result<Settings, Diagnostics> {
+) -> Result<BackendSettings, Diagnostics> {
     for text in overrides.iter().filter(|text| !text.is_empty()) {
         match text.split_once('=') {
             Some((name, value)) if settings.takes_text(name.trim()) => {
@@ -44,7 +44,12 @@ pub fn with_overrides(
     Ok(settings)
 }
 
-fn set_from_body(context: &Context, config: &Config, settings: &mut Settings, body: &Body) -> Result<(), Diagnostics> {
+fn set_from_body(
+    context: &Context,
+    config: &Config,
+    settings: &mut BackendSettings,
+    body: &Body,
+) -> Result<(), Diagnostics> {
     let assignments = LazyCell::new(|| context.assignments());
     let inputs = |variable: &Variable| {
         context.planned_value(variable).or_else(|| Some(assignments.as_ref().ok()?.input(variable).ok()??.value))
@@ -57,7 +62,7 @@ fn set_from_body(context: &Context, config: &Config, settings: &mut Settings, bo
     }
 }
 
-fn set_all(settings: &mut Settings, body: &Body, scope: &dyn Scope) -> Result<(), Diagnostic> {
+fn set_all(settings: &mut BackendSettings, body: &Body, scope: &dyn Scope) -> Result<(), Diagnostic> {
     if let Some(inner) = body.blocks.first() {
         let error = Diagnostic::error(format!("the `{}` backend takes no blocks", settings.kind()));
         return Err(error.at(&inner.header).help(format!("remove it, or write `{} = {{ ... }}`", inner.kind)));

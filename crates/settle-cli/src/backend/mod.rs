@@ -3,7 +3,7 @@
 mod block;
 mod workspace;
 
-use settle_backend::{Backend, BackendRecord, Settings};
+use settle_backend::{Backend, BackendRecord, BackendSettings};
 pub use settle_backend::{DEFAULT_WORKSPACE, file_error};
 use settle_config::Config;
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -30,12 +30,12 @@ pub fn current(context: &Context, config: &Config) -> Result<Backend, Diagnostic
 }
 
 pub fn plain_local() -> Result<Backend, Diagnostic> {
-    Backend::new(&Settings::new("local")?)
+    Backend::new(&BackendSettings::new("local")?)
 }
 
-pub fn changed(wanted: Option<&Settings>, record: &BackendRecord) -> Diagnostic {
+pub fn changed(wanted: Option<&BackendSettings>, record: &BackendRecord) -> Diagnostic {
     let recorded = record.kind();
-    let summary = match wanted.map(Settings::kind) {
+    let summary = match wanted.map(BackendSettings::kind) {
         None => format!("the `{recorded}` backend was removed since the last init"),
         Some(kind) if kind == recorded => format!("the settings of the `{kind}` backend changed since the last init"),
         Some(kind) => format!("the backend changed from `{recorded}` to `{kind}` since the last init"),

@@ -8,14 +8,14 @@ use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::approval::Approval;
 use super::session::Session;
-use super::{Context, Exit, Outcome, plan, saved_plan};
+use super::{CommandResult, Context, Exit, plan, saved_plan};
 use crate::arguments::{ApplyFlags, PlanFlags};
 use crate::terminal::Format;
 use crate::view::json::stream;
 use crate::view::progress::Progress;
 use crate::view::{self, outcome};
 
-pub async fn run(context: &Context, flags: &ApplyFlags) -> Outcome {
+pub async fn run(context: &Context, flags: &ApplyFlags) -> CommandResult {
     if flags.json && !flags.auto_approve {
         let error = Diagnostic::error("with -json, nobody can be asked to approve the plan");
         return Err(error.help("pass -auto-approve, or apply a saved plan").into());
@@ -46,7 +46,7 @@ pub async fn run(context: &Context, flags: &ApplyFlags) -> Outcome {
     session.run(context, work).await
 }
 
-pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> Outcome {
+pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> CommandResult {
     let saved = saved_plan::open(context, file)?;
     refuse_planning_flags(&flags.planning, &saved.plan)?;
     let (mut session, ledger) = saved_plan::resume(context, &saved).await?;

@@ -8,14 +8,14 @@ use settle_engine::Engine;
 use settle_lang::{Scope, evaluate};
 use settle_syntax::{Diagnostic, Diagnostics, ExprKind, SourceFile, parse_expression};
 
-use super::{Context, Exit, Outcome, inspection};
+use super::{CommandResult, Context, Exit, inspection};
 use crate::view::literal;
 use crate::view::progress::Progress;
 
 const HELP: &str = "Type an expression to see its value, or `type(EXPRESSION)` to see its type.\n\
     Resources have the values in the state. `exit` or Ctrl-D ends the console.";
 
-pub async fn run(context: &Context) -> Outcome {
+pub async fn run(context: &Context) -> CommandResult {
     let config = context.config()?;
     let state = context.read_state(&config).await?;
     let mut session = inspection::session(context, config, &state)?;

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use settle_backend::{Backend, Opening};
 use settle_config::{Config, Files, Variable};
-use settle_install::Project;
+use settle_install::InstallFolders;
 use settle_state::{Access, Ledger, State};
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Str, Value};
@@ -96,10 +96,10 @@ impl Context {
         self.base.join(std::env::var_os("TF_DATA_DIR").filter(|path| !path.is_empty()).unwrap_or(".terraform".into()))
     }
 
-    pub fn project(&self) -> Project {
+    pub fn install_folders(&self) -> InstallFolders {
         let data_folder = self.folder.join(self.data_folder());
         let (folder, start_folder) = (self.folder.clone(), self.original_folder.clone());
-        Project { folder, start_folder, data_folder, cache_folder: providers::cache_folder() }
+        InstallFolders { folder, start_folder, data_folder, cache_folder: providers::cache_folder() }
     }
 
     pub fn workspace(&self) -> Result<String, Diagnostic> {
@@ -165,7 +165,7 @@ impl Context {
     pub fn config(&self) -> Result<Config, Diagnostics> {
         let assignments = LazyCell::new(|| self.assignments());
         let inputs = |variable: &Variable| Some(assignments.as_ref().ok()?.input(variable).ok()??.value);
-        let config = self.load(&self.project().files(), &inputs);
+        let config = self.load(&self.install_folders().files(), &inputs);
         // A default must not stand in for a value whose file could not be read.
         match LazyCell::get(&assignments) {
             Some(Err(errors)) => Err(errors.clone()),
@@ -176,7 +176,7 @@ impl Context {
     /// The root module alone, for a command that only has to find the state, and so works without the other modules.
     pub fn root_config(&self) -> Result<Config, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
-        let config = settle_config::load_root(&self.project().files(), &mut diagnostics);
+        let config = settle_config::load_root(&self.install_folders().files(), &mut diagnostics);
         self.check(diagnostics)?;
         config.ok_or_else(Diagnostics::default)
     }

@@ -6,12 +6,12 @@ use std::path::{Component, Path, PathBuf};
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use similar::TextDiff;
 
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::arguments::FmtFlags;
 
 const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl"];
 
-pub fn run(context: &Context, flags: &FmtFlags) -> Outcome {
+pub fn run(context: &Context, flags: &FmtFlags) -> CommandResult {
     let mut run = Run { context, flags, errors: Diagnostics::default(), found_unformatted: false };
     match flags.targets.as_slice() {
         [] => run.target(Path::new(".")),

@@ -4,11 +4,11 @@ use settle_address::ResourceInstance;
 use settle_engine::Engine;
 
 use super::session::{Needs, Session};
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::view::progress::Progress;
 use crate::view::style::{GREEN, paint};
 
-pub async fn run(context: &Context, address: &ResourceInstance, id: &str) -> Outcome {
+pub async fn run(context: &Context, address: &ResourceInstance, id: &str) -> CommandResult {
     let (session, ledger) =
         Session::open(context, Needs { operation: "import", allows_empty_folder: false, converge: true }).await?;
     let work = async |engine: &Engine, progress: &Progress| {

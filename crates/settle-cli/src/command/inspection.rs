@@ -12,6 +12,6 @@ use super::session::Session;
 use crate::providers;
 
 pub fn session(context: &Context, config: Config, state: &State) -> Result<Session, Diagnostics> {
-    let providers = providers::installed(&context.project(), &config, state)?;
+    let providers = providers::installed(&context.install_folders(), &config, state)?;
     Ok(Session { config: Arc::new(config), variables: BTreeMap::new(), settings: None, providers, converge: true })
 }

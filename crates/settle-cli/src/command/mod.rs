@@ -63,7 +63,7 @@ impl Exit {
 }
 
 /// The errors of a command that gives up are reported for it.
-pub type Outcome = Result<Exit, Diagnostics>;
+pub type CommandResult = Result<Exit, Diagnostics>;
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
@@ -91,7 +91,7 @@ pub async fn run(Invocation { command, shared, variables }: Invocation) -> Exit 
     exit
 }
 
-async fn dispatch(context: &Context, command: Command) -> Outcome {
+async fn dispatch(context: &Context, command: Command) -> CommandResult {
     match command {
         Command::Install(command) => install::run(context, command).await,
         Command::Validate(flag) => validate::run(context, &flag).await,

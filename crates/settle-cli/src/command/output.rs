@@ -6,11 +6,11 @@ use settle_state::StoredOutput;
 use settle_syntax::Diagnostic;
 use settle_value::{Str, Type, Value};
 
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::arguments::OutputCommand;
 use crate::view::{self, json, literal};
 
-pub async fn run(context: &Context, command: &OutputCommand) -> Outcome {
+pub async fn run(context: &Context, command: &OutputCommand) -> CommandResult {
     let outputs = context.read_state(&context.root_config()?).await?.outputs;
     let text = match &command.name {
         // Scripts read an output before the first apply, and tofu lets them.

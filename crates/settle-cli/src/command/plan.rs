@@ -9,7 +9,7 @@ use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 
 use super::session::{Needs, Session};
 use super::show::lens;
-use super::{Context, Exit, Outcome, generate, saved_plan};
+use super::{CommandResult, Context, Exit, generate, saved_plan};
 use crate::arguments::{PlanCommand, PlanFlags, SelectionFlags};
 use crate::terminal::{Format, is_in_automation};
 use crate::view;
@@ -17,7 +17,7 @@ use crate::view::json::stream;
 use crate::view::plan::Origins;
 use crate::view::progress::Progress;
 
-pub async fn run(context: &Context, command: &PlanCommand) -> Outcome {
+pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     let options = options(&command.planning)?;
     if let Some(file) = &command.generate_config_out {
         generate::write_missing_blocks(context, needs(&command.planning, "plan"), file).await?;

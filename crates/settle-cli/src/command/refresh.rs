@@ -5,11 +5,11 @@ use settle_syntax::Diagnostic;
 
 use super::approval::Approval;
 use super::session::{Needs, Session};
-use super::{Context, Exit, Outcome, apply, plan};
+use super::{CommandResult, Context, Exit, apply, plan};
 use crate::arguments::RefreshFlags;
 use crate::view::progress::Progress;
 
-pub async fn run(context: &Context, flags: &RefreshFlags) -> Outcome {
+pub async fn run(context: &Context, flags: &RefreshFlags) -> CommandResult {
     let (targets, excludes) = plan::selection(&flags.selection)?;
     let options = PlanOptions { goal: Goal::RefreshOnly, targets, excludes, ..PlanOptions::default() };
     let needs = Needs { operation: "refresh", allows_empty_folder: true, converge: true };

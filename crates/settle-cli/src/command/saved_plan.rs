@@ -98,7 +98,7 @@ pub async fn resume(context: &Context, saved: &SavedPlan) -> Result<(Session, Le
         return Err(error.help("initialise this folder with the same -backend-config, or make a new plan").into());
     }
     let ledger = context.lock_state(&config, "apply").await?;
-    let providers = providers::installed(&context.project(), &config, &ledger.state())?;
+    let providers = providers::installed(&context.install_folders(), &config, &ledger.state())?;
     check_versions(saved, &providers)?;
     let settings = saved.settings.as_ref().map(|text| SourceFile::new(SETTINGS_FILE, text));
     Ok((Session { config: Arc::new(config), variables, settings, providers, converge: saved.converge }, ledger))

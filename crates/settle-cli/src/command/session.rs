@@ -43,8 +43,8 @@ impl Session {
     /// Reads the folder, asks for missing variables, and only then locks the state.
     pub async fn open(context: &Context, needs: Needs<'_>) -> Result<(Session, Ledger), Diagnostics> {
         let mut assignments = context.assignments()?;
-        let config =
-            context.load(&context.project().files(), &|variable| Some(assignments.input(variable).ok()??.value))?;
+        let config = context
+            .load(&context.install_folders().files(), &|variable| Some(assignments.input(variable).ok()??.value))?;
         if config.files.is_empty() && !needs.allows_empty_folder {
             let error = Diagnostic::error(format!("no configuration files in {}", context.folder.display()));
             return Err(error
@@ -57,7 +57,7 @@ impl Session {
         let variables = assignments.inputs(&config.root().variables, &mut diagnostics);
         context.check(diagnostics)?;
         let ledger = context.lock_state(&config, needs.operation).await?;
-        let providers = providers::installed(&context.project(), &config, &ledger.state())?;
+        let providers = providers::installed(&context.install_folders(), &config, &ledger.state())?;
         Ok((Session { config: Arc::new(config), variables, settings, providers, converge: needs.converge }, ledger))
     }
 

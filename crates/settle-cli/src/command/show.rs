@@ -7,14 +7,14 @@ use settle_engine::{Catalog, Engine, SavedPlan};
 use settle_state::State;
 use settle_syntax::Diagnostics;
 
-use super::{Context, Exit, Outcome, inspection, plan, saved_plan, state_edits};
+use super::{CommandResult, Context, Exit, inspection, plan, saved_plan, state_edits};
 use crate::arguments::ShowCommand;
 use crate::backend::file_error;
 use crate::providers;
 use crate::view::progress::Progress;
 use crate::view::{self, Lens, json};
 
-pub async fn run(context: &Context, command: &ShowCommand) -> Outcome {
+pub async fn run(context: &Context, command: &ShowCommand) -> CommandResult {
     if command.config {
         return show_config(context).await;
     }
@@ -36,7 +36,7 @@ pub async fn run(context: &Context, command: &ShowCommand) -> Outcome {
     show_state(context, &config, &state_edits::decode(context, &config, &bytes, file)?, command.json).await
 }
 
-async fn show_state(context: &Context, config: &Config, state: &State, as_json: bool) -> Outcome {
+async fn show_state(context: &Context, config: &Config, state: &State, as_json: bool) -> CommandResult {
     let catalog = if state.objects.is_empty() { Catalog::default() } else { catalog(context, config, state).await? };
     match as_json {
         true => context.terminal.print_data(format!("{}\n", json::state(state, &catalog)?))?,
@@ -45,7 +45,7 @@ async fn show_state(context: &Context, config: &Config, state: &State, as_json: 
     Ok(Exit::Success)
 }
 
-async fn show_plan(context: &Context, saved: &SavedPlan, as_json: bool) -> Outcome {
+async fn show_plan(context: &Context, saved: &SavedPlan, as_json: bool) -> CommandResult {
     let session = inspection::session(context, saved_plan::config(context, saved)?, &saved.plan.prior)?;
     let work = async |engine: &Engine, _: &Progress| {
         if as_json {
@@ -60,7 +60,7 @@ async fn show_plan(context: &Context, saved: &SavedPlan, as_json: bool) -> Outco
     session.run(context, work).await
 }
 
-async fn show_config(context: &Context) -> Outcome {
+async fn show_config(context: &Context) -> CommandResult {
     let config = context.config()?;
     let catalog = catalog(context, &config, &State::default()).await?;
     context.terminal.print_data(format!("{}\n", json::configuration(&config, &catalog)))?;
@@ -72,5 +72,5 @@ pub fn lens<'a>(context: &Context, catalog: &'a Catalog) -> Lens<'a> {
 }
 
 pub async fn catalog(context: &Context, config: &Config, state: &State) -> Result<Catalog, Diagnostics> {
-    Ok(providers::catalog(&providers::installed(&context.project(), config, state)?).await?)
+    Ok(providers::catalog(&providers::installed(&context.install_folders(), config, state)?).await?)
 }

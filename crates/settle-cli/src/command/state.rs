@@ -8,11 +8,11 @@ use settle_state::{State, StoredObject};
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
 
 use super::state_edits::EditedState;
-use super::{Context, Exit, Outcome, show, state_edits, state_moves};
+use super::{CommandResult, Context, Exit, show, state_edits, state_moves};
 use crate::arguments::{BackupFlag, MoveCommand, StateCommand};
 use crate::view;
 
-pub async fn run(context: &Context, command: &StateCommand) -> Outcome {
+pub async fn run(context: &Context, command: &StateCommand) -> CommandResult {
     let needs_schemas = matches!(command, StateCommand::Show { .. });
     let config = if needs_schemas { context.config() } else { context.root_config() }?;
     match command {
@@ -26,7 +26,7 @@ pub async fn run(context: &Context, command: &StateCommand) -> Outcome {
     }
 }
 
-async fn list(context: &Context, config: &Config, filters: &[Target], id: Option<&str>) -> Outcome {
+async fn list(context: &Context, config: &Config, filters: &[Target], id: Option<&str>) -> CommandResult {
     let state = context.read_state(config).await?;
     if state.lineage.is_empty() && state.objects.is_empty() {
         let error = Diagnostic::error(format!("there is no state in {}", context.state_file(config)?.display()));
@@ -42,7 +42,7 @@ async fn list(context: &Context, config: &Config, filters: &[Target], id: Option
     Ok(Exit::Success)
 }
 
-async fn pull(context: &Context, config: &Config) -> Outcome {
+async fn pull(context: &Context, config: &Config) -> CommandResult {
     let state = context.read_state(config).await?;
     if state != State::default() {
         context.terminal.print_data(state.encode()?)?;
@@ -50,7 +50,7 @@ async fn pull(context: &Context, config: &Config) -> Outcome {
     Ok(Exit::Success)
 }
 
-async fn show_object(context: &Context, config: &Config, address: &ResourceInstance) -> Outcome {
+async fn show_object(context: &Context, config: &Config, address: &ResourceInstance) -> CommandResult {
     let state = context.read_state(config).await?;
     let object = state.current(address).ok_or_else(|| not_in_state(&state, address))?;
     let catalog = show::catalog(context, config, &state).await?;
@@ -58,7 +58,7 @@ async fn show_object(context: &Context, config: &Config, address: &ResourceInsta
     Ok(Exit::Success)
 }
 
-async fn rename(context: &Context, config: &Config, command: &MoveCommand) -> Outcome {
+async fn rename(context: &Context, config: &Config, command: &MoveCommand) -> CommandResult {
     let MoveCommand { source, destination, dry_run, .. } = command;
     let from = EditedState::open(context, config, context.flags.state.as_deref(), "state mv").await?;
     let other = match command.state_out.as_deref().filter(|file| !from.is_in(file)) {
@@ -101,7 +101,7 @@ async fn remove(
     addresses: &[Target],
     is_dry_run: bool,
     backup: &BackupFlag,
-) -> Outcome {
+) -> CommandResult {
     let edited = EditedState::open(context, config, context.flags.state.as_deref(), "state rm").await?;
     let ledger = &edited.ledger;
     // As with tofu, one address that matches is enough, so a script that was cut short can be run again.

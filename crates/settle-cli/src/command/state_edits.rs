@@ -12,12 +12,12 @@ use settle_state::{Ledger, State, StoredObject};
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::approval::confirm;
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::arguments::{BackupFlag, ReplaceProviderCommand};
 use crate::backend::{file_error, plain_local};
 use crate::encryption::{self, Encryption};
 
-pub async fn push(context: &Context, config: &Config, file: &Path, force: bool, backup: &BackupFlag) -> Outcome {
+pub async fn push(context: &Context, config: &Config, file: &Path, force: bool, backup: &BackupFlag) -> CommandResult {
     let pushed = read_given(context, config, file)?;
     let edited = EditedState::open(context, config, None, "state push").await?;
     let ledger = &edited.ledger;
@@ -88,7 +88,7 @@ fn check_succession(current: &State, pushed: &State) -> Result<(), Diagnostic> {
     Err(error.help("compare it with `settle state pull`, and pass -force if it is the one to keep"))
 }
 
-pub async fn replace_provider(context: &Context, config: &Config, command: &ReplaceProviderCommand) -> Outcome {
+pub async fn replace_provider(context: &Context, config: &Config, command: &ReplaceProviderCommand) -> CommandResult {
     let ReplaceProviderCommand { from, to, .. } = command;
     let edited = EditedState::open(context, config, context.flags.state.as_deref(), "state replace-provider").await?;
     let ledger = &edited.ledger;

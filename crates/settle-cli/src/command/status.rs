@@ -5,11 +5,11 @@ use settle_config::Config;
 use settle_state::Notes;
 use settle_syntax::Diagnostic;
 
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::arguments::StatusFlags;
 use crate::view::{self, json};
 
-pub async fn run(context: &Context, flags: &StatusFlags) -> Outcome {
+pub async fn run(context: &Context, flags: &StatusFlags) -> CommandResult {
     let config = context.root_config()?;
     if !flags.clear.is_empty() {
         return clear(context, &config, &flags.clear).await;
@@ -22,7 +22,7 @@ pub async fn run(context: &Context, flags: &StatusFlags) -> Outcome {
     Ok(Exit::Success)
 }
 
-async fn clear(context: &Context, config: &Config, addresses: &[ResourceInstance]) -> Outcome {
+async fn clear(context: &Context, config: &Config, addresses: &[ResourceInstance]) -> CommandResult {
     let ledger = context.lock_state(config, "status -clear").await?;
     let is_noted =
         |notes: &Notes, address| notes.doubts.contains_key(address) || notes.differences.contains_key(address);

@@ -6,10 +6,14 @@ use settle_address::Mode;
 use settle_syntax::{Diagnostic, Severity};
 
 use super::state::not_in_state;
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::arguments::TaintCommand;
 
-pub async fn run(context: &Context, TaintCommand { address, allow_missing }: &TaintCommand, tainted: bool) -> Outcome {
+pub async fn run(
+    context: &Context,
+    TaintCommand { address, allow_missing }: &TaintCommand,
+    tainted: bool,
+) -> CommandResult {
     if address.resource.mode != Mode::Managed {
         return Err(Diagnostic::error(format!("`{address}` is never replaced"))
             .help("name an object of a `resource` block")

@@ -5,14 +5,14 @@ use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::session::read_settings;
-use super::{Context, Exit, Outcome, inspection};
+use super::{CommandResult, Context, Exit, inspection};
 use crate::arguments::ValidateFlags;
 use crate::host::HostWithKeys;
 use crate::view::json;
 use crate::view::progress::Progress;
 use crate::view::style::{GREEN, paint};
 
-pub async fn run(context: &Context, flags: &ValidateFlags) -> Outcome {
+pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
     if let Some(other) = flags.folder.as_ref().filter(|it| it.canonicalize().ok().as_ref() != Some(&context.folder)) {
         let error = Diagnostic::error(format!("`{}` is not the working folder", other.display()));
         return Err(error.help(format!("run `settle -chdir={} validate`", other.display())).into());

@@ -8,10 +8,10 @@ use settle_install::{LOCK_FILE_NAME, platform};
 use settle_lang::constant;
 use settle_syntax::{Block, LANGUAGE_VERSION, SourceFile, parse_native};
 
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::RELEASE;
 
-pub fn run(context: &Context, as_json: bool) -> Outcome {
+pub fn run(context: &Context, as_json: bool) -> CommandResult {
     let selections = selections(&context.folder).unwrap_or_default();
     let text = if as_json {
         let versions = json!({

@@ -3,12 +3,12 @@
 use settle_engine::Engine;
 
 use super::session::Session;
-use super::{Context, Exit, Outcome, plan};
+use super::{CommandResult, Context, Exit, plan};
 use crate::arguments::WhyCommand;
 use crate::view;
 use crate::view::progress::Progress;
 
-pub async fn run(context: &Context, command: &WhyCommand) -> Outcome {
+pub async fn run(context: &Context, command: &WhyCommand) -> CommandResult {
     let options = plan::options(&command.planning)?;
     let (session, ledger) = Session::open(context, plan::needs(&command.planning, "plan")).await?;
     let work = async |engine: &Engine, progress: &Progress| {

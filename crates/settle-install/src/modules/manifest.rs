@@ -9,7 +9,7 @@ use settle_config::{Config, ModuleRequest, is_local_source};
 use settle_syntax::Diagnostic;
 
 use super::source::Source;
-use crate::{Project, file_error, write_atomically};
+use crate::{InstallFolders, file_error, write_atomically};
 
 pub struct Manifest {
     path: PathBuf,
@@ -39,8 +39,8 @@ pub fn key(path: &ModulePath) -> String {
 
 impl Manifest {
     /// A file that is missing or damaged lists nothing, so that `init` installs anew.
-    pub fn read(project: &Project) -> Self {
-        let path = project.data_folder.join("modules/modules.json");
+    pub fn read(folders: &InstallFolders) -> Self {
+        let path = folders.data_folder.join("modules/modules.json");
         let document = std::fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Document>(&json).ok());
         let records = document.into_iter().flat_map(|document| document.modules);
         Self { path, records: records.map(|record| (record.key.clone(), record)).collect() }
@@ -53,10 +53,10 @@ impl Manifest {
     }
 
     /// The folder of the module that a call asks for, if that is what is installed.
-    pub fn folder(&self, project: &Project, request: &ModuleRequest) -> Result<String, Diagnostic> {
+    pub fn folder(&self, folders: &InstallFolders, request: &ModuleRequest) -> Result<String, Diagnostic> {
         let needs_init =
             |cause: &str| Diagnostic::error(format!("`{}` {cause}", request.path)).help("run `settle init`");
-        let record = self.records.get(&key(request.path)).filter(|record| project.folder.join(&record.dir).is_dir());
+        let record = self.records.get(&key(request.path)).filter(|record| folders.folder.join(&record.dir).is_dir());
         let record = record.ok_or_else(|| needs_init("is not installed"))?;
         // The same text is enough, so a kind of source that only another engine can install still works.
         if record.source != request.source && Source::parse(&record.source).ok() != Some(Source::parse(request.source)?)
@@ -74,7 +74,7 @@ impl Manifest {
     }
 }
 
-impl Project {
+impl InstallFolders {
     /// Lists exactly the calls of `config`, as the other engines want even for modules at local paths.
     pub fn record_modules(&self, config: &Config) -> Result<(), Diagnostic> {
         let mut manifest = Manifest::read(self);

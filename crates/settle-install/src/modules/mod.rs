@@ -20,14 +20,14 @@ use self::registry::Release;
 use self::source::{Package, RegistryModule, Remote, Source};
 use crate::hosts::Network;
 use crate::package::Staged;
-use crate::{CliConfig, InstallOptions, Progress, Project, file_error};
+use crate::{CliConfig, InstallFolders, InstallOptions, Progress, file_error};
 
-impl Project {
+impl InstallFolders {
     /// The files of the root module, and of the modules that are installed for it.
     pub fn files(&self) -> impl Files + use<> {
-        let (project, manifest) = (self.clone(), OnceCell::new());
+        let (folders, manifest) = (self.clone(), OnceCell::new());
         let locate =
-            move |request: &ModuleRequest| manifest.get_or_init(|| Manifest::read(&project)).folder(&project, request);
+            move |request: &ModuleRequest| manifest.get_or_init(|| Manifest::read(&folders)).folder(&folders, request);
         WithModules { folder: Folder(self.folder.clone()), locate }
     }
 }
@@ -57,7 +57,7 @@ impl<F: Fn(&ModuleRequest) -> Result<String, Diagnostic>> Files for WithModules<
 
 /// Only a loaded module tells what it calls, so modules are installed as the loader asks for them.
 pub struct ModuleInstaller<'a> {
-    project: &'a Project,
+    folders: &'a InstallFolders,
     network: Network<'a>,
     upgrade: bool,
     report: &'a dyn Fn(Progress),
@@ -70,14 +70,14 @@ pub struct ModuleInstaller<'a> {
 
 impl<'a> ModuleInstaller<'a> {
     pub fn new(
-        project: &'a Project,
+        folders: &'a InstallFolders,
         config: &'a CliConfig,
         options: &InstallOptions,
         report: &'a dyn Fn(Progress),
     ) -> Self {
-        let (network, manifest) = (Network::new(&config.hosts, &options.stop), Manifest::read(project));
+        let (network, manifest) = (Network::new(&config.hosts, &options.stop), Manifest::read(folders));
         Self {
-            project,
+            folders,
             network,
             upgrade: options.upgrade,
             report,
@@ -87,14 +87,14 @@ impl<'a> ModuleInstaller<'a> {
         }
     }
 
-    /// Load the configuration from these, and then call [`Project::record_modules`].
+    /// Load the configuration from these, and then call [`InstallFolders::record_modules`].
     pub fn into_files(self) -> impl Files + use<'a> {
-        let (folder, installer) = (Folder(self.project.folder.clone()), RefCell::new(self));
+        let (folder, installer) = (Folder(self.folders.folder.clone()), RefCell::new(self));
         WithModules { folder, locate: move |request: &ModuleRequest| installer.borrow_mut().provide(request) }
     }
 
     fn provide(&mut self, request: &ModuleRequest) -> Result<String, Diagnostic> {
-        if let Some(folder) = self.manifest.folder(self.project, request).ok().filter(|_| !self.upgrade) {
+        if let Some(folder) = self.manifest.folder(self.folders, request).ok().filter(|_| !self.upgrade) {
             return Ok(folder);
         }
         let source = Source::parse(request.source)?;
@@ -108,7 +108,7 @@ impl<'a> ModuleInstaller<'a> {
         };
         let (path, key) = (request.path.clone(), manifest::key(request.path));
         (self.report)(Progress::FetchingModule { path, source: source.shown(), version: version.clone() });
-        let target = self.project.data_folder.join("modules").join(&key);
+        let target = self.folders.data_folder.join("modules").join(&key);
         let staged = self.stage(&remote, &target)?;
         let within = fetch::find_folder(&staged.folder(), &format!("{base}/{}", source.within))?;
 
@@ -118,7 +118,7 @@ impl<'a> ModuleInstaller<'a> {
         }
         staged.put_in_place().map_err(file_error("write", &target))?;
         let folder: PathBuf =
-            target.strip_prefix(&self.project.folder).unwrap_or(&target).join(within).components().collect();
+            target.strip_prefix(&self.folders.folder).unwrap_or(&target).join(within).components().collect();
         let (dir, version) = (folder.to_string_lossy().into_owned(), version.map(|version| version.to_string()));
         self.manifest
             .records

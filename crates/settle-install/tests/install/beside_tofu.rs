@@ -27,7 +27,7 @@ fn tools() -> PathBuf {
 #[track_caller]
 fn tofu(world: &World, command: &str) {
     let mut tofu = Command::new(tools().join("bin/tofu"));
-    tofu.args([command, "-no-color"]).current_dir(&world.project.folder).env_clear().env("HOME", world.path("home"));
+    tofu.args([command, "-no-color"]).current_dir(&world.folders.folder).env_clear().env("HOME", world.path("home"));
     let output = tofu.output().expect("the test tools are incomplete: run `scripts/test`");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
@@ -43,11 +43,11 @@ fn real_project() -> World {
 }
 
 fn settle_init(world: &World) -> Requirements {
-    let files = settle_config::Folder(world.project.folder.clone());
+    let files = settle_config::Folder(world.folders.folder.clone());
     let config = settle_config::load(&files, &|_| None, &mut Default::default()).expect("a configuration");
     let requirements = config.provider_requirements().into_iter().map(|(source, it)| (source, it.into())).collect();
     world.init(&requirements).expect("an installation");
-    world.project.record_modules(&config).expect("a manifest");
+    world.folders.record_modules(&config).expect("a manifest");
     requirements
 }
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use settle_install::{CliConfig, InstallOptions, Installed, Project, Requirement, Requirements, platform};
+use settle_install::{CliConfig, InstallFolders, InstallOptions, Installed, Requirement, Requirements, platform};
 use settle_syntax::{Diagnostics, SourceFile, Span};
 use tempfile::TempDir;
 
@@ -14,7 +14,7 @@ pub const LOCK: &str = "project/.terraform.lock.hcl";
 
 pub struct World {
     root: TempDir,
-    pub project: Project,
+    pub folders: InstallFolders,
 }
 
 impl World {
@@ -24,7 +24,7 @@ impl World {
         let folder = root.path().join("project");
         let cache_folder = Some(root.path().join("cache"));
         let (start_folder, data_folder) = (folder.clone(), folder.join(".terraform"));
-        let world = Self { root, project: Project { folder, start_folder, data_folder, cache_folder } };
+        let world = Self { root, folders: InstallFolders { folder, start_folder, data_folder, cache_folder } };
         world.write("project/main.tf", "");
         world.use_mirror(&world.path("mirror"));
         world
@@ -79,7 +79,7 @@ impl World {
     pub fn install(&self, requirements: &Requirements, options: InstallOptions) -> Result<String, String> {
         let mut lines = String::new();
         let mut report = |progress| lines += &format!("{progress}\n");
-        self.project.install(&self.cli_config()?, requirements, &options, &mut report).map_err(in_full)?;
+        self.folders.install(&self.cli_config()?, requirements, &options, &mut report).map_err(in_full)?;
         Ok(lines)
     }
 
@@ -88,7 +88,7 @@ impl World {
     }
 
     pub fn installed(&self, requirements: &Requirements) -> Result<Vec<Installed>, String> {
-        Ok(self.project.installed_with(&self.cli_config()?, requirements).map_err(in_full)?.into_values().collect())
+        Ok(self.folders.installed_with(&self.cli_config()?, requirements).map_err(in_full)?.into_values().collect())
     }
 
     /// The host and version that `acme/thing` would run with.
@@ -98,7 +98,7 @@ impl World {
 
     fn cli_config(&self) -> Result<CliConfig, String> {
         let variable = |name: &str| (name == "HOME").then(|| self.path("home").into());
-        CliConfig::discover(&self.project.folder, &variable).map_err(|error| in_full(error.into()))
+        CliConfig::discover(&self.folders.folder, &variable).map_err(|error| in_full(error.into()))
     }
 }
 

@@ -8,7 +8,7 @@ use settle_config::Config;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use self::migration::Migration;
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::arguments::{BackendCommand, BackendFlags};
 use crate::backend;
 use crate::view::style::{BOLD, paint};
@@ -57,14 +57,14 @@ pub async fn init(context: &Context, config: &Config, flags: &BackendFlags) -> R
     Ok(())
 }
 
-pub async fn run(context: &Context, command: BackendCommand) -> Outcome {
+pub async fn run(context: &Context, command: BackendCommand) -> CommandResult {
     match command {
         BackendCommand::Workspace(command) => workspace::run(context, &command).await,
         BackendCommand::ForceUnlock { force, id } => force_unlock(context, &id, force).await,
     }
 }
 
-async fn force_unlock(context: &Context, id: &str, is_forced: bool) -> Outcome {
+async fn force_unlock(context: &Context, id: &str, is_forced: bool) -> CommandResult {
     let (backend, workspace) = (context.backend(&context.root_config()?)?, context.workspace()?);
     let name = backend.locate(&workspace);
     let question = format!("Lift the lock on {name}? If its run is still going, two may then write the state.");

@@ -7,10 +7,10 @@ use settle_syntax::{Diagnostic, Diagnostics};
 
 use crate::arguments::WorkspaceCommand;
 use crate::backend::{self, DEFAULT_WORKSPACE, check_workspace_name, select_workspace, workspace_override};
-use crate::command::{Context, Exit, Outcome, state_edits};
+use crate::command::{CommandResult, Context, Exit, state_edits};
 use crate::view::counted;
 
-pub async fn run(context: &Context, command: &WorkspaceCommand) -> Outcome {
+pub async fn run(context: &Context, command: &WorkspaceCommand) -> CommandResult {
     let workspaces = || Workspaces::load(context);
     let text = match command {
         WorkspaceCommand::Show => format!("{}\n", context.workspace()?),

@@ -6,16 +6,16 @@ use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::{modules, progress};
 use crate::arguments::InitFlags;
-use crate::command::{Context, Exit, Outcome, backend};
+use crate::command::{CommandResult, Context, Exit, backend};
 use crate::providers;
 use crate::view::style::{GREEN, paint};
 
-pub async fn run(context: &Context, flags: &InitFlags) -> Outcome {
+pub async fn run(context: &Context, flags: &InitFlags) -> CommandResult {
     if flags.from_module.is_some() {
         let error = Diagnostic::error("settle does not support `-from-module` yet");
         return Err(error.help("copy the module's files into this folder, then run `settle init`").into());
     }
-    let (project, settings) = (context.project(), CliConfig::from_environment(&context.project())?);
+    let (folders, settings) = (context.install_folders(), CliConfig::from_environment(&context.install_folders())?);
     let options = InstallOptions {
         plugin_dirs: flags.plugin_dir.clone(),
         upgrade: flags.upgrade,
@@ -23,7 +23,7 @@ pub async fn run(context: &Context, flags: &InitFlags) -> Outcome {
         stop: context.stop.clone(),
     };
     let config = if flags.get { modules::install(context, &settings, &options)? } else { context.config()? };
-    project.record_modules(&config)?;
+    folders.record_modules(&config)?;
     backend::init(context, &config, &flags.backend).await?;
     let state = if flags.backend.backend { context.read_state(&config).await? } else { State::default() };
     if config.files.is_empty() && state.objects.is_empty() {
@@ -32,7 +32,7 @@ pub async fn run(context: &Context, flags: &InitFlags) -> Outcome {
     }
     context.terminal.print("Initializing providers...\n");
     let requirements = providers::requirements(&config, &state);
-    progress::shown(&context.terminal, |report| project.install(&settings, &requirements, &options, report))?;
+    progress::shown(&context.terminal, |report| folders.install(&settings, &requirements, &options, report))?;
     context.report(Diagnostics::default());
     context.terminal.print(&format!("\n{}\n", paint(GREEN.bold(), "settle has been successfully initialized!")));
     Ok(Exit::Success)

@@ -7,10 +7,10 @@ mod progress;
 mod schema;
 mod tree;
 
-use super::{Context, Outcome};
+use super::{CommandResult, Context};
 use crate::arguments::{InstallCommand, ProvidersCommand};
 
-pub async fn run(context: &Context, command: InstallCommand) -> Outcome {
+pub async fn run(context: &Context, command: InstallCommand) -> CommandResult {
     match command {
         InstallCommand::Init(flags) => init::run(context, &flags).await,
         InstallCommand::Get { update, .. } => modules::run(context, update),

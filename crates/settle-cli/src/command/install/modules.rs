@@ -6,18 +6,18 @@ use settle_config::{Config, Variable};
 use settle_install::{CliConfig, InstallOptions, ModuleInstaller};
 use settle_syntax::Diagnostics;
 
-use crate::command::{Context, Exit, Outcome};
+use crate::command::{CommandResult, Context, Exit};
 
-pub fn run(context: &Context, upgrade: bool) -> Outcome {
+pub fn run(context: &Context, upgrade: bool) -> CommandResult {
     let options = InstallOptions { upgrade, stop: context.stop.clone(), ..Default::default() };
-    let config = install(context, &CliConfig::from_environment(&context.project())?, &options)?;
-    context.project().record_modules(&config)?;
+    let config = install(context, &CliConfig::from_environment(&context.install_folders())?, &options)?;
+    context.install_folders().record_modules(&config)?;
     Ok(Exit::Success)
 }
 
 /// Loads the configuration, and fetches the modules that it lacks on the way.
 pub fn install(context: &Context, settings: &CliConfig, options: &InstallOptions) -> Result<Config, Diagnostics> {
-    let (project, heading) = (context.project(), OnceCell::new());
+    let (folders, heading) = (context.install_folders(), OnceCell::new());
     let report = |step| {
         heading.get_or_init(|| context.terminal.print("Initializing modules...\n"));
         context.terminal.print(&format!("- {step}\n"));
@@ -25,6 +25,6 @@ pub fn install(context: &Context, settings: &CliConfig, options: &InstallOptions
     let assignments = context.assignments()?;
     let inputs = |variable: &Variable| Some(assignments.input(variable).ok()??.value);
     tokio::task::block_in_place(|| {
-        context.load(&ModuleInstaller::new(&project, settings, options, &report).into_files(), &inputs)
+        context.load(&ModuleInstaller::new(&folders, settings, options, &report).into_files(), &inputs)
     })
 }

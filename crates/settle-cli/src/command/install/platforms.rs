@@ -9,11 +9,12 @@ use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::progress;
 use crate::arguments::LockFlags;
-use crate::command::{Context, Exit, Outcome};
+use crate::command::{CommandResult, Context, Exit};
 use crate::providers;
 
-pub fn lock(context: &Context, flags: LockFlags) -> Outcome {
-    let (settings, mut requirements) = (CliConfig::from_environment(&context.project())?, requirements(context)?);
+pub fn lock(context: &Context, flags: LockFlags) -> CommandResult {
+    let (settings, mut requirements) =
+        (CliConfig::from_environment(&context.install_folders())?, requirements(context)?);
     let chosen: Vec<ProviderSource> = flags.providers.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
     if let Some(unused) = chosen.iter().find(|source| !requirements.contains_key(source)) {
         let error = Diagnostic::error(format!("the configuration does not use the provider `{unused}`"));
@@ -26,16 +27,16 @@ pub fn lock(context: &Context, flags: LockFlags) -> Outcome {
         network_mirror: flags.net_mirror,
         stop: context.stop.clone(),
     };
-    let project = context.project();
-    progress::shown(&context.terminal, |report| project.lock_providers(&settings, &requirements, &options, report))?;
+    let folders = context.install_folders();
+    progress::shown(&context.terminal, |report| folders.lock_providers(&settings, &requirements, &options, report))?;
     Ok(Exit::Success)
 }
 
-pub fn mirror(context: &Context, platforms: Vec<String>, folder: &Path) -> Outcome {
-    let (settings, requirements) = (CliConfig::from_environment(&context.project())?, requirements(context)?);
+pub fn mirror(context: &Context, platforms: Vec<String>, folder: &Path) -> CommandResult {
+    let (settings, requirements) = (CliConfig::from_environment(&context.install_folders())?, requirements(context)?);
     let options = PlatformOptions { platforms, stop: context.stop.clone(), ..Default::default() };
     progress::shown(&context.terminal, |report| {
-        context.project().mirror_providers(&settings, &requirements, &options, folder, report)
+        context.install_folders().mirror_providers(&settings, &requirements, &options, folder, report)
     })?;
     Ok(Exit::Success)
 }

@@ -5,13 +5,13 @@ use settle_provider::{Attribute, Block, Description, IdentitySchema, Kind, Neste
 use settle_syntax::Diagnostic;
 use settle_value::json::type_to_json;
 
-use crate::command::{Context, Exit, Outcome};
+use crate::command::{CommandResult, Context, Exit};
 use crate::providers;
 
-pub async fn run(context: &Context) -> Outcome {
+pub async fn run(context: &Context) -> CommandResult {
     let config = context.config()?;
     let state = context.read_state(&config).await?;
-    let factories = providers::installed(&context.project(), &config, &state)?;
+    let factories = providers::installed(&context.install_folders(), &config, &state)?;
     let catalog = providers::catalog(&factories).await?;
     let mut all = Map::new();
     for source in providers::requirements(&config, &state).keys() {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use settle_address::{ModulePath, ProviderSource};
 use settle_config::{Config, Module, VersionConstraint};
 
-use crate::command::{Context, Exit, Outcome};
+use crate::command::{CommandResult, Context, Exit};
 
-pub async fn run(context: &Context) -> Outcome {
+pub async fn run(context: &Context) -> CommandResult {
     let config = context.config()?;
     let in_state = BTreeSet::from_iter(context.read_state(&config).await?.provider_sources());
     let mut text = String::from("\nProviders required by configuration:\n.\n");

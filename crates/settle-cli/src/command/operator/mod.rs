@@ -12,10 +12,10 @@ use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 
 use self::provider::Provider;
 use super::session::read_settings;
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::arguments::{ManifestsFlags, OfferFlags, OperatorCommand};
 
-pub async fn run(context: &Context, command: OperatorCommand) -> Outcome {
+pub async fn run(context: &Context, command: OperatorCommand) -> CommandResult {
     let to_terminal = |line: &str| context.terminal.print_error(&format!("- {line}\n"));
     match command {
         OperatorCommand::Crds(flags) => {
@@ -48,7 +48,7 @@ async fn prepare(context: &Context, flags: &OfferFlags, tell: &dyn Fn(&str)) -> 
     Ok(Prepared { offer, provider, settings, settings_file })
 }
 
-fn print(context: &Context, objects: impl IntoIterator<Item = Json>) -> Outcome {
+fn print(context: &Context, objects: impl IntoIterator<Item = Json>) -> CommandResult {
     for object in objects {
         context.check_not_interrupted()?;
         context.terminal.print_data(settle_operator::yaml_document(&object)?)?;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
 
-use settle_install::{CliConfig, InstallOptions, Installed, Progress, Project, Requirement, Requirements};
+use settle_install::{CliConfig, InstallFolders, InstallOptions, Installed, Progress, Requirement, Requirements};
 use settle_provider::{BuiltIn, PluginFactory, ProviderFactory};
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
 
@@ -26,10 +26,10 @@ pub fn install(context: &Context, chosen: &ChosenProvider, tell: &dyn Fn(&str)) 
         return Ok(Provider { factory, pinned: chosen.text.clone() });
     }
     // A project of its own, so that the lock file of a configuration in the working folder is left alone.
-    let outer = context.project();
+    let outer = context.install_folders();
     let folder = outer.data_folder.join("operator").join(chosen.source.to_string());
-    let project = Project { data_folder: folder.clone(), folder, ..outer };
-    let installed = tokio::task::block_in_place(|| put_in_place(context, &project, chosen, tell));
+    let folders = InstallFolders { data_folder: folder.clone(), folder, ..outer };
+    let installed = tokio::task::block_in_place(|| put_in_place(context, &folders, chosen, tell));
     let installed = installed.map_err(|errors| errors.map(about_the_flag))?;
     let Installed { source, version, executable, is_dev_override } = installed;
     let typed_source = chosen.text.split('@').next().unwrap_or_default();
@@ -38,13 +38,13 @@ pub fn install(context: &Context, chosen: &ChosenProvider, tell: &dyn Fn(&str)) 
         tell(&format!("A development build stands in for {source}: {}", executable.display()));
     }
     let (version, folder) = (version.to_string(), context.folder.clone());
-    let factory = PluginFactory::new(executable, &source.name, version, folder, project.cache_folder);
+    let factory = PluginFactory::new(executable, &source.name, version, folder, folders.cache_folder);
     Ok(Provider { factory: Arc::new(factory), pinned })
 }
 
 fn put_in_place(
     context: &Context,
-    project: &Project,
+    folders: &InstallFolders,
     chosen: &ChosenProvider,
     tell: &dyn Fn(&str),
 ) -> Result<Installed, Diagnostics> {
@@ -52,15 +52,15 @@ fn put_in_place(
     let span = Span::new(&flag, 0..flag.text.len());
     let requirement = Requirement { versions: Vec::from_iter(chosen.version.clone()), span: Some(span) };
     let requirements = Requirements::from([(chosen.source.clone(), requirement)]);
-    let config = CliConfig::from_environment(&context.project())?;
-    let _turn = wait_for_turn(&project.folder)?;
-    let mut installed = project.installed_with(&config, &requirements).or_else(|_| {
+    let config = CliConfig::from_environment(&context.install_folders())?;
+    let _turn = wait_for_turn(&folders.folder)?;
+    let mut installed = folders.installed_with(&config, &requirements).or_else(|_| {
         let options = InstallOptions { upgrade: true, stop: context.stop.clone(), ..InstallOptions::default() };
-        project.install(&config, &requirements, &options, &mut |step| match step {
+        folders.install(&config, &requirements, &options, &mut |step| match step {
             Progress::Receiving { .. } | Progress::LockFileWritten { .. } => {}
             step => tell(&step.to_string()),
         })?;
-        project.installed_with(&config, &requirements)
+        folders.installed_with(&config, &requirements)
     })?;
     let missing = || Diagnostic::error(format!("the provider `{}` was not installed", chosen.source));
     Ok(installed.remove(&chosen.source).ok_or_else(missing)?)

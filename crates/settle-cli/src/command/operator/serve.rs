@@ -4,9 +4,9 @@ use settle_operator::Operator;
 
 use super::{Prepared, prepare};
 use crate::arguments::OperatorRunFlags;
-use crate::command::{Context, Exit, Outcome};
+use crate::command::{CommandResult, Context, Exit};
 
-pub async fn run(context: &Context, flags: OperatorRunFlags) -> Outcome {
+pub async fn run(context: &Context, flags: OperatorRunFlags) -> CommandResult {
     settle_reconcile::start_logging();
     let Prepared { offer, provider, settings, .. } =
         prepare(context, &flags.offer, &|line| tracing::info!("{line}")).await?;

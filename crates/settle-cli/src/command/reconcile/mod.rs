@@ -12,11 +12,11 @@ use settle_syntax::Diagnostic;
 use tokio::runtime::Handle;
 
 use self::root_module::RootModule;
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::arguments::ReconcileFlags;
 use crate::backend::file_error;
 
-pub async fn run(context: &Context, flags: &ReconcileFlags) -> Outcome {
+pub async fn run(context: &Context, flags: &ReconcileFlags) -> CommandResult {
     let folders = if flags.folders.is_empty() { &[PathBuf::from(".")] } else { flags.folders.as_slice() };
     check_flags(context, folders)?;
     check_folders(folders)?;

@@ -39,8 +39,8 @@ impl RootModule {
 
     async fn open_in(&mut self, context: &Context, request: Request<'_>) -> Result<Opened, Diagnostics> {
         watch_inputs(context, request.watch);
-        let (assignments, project) = (context.assignments()?, context.project());
-        let files = project.files();
+        let (assignments, folders) = (context.assignments()?, context.install_folders());
+        let files = folders.files();
         let config = context.load(&request.watch.around(&files), &|it| Some(assignments.input(it).ok()??.value))?;
         if config.files.is_empty() {
             let error = Diagnostic::error(format!("no configuration files in {}", context.folder.display()));
@@ -63,14 +63,14 @@ impl RootModule {
     }
 
     fn providers(&self, context: &Context, config: &Config, state: &State) -> Result<(Factories, Builds), Diagnostics> {
-        let project = context.project();
-        let installed = project.installed(&providers::requirements(config, state))?;
+        let folders = context.install_folders();
+        let installed = folders.installed(&providers::requirements(config, state))?;
         let written = |path: &PathBuf| path.metadata().and_then(|metadata| metadata.modified()).ok();
         let executables = installed.values().map(|it| (it.executable.clone(), written(&it.executable))).collect();
-        let builds = Some((project.folder.clone(), executables));
+        let builds = Some((folders.folder.clone(), executables));
         context.check(installed.values().filter_map(providers::override_warning).collect::<Diagnostics>())?;
         let factories =
-            if builds == self.builds { self.factories.clone() } else { providers::factories(&project, installed) };
+            if builds == self.builds { self.factories.clone() } else { providers::factories(&folders, installed) };
         Ok((factories, builds))
     }
 }
