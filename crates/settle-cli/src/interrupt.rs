@@ -4,8 +4,8 @@ use settle_syntax::Diagnostic;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use crate::style::{YELLOW, paint};
 use crate::terminal::Terminal;
-use crate::view::style::{YELLOW, paint};
 
 /// A token that the first signal cancels.
 pub fn watch(terminal: &Terminal) -> CancellationToken {

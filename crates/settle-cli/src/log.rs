@@ -1,33 +1,15 @@
 //! The log that `TF_LOG` asks for. It goes to standard error, or to the end of the file in `TF_LOG_PATH`.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::sync::OnceLock;
 
 use serde_json::json;
+use settle_state::private_file;
 
+use crate::message::{Level, timestamp};
+use crate::style::without_colour;
 use crate::terminal::Terminal;
-use crate::view::style::without_colour;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    Debug,
-    Info,
-    Warn,
-    Error,
-}
-
-impl Level {
-    pub fn name(self) -> &'static str {
-        match self {
-            Level::Debug => "debug",
-            Level::Info => "info",
-            Level::Warn => "warn",
-            Level::Error => "error",
-        }
-    }
-}
 
 struct Log {
     least: Level,
@@ -44,7 +26,7 @@ pub fn start(terminal: &Terminal) {
     let Some(setting) = variable("TF_LOG_CORE").or_else(|| variable("TF_LOG")) else { return };
     let Some(least) = least_level(&setting) else { return };
     let file = variable("TF_LOG_PATH").and_then(|path| {
-        let opened = OpenOptions::new().append(true).create(true).mode(0o600).open(&path);
+        let opened = private_file().append(true).open(&path);
         let complain = |error: &_| terminal.print_error(&format!("Warning: cannot log to {path}: {error}\n"));
         opened.inspect_err(complain).ok()
     });
@@ -69,10 +51,6 @@ pub fn write(level: Level, text: &str) {
         Some(mut file) => drop(file.write_all(line.as_bytes())),
         None => log.terminal.print_error(&line),
     }
-}
-
-pub fn timestamp() -> String {
-    format!("{:.6}", jiff::Timestamp::now())
 }
 
 #[cfg(test)]

@@ -9,8 +9,8 @@ use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use settle_syntax::Diagnostic;
 use tokio::sync::oneshot;
 
-use crate::view::json::stream::Message;
-use crate::view::style::{BOLD, paint, without_colour};
+use crate::message::Message;
+use crate::style::{BOLD, paint, without_colour};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {

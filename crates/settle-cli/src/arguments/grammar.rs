@@ -2,15 +2,20 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 use settle_address::{ResourceInstance, Target};
 use settle_engine::DeprecationScope;
-use settle_syntax::Diagnostic;
 
-use super::{BackendCommand, FmtFlags, InstallCommand, OperatorCommand, ReconcileFlags, Shell, StateCommand};
+use super::backend::BackendCommand;
+use super::completion::Shell;
+use super::fmt::FmtFlags;
+use super::install::InstallCommand;
+use super::operator::OperatorCommand;
+use super::reconcile::ReconcileFlags;
+use super::state::StateCommand;
+use super::values::{address, duration};
 
 /// Runs Terraform and OpenTofu configurations. An apply reaches the fixed point, or stops and names the cause.
 #[derive(Parser)]
@@ -332,18 +337,6 @@ impl Command {
             _ => false,
         }
     }
-}
-
-pub(super) fn address<T: FromStr<Err = Diagnostic>>(text: &str) -> Result<T, String> {
-    text.parse().map_err(|error: Diagnostic| {
-        let hint = if text.contains('[') && !text.contains('"') { "; the shell may have removed quotes" } else { "" };
-        format!("{}{hint}", error.summary)
-    })
-}
-
-pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
-    let signed = if text == "0" { Some(jiff::SignedDuration::ZERO) } else { text.parse().ok() };
-    signed.and_then(|signed| Duration::try_from(signed).ok()).ok_or("give a number with its unit, as in 90s or 5m")
 }
 
 fn deprecation_scope(text: &str) -> Result<DeprecationScope, &'static str> {

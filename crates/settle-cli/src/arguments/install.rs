@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Subcommand};
 
-use super::BackendFlags;
+use super::backend::BackendFlags;
 
 #[derive(Subcommand)]
 pub enum InstallCommand {

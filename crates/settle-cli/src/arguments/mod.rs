@@ -12,13 +12,14 @@ mod spelling;
 mod state;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use settle_project::VariableSource;
 
 pub use backend::*;
-pub use completion::Shell;
 pub use fmt::*;
 pub use grammar::*;
 pub use install::*;
@@ -27,13 +28,12 @@ pub use reconcile::*;
 pub use state::*;
 
 use crate::terminal::Terminal;
-use crate::variables::VariableFlag;
 
 pub struct Invocation {
     pub command: Command,
     pub shared: SharedFlags,
     /// `-var` and `-var-file`, in the order in which they were given.
-    pub variables: Vec<VariableFlag>,
+    pub variables: Vec<VariableSource>,
 }
 
 /// Help or completions that were asked for, or a mistake in the command line.
@@ -94,10 +94,10 @@ fn parse(words: Vec<String>, environment: &dyn Fn(&str) -> Option<String>) -> Re
     Ok(Invocation { command, variables: variable_flags(&matches, &shared), shared })
 }
 
-fn variable_flags(matches: &ArgMatches, shared: &SharedFlags) -> Vec<VariableFlag> {
+fn variable_flags(matches: &ArgMatches, shared: &SharedFlags) -> Vec<VariableSource> {
     let positions = |name| matches.indices_of(name).into_iter().flatten();
-    let values = positions("var").zip(shared.var.iter().cloned().map(VariableFlag::Value));
-    let files = positions("var_file").zip(shared.var_file.iter().cloned().map(VariableFlag::File));
+    let values = positions("var").zip(shared.var.iter().cloned().map(VariableSource::Value));
+    let files = positions("var_file").zip(shared.var_file.iter().cloned().map(VariableSource::File));
     let mut flags: Vec<_> = values.chain(files).collect();
     flags.sort_by_key(|(position, _)| *position);
     flags.into_iter().map(|(_, flag)| flag).collect()

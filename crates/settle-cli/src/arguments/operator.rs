@@ -7,7 +7,7 @@ use settle_address::ProviderSource;
 use settle_config::VersionConstraint;
 use settle_syntax::Diagnostic;
 
-use super::grammar::duration;
+use super::values::duration;
 
 const LONGEST_INTERVAL: Duration = Duration::from_secs(7 * 24 * 3600);
 const LONGEST_NAME: usize = 63;

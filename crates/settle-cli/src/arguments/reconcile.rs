@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::grammar::duration;
+use super::values::duration;
 
 #[derive(Args)]
 pub struct ReconcileFlags {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use settle_address::{ProviderSource, ResourceInstance, Target};
 
-use super::grammar::address;
+use super::values::address;
 
 #[derive(Subcommand)]
 pub enum StateCommand {

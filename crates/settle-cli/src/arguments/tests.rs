@@ -50,8 +50,11 @@ fn typed_flags_outrank_the_environment() {
 #[test]
 fn variables_keep_their_order() {
     let invocation = parse_with("apply -var-file=f -var 'b=x=y'", &[("TF_CLI_ARGS_apply", "-var 'a=1 2'")]).unwrap();
-    let expected =
-        [VariableFlag::Value("a=1 2".into()), VariableFlag::File("f".into()), VariableFlag::Value("b=x=y".into())];
+    let expected = [
+        VariableSource::Value("a=1 2".into()),
+        VariableSource::File("f".into()),
+        VariableSource::Value("b=x=y".into()),
+    ];
     assert_eq!(invocation.variables, expected);
 }
 

@@ -3,12 +3,15 @@
 use std::path::Path;
 
 use settle_engine::{Applied, Engine, Goal, Plan};
+use settle_project::plan_file;
 use settle_state::Ledger;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::approval::Approval;
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
+use super::plan;
 use super::session::Session;
-use super::{CommandResult, Context, Exit, plan, saved_plan};
 use crate::arguments::{ApplyFlags, PlanFlags};
 use crate::terminal::Format;
 use crate::view::json::stream;
@@ -47,9 +50,9 @@ pub async fn run(context: &Context, flags: &ApplyFlags) -> CommandResult {
 }
 
 pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> CommandResult {
-    let saved = saved_plan::open(context, file)?;
+    let saved = plan_file::read(&context.root, file)?;
     refuse_planning_flags(&flags.planning, &saved.plan)?;
-    let (mut session, ledger) = saved_plan::resume(context, &saved).await?;
+    let (mut session, ledger) = Session::resume(context, &saved).await?;
     session.converge &= flags.planning.converge;
     let work = async |engine: &Engine, progress: &Progress| {
         context.check_not_interrupted()?;

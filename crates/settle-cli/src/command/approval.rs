@@ -1,17 +1,16 @@
 //! Getting a yes for a plan, and for each further round.
 
 use async_trait::async_trait;
+use settle_backend::DEFAULT_WORKSPACE;
 use settle_engine::{Approver, Catalog, Goal, Plan};
 use settle_syntax::Diagnostic;
 
-use super::Context;
-use super::show::lens;
-use crate::backend::DEFAULT_WORKSPACE;
+use super::context::Context;
+use crate::style::{BOLD, paint};
 use crate::terminal::Format;
 use crate::view;
 use crate::view::json::stream;
 use crate::view::progress::Progress;
-use crate::view::style::{BOLD, paint};
 
 pub struct Approval<'a> {
     pub context: &'a Context,
@@ -33,7 +32,7 @@ impl Approval<'_> {
             Goal::Destroy => ("Do you really want to destroy all resources", "Destroy cancelled."),
             Goal::RefreshOnly => ("Do you want to record these changes in the state", "Apply cancelled."),
         };
-        let workspace = self.context.workspace()?;
+        let workspace = self.context.root.workspace()?;
         let place =
             if workspace == DEFAULT_WORKSPACE { String::new() } else { format!(" in workspace \"{workspace}\"") };
         let answer = confirm(self.context, &format!("{question}{place}?")).await;
@@ -71,7 +70,7 @@ impl Approver for Approval<'_> {
             return is_approved;
         }
         self.progress.pause();
-        terminal.print(&view::plan::render_round(number, plan, lens(self.context, self.catalog)));
+        terminal.print(&view::plan::render_round(number, plan, self.context.lens(self.catalog)));
         let answer = match self.is_automatic {
             true if is_routine => Some(true),
             // A pipeline may leave its input open, and would wait for ever.

@@ -8,7 +8,9 @@ use settle_engine::Engine;
 use settle_lang::{Scope, evaluate};
 use settle_syntax::{Diagnostic, Diagnostics, ExprKind, SourceFile, parse_expression};
 
-use super::{CommandResult, Context, Exit, inspection};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
+use super::session::Session;
 use crate::view::literal;
 use crate::view::progress::Progress;
 
@@ -16,11 +18,12 @@ const HELP: &str = "Type an expression to see its value, or `type(EXPRESSION)` t
     Resources have the values in the state. `exit` or Ctrl-D ends the console.";
 
 pub async fn run(context: &Context) -> CommandResult {
-    let config = context.config()?;
+    let config = context.root.config()?;
     let state = context.read_state(&config).await?;
-    let mut session = inspection::session(context, config, &state)?;
+    let mut session = Session::inspect(context, config, &state)?;
     let mut diagnostics = Diagnostics::default();
-    session.variables = context.assignments()?.inputs(&session.config.root().variables, &mut diagnostics);
+    session.project.inputs =
+        context.root.assignments()?.inputs(&session.project.config.root().variables, &mut diagnostics);
     context.check(diagnostics)?;
     let work = async |engine: &Engine, _: &Progress| {
         let mut ending = Ok(());
@@ -35,7 +38,7 @@ pub async fn run(context: &Context) -> CommandResult {
 /// A person may go on after a mistake. Piped input ends at the first, so that a script notices.
 fn converse(context: &Context, scope: &dyn Scope) -> Result<(), Diagnostic> {
     let mut editor = io::stdin().is_terminal().then(DefaultEditor::new).transpose().map_err(unreadable)?;
-    while !context.stop.is_cancelled() {
+    while !context.root.stop.is_cancelled() {
         let entry = match read_entry(editor.as_mut()) {
             Err(ReadlineError::Interrupted) => continue,
             Err(ReadlineError::Eof) => break,

@@ -6,7 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use similar::TextDiff;
 
-use super::{CommandResult, Context, Exit};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use crate::arguments::FmtFlags;
 
 const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl"];
@@ -55,7 +56,7 @@ impl Run<'_> {
             self.errors.take(entries.map_err(|error| file_error("read", folder, &error))).unwrap_or_default();
         entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
         entries.sort_by_key(fs::DirEntry::file_name);
-        for entry in entries.iter().take_while(|_| !self.context.stop.is_cancelled()) {
+        for entry in entries.iter().take_while(|_| !self.context.root.stop.is_cancelled()) {
             // A link to a folder is not followed, so a circle of them ends.
             match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 true if self.flags.recursive => self.folder(&entry.path()),
@@ -77,7 +78,7 @@ impl Run<'_> {
     /// Tells whether the file needs a change.
     fn file(&self, path: &Path) -> Result<bool, Diagnostics> {
         let FmtFlags { check, diff, list, write, .. } = *self.flags;
-        let file = SourceFile::read(path, &relative(path, &self.context.folder).to_string_lossy())?;
+        let file = SourceFile::read(path, &relative(path, &self.context.root.path).to_string_lossy())?;
         let formatted = settle_syntax::format(&file)?;
         let differs = formatted != file.text;
         if differs && list {

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
+use settle_backend::file_error;
 use settle_engine::Engine;
 use settle_syntax::{Diagnostic, Diagnostics};
 
-use super::Context;
+use super::context::Context;
 use super::session::{Needs, Session};
-use crate::backend::file_error;
 use crate::view::progress::Progress;
 
 /// The plan that follows reads the new file like any other, so it shows what an apply would really do.

@@ -3,10 +3,11 @@
 use settle_address::ResourceInstance;
 use settle_engine::Engine;
 
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use super::session::{Needs, Session};
-use super::{CommandResult, Context, Exit};
+use crate::style::{GREEN, paint};
 use crate::view::progress::Progress;
-use crate::view::style::{GREEN, paint};
 
 pub async fn run(context: &Context, address: &ResourceInstance, id: &str) -> CommandResult {
     let (session, ledger) =

@@ -5,18 +5,17 @@ mod approval;
 mod backend;
 mod console;
 mod context;
+mod exit;
 mod fmt;
 mod generate;
 mod graph;
 mod import;
-mod inspection;
 mod install;
 mod operator;
 mod output;
 mod plan;
 mod reconcile;
 mod refresh;
-mod saved_plan;
 mod session;
 mod show;
 mod state;
@@ -28,67 +27,62 @@ mod validate;
 mod version;
 mod why;
 
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
 
-use settle_syntax::Diagnostics;
+use settle_backend::file_error;
+use settle_project::{Environment, Parameters, RootFolder};
+use settle_syntax::Diagnostic;
 
-pub use self::context::Context;
+use self::context::Context;
+use self::exit::{CommandResult, Exit};
 use crate::arguments::{Command, Invocation};
-use crate::log::{self, Level};
-use crate::terminal::Format;
+use crate::message::Level;
+use crate::release::RELEASE;
+use crate::reporter::Reporter;
+use crate::terminal::{Format, Terminal};
 use crate::view::json::stream;
+use crate::{interrupt, log};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Success,
-    /// The cause has been reported.
-    Failure,
-    /// There is more to do, and `-detailed-exitcode` asked to be told.
-    Unsettled,
-    /// `fmt` has reported an error.
-    FormatFailure,
-    /// `fmt -check` has found a file to change.
-    NotFormatted,
-}
-
-impl Exit {
-    fn code(self) -> u8 {
-        match self {
-            Exit::Success => 0,
-            Exit::Failure => 1,
-            Exit::Unsettled | Exit::FormatFailure => 2,
-            Exit::NotFormatted => 3,
-        }
-    }
-}
-
-/// The errors of a command that gives up are reported for it.
-pub type CommandResult = Result<Exit, Diagnostics>;
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit.code())
-    }
-}
-
-pub async fn run(Invocation { command, shared, variables }: Invocation) -> Exit {
-    let mut context = Context::new(shared, variables, command.prints_data());
-    log::start(&context.terminal);
-    log::write(Level::Info, &format!("settle release {}", crate::RELEASE));
+pub async fn run(Invocation { command, shared: flags, variables }: Invocation) -> Exit {
+    let terminal = Terminal::new(!flags.no_color);
+    let stop = interrupt::watch(&terminal);
+    log::start(&terminal);
+    log::write(Level::Info, &format!("settle release {RELEASE}"));
     if command.streams_json() {
-        context.terminal.choose(Format::Json);
-        context.terminal.emit(stream::version());
-    } else if context.flags.concise {
-        context.terminal.choose(Format::Concise);
+        terminal.choose(Format::Json);
+        terminal.emit(stream::version());
+    } else if flags.concise {
+        terminal.choose(Format::Concise);
     }
-    let outcome = match context.enter_folder() {
-        Ok(()) => dispatch(&context, command).await,
-        Err(error) => Err(error.into()),
+    let reporter = Reporter::new(terminal.clone(), flags.clone(), command.prints_data());
+    let exit = match enter_folder(flags.chdir.as_deref()) {
+        Ok((start_folder, folder)) => {
+            let parameters =
+                Parameters { environment: Environment::of_process(), variables, state_file: flags.state.clone() };
+            let root = RootFolder::new(folder, start_folder, parameters, stop).entered();
+            let context = Context { flags, terminal, root, reporter };
+            let result = dispatch(&context, command).await;
+            let exit = *result.as_ref().unwrap_or(&Exit::Failure);
+            context.report(result.err().unwrap_or_default());
+            exit
+        }
+        Err(error) => {
+            reporter.report(error.into());
+            Exit::Failure
+        }
     };
-    let exit = *outcome.as_ref().unwrap_or(&Exit::Failure);
-    context.report(outcome.err().unwrap_or_default());
     log::write(Level::Info, &format!("exiting with {}", exit.code()));
     exit
+}
+
+/// The working folder before and after `-chdir`.
+fn enter_folder(chosen: Option<&Path>) -> Result<(PathBuf, PathBuf), Diagnostic> {
+    let current = || std::env::current_dir().map_err(|error| file_error("read", Path::new("."), &error));
+    let start_folder = current()?;
+    if let Some(folder) = chosen {
+        std::env::set_current_dir(folder).map_err(|error| file_error("change to the folder", folder, &error))?;
+    }
+    Ok((start_folder, current()?))
 }
 
 async fn dispatch(context: &Context, command: Command) -> CommandResult {

@@ -6,12 +6,13 @@ use settle_state::StoredOutput;
 use settle_syntax::Diagnostic;
 use settle_value::{Str, Type, Value};
 
-use super::{CommandResult, Context, Exit};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use crate::arguments::OutputCommand;
 use crate::view::{self, json, literal};
 
 pub async fn run(context: &Context, command: &OutputCommand) -> CommandResult {
-    let outputs = context.read_state(&context.root_config()?).await?.outputs;
+    let outputs = context.read_state(&context.root.root_config()?).await?.outputs;
     let text = match &command.name {
         // Scripts read an output before the first apply, and tofu lets them.
         _ if outputs.is_empty() && !command.json => String::new(),

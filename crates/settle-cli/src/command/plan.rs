@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use settle_address::Target;
 use settle_engine::{Engine, Goal, Plan, PlanOptions};
+use settle_project::plan_file;
 use settle_state::Ledger;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
+use super::generate;
 use super::session::{Needs, Session};
-use super::show::lens;
-use super::{CommandResult, Context, Exit, generate, saved_plan};
 use crate::arguments::{PlanCommand, PlanFlags, SelectionFlags};
 use crate::terminal::{Format, is_in_automation};
 use crate::view;
@@ -34,7 +36,7 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     context.report(Diagnostics::default());
     let exit = if command.detailed_exitcode && !plan.is_settled() { Exit::Unsettled } else { Exit::Success };
     if let Some(file) = &command.out {
-        saved_plan::write(context, &session, plan, file)?;
+        plan_file::write(&context.root, &session.project, plan, session.converge, file)?;
         if !command.json {
             let advice = if is_in_automation() {
                 String::new()
@@ -53,7 +55,7 @@ pub fn show(context: &Context, engine: &Engine, plan: &Plan) {
         return stream::plan(plan).into_iter().for_each(|message| terminal.emit(message));
     }
     let origins = if plan.drift.is_empty() { Origins::new() } else { engine.attributes_behind(plan) };
-    terminal.print(&view::plan::render(plan, lens(context, engine.catalog()), &origins));
+    terminal.print(&view::plan::render(plan, context.lens(engine.catalog()), &origins));
 }
 
 pub fn needs<'a>(flags: &PlanFlags, operation: &'a str) -> Needs<'a> {

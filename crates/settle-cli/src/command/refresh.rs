@@ -4,8 +4,10 @@ use settle_engine::{Engine, Goal, PlanOptions};
 use settle_syntax::Diagnostic;
 
 use super::approval::Approval;
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use super::session::{Needs, Session};
-use super::{CommandResult, Context, Exit, apply, plan};
+use super::{apply, plan};
 use crate::arguments::RefreshFlags;
 use crate::view::progress::Progress;
 

@@ -2,27 +2,31 @@
 
 use std::fs;
 
+use settle_backend::file_error;
 use settle_config::Config;
 use settle_engine::{Catalog, Engine, SavedPlan};
+use settle_project::providers::Providers;
+use settle_project::{plan_file, planned_config};
 use settle_state::State;
 use settle_syntax::Diagnostics;
 
-use super::{CommandResult, Context, Exit, inspection, plan, saved_plan, state_edits};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
+use super::session::Session;
+use super::{plan, state_edits};
 use crate::arguments::ShowCommand;
-use crate::backend::file_error;
-use crate::providers;
 use crate::view::progress::Progress;
-use crate::view::{self, Lens, json};
+use crate::view::{self, json};
 
 pub async fn run(context: &Context, command: &ShowCommand) -> CommandResult {
     if command.config {
         return show_config(context).await;
     }
     if let Some(file) = &command.plan {
-        return show_plan(context, &saved_plan::open(context, file)?, command.json).await;
+        return show_plan(context, &plan_file::read(&context.root, file)?, command.json).await;
     }
     let Some(file) = &command.file else {
-        let config = context.config()?;
+        let config = context.root.config()?;
         return show_state(context, &config, &context.read_state(&config).await?, command.json).await;
     };
     let bytes = fs::read(file).map_err(|error| file_error("read", file, &error))?;
@@ -30,9 +34,9 @@ pub async fn run(context: &Context, command: &ShowCommand) -> CommandResult {
     let has_serial = || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok_and(|it| it.get("serial").is_some());
     let is_json = bytes.trim_ascii_start().starts_with(b"{");
     if !is_json || (settle_encryption::is_encrypted(&bytes) && !has_serial()) {
-        return show_plan(context, &saved_plan::open(context, file)?, command.json).await;
+        return show_plan(context, &plan_file::read(&context.root, file)?, command.json).await;
     }
-    let config = context.config()?;
+    let config = context.root.config()?;
     show_state(context, &config, &state_edits::decode(context, &config, &bytes, file)?, command.json).await
 }
 
@@ -40,17 +44,17 @@ async fn show_state(context: &Context, config: &Config, state: &State, as_json: 
     let catalog = if state.objects.is_empty() { Catalog::default() } else { catalog(context, config, state).await? };
     match as_json {
         true => context.terminal.print_data(format!("{}\n", json::state(state, &catalog)?))?,
-        false => context.terminal.print(&view::state::render(state, lens(context, &catalog))?),
+        false => context.terminal.print(&view::state::render(state, context.lens(&catalog))?),
     }
     Ok(Exit::Success)
 }
 
 async fn show_plan(context: &Context, saved: &SavedPlan, as_json: bool) -> CommandResult {
-    let session = inspection::session(context, saved_plan::config(context, saved)?, &saved.plan.prior)?;
+    let session = Session::inspect(context, planned_config(&context.root, saved)?, &saved.plan.prior)?;
     let work = async |engine: &Engine, _: &Progress| {
         if as_json {
             let origins = engine.attributes_behind(&saved.plan);
-            let document = json::plan(&saved.plan, &session.config, engine.catalog(), &origins)?;
+            let document = json::plan(&saved.plan, &session.project.config, engine.catalog(), &origins)?;
             context.terminal.print_data(format!("{document}\n"))?;
         } else {
             plan::show(context, engine, &saved.plan);
@@ -61,16 +65,12 @@ async fn show_plan(context: &Context, saved: &SavedPlan, as_json: bool) -> Comma
 }
 
 async fn show_config(context: &Context) -> CommandResult {
-    let config = context.config()?;
+    let config = context.root.config()?;
     let catalog = catalog(context, &config, &State::default()).await?;
     context.terminal.print_data(format!("{}\n", json::configuration(&config, &catalog)))?;
     Ok(Exit::Success)
 }
 
-pub fn lens<'a>(context: &Context, catalog: &'a Catalog) -> Lens<'a> {
-    Lens { catalog, shows_sensitive: context.flags.show_sensitive }
-}
-
 pub async fn catalog(context: &Context, config: &Config, state: &State) -> Result<Catalog, Diagnostics> {
-    Ok(providers::catalog(&providers::installed(&context.install_folders(), config, state)?).await?)
+    Ok(Providers::installed(&context.root, config, state, Some(context))?.catalog().await?)
 }

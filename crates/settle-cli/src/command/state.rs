@@ -4,17 +4,20 @@ use std::collections::BTreeSet;
 
 use settle_address::{ResourceInstance, Target};
 use settle_config::Config;
+use settle_project::backend;
 use settle_state::{State, StoredObject};
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
 
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use super::state_edits::EditedState;
-use super::{CommandResult, Context, Exit, show, state_edits, state_moves};
+use super::{show, state_edits, state_moves};
 use crate::arguments::{BackupFlag, MoveCommand, StateCommand};
 use crate::view;
 
 pub async fn run(context: &Context, command: &StateCommand) -> CommandResult {
     let needs_schemas = matches!(command, StateCommand::Show { .. });
-    let config = if needs_schemas { context.config() } else { context.root_config() }?;
+    let config = if needs_schemas { context.root.config() } else { context.root.root_config() }?;
     match command {
         StateCommand::List { id, addresses } => list(context, &config, addresses, id.as_deref()).await,
         StateCommand::Pull => pull(context, &config).await,
@@ -29,7 +32,8 @@ pub async fn run(context: &Context, command: &StateCommand) -> CommandResult {
 async fn list(context: &Context, config: &Config, filters: &[Target], id: Option<&str>) -> CommandResult {
     let state = context.read_state(config).await?;
     if state.lineage.is_empty() && state.objects.is_empty() {
-        let error = Diagnostic::error(format!("there is no state in {}", context.state_file(config)?.display()));
+        let place = backend::of_state(&context.root, config)?.locate(&context.root.workspace()?);
+        let error = Diagnostic::error(format!("there is no state in {place}"));
         return Err(error.help("apply first, or check the folder and the workspace").into());
     }
     let chosen = matching(&state, filters)?;
@@ -54,7 +58,7 @@ async fn show_object(context: &Context, config: &Config, address: &ResourceInsta
     let state = context.read_state(config).await?;
     let object = state.current(address).ok_or_else(|| not_in_state(&state, address))?;
     let catalog = show::catalog(context, config, &state).await?;
-    context.terminal.print(&view::state::object(&address.clone().into(), object, show::lens(context, &catalog))?);
+    context.terminal.print(&view::state::object(&address.clone().into(), object, context.lens(&catalog))?);
     Ok(Exit::Success)
 }
 

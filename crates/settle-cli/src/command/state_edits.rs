@@ -1,21 +1,22 @@
 //! `settle state push` and `settle state replace-provider`, and the backup that comes before any edit.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use settle_address::ProviderSource;
+use settle_backend::file_error;
 use settle_config::Config;
-use settle_state::{Ledger, State, StoredObject};
+use settle_project::{backend, encryption, ledger};
+use settle_state::{Ledger, State, StoredObject, private_file};
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::approval::confirm;
-use super::{CommandResult, Context, Exit};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use crate::arguments::{BackupFlag, ReplaceProviderCommand};
-use crate::backend::{file_error, plain_local};
-use crate::encryption::{self, Encryption};
+use settle_encryption::Encryption;
 
 pub async fn push(context: &Context, config: &Config, file: &Path, force: bool, backup: &BackupFlag) -> CommandResult {
     let pushed = read_given(context, config, file)?;
@@ -65,7 +66,7 @@ fn read_input(file: &Path) -> io::Result<Vec<u8>> {
 /// A state file that the user names may be in the clear whatever the configuration says, as `state pull` prints it so.
 pub fn decode(context: &Context, config: &Config, bytes: &[u8], file: &Path) -> Result<State, Diagnostics> {
     let opened = match settle_encryption::is_encrypted(bytes) {
-        true => &encryption::of(context, config)?.open_state(bytes)?,
+        true => &encryption::of(&context.root, config)?.open_state(bytes)?,
         false => bytes,
     };
     Ok(State::decode(opened, &file.display().to_string())?)
@@ -140,14 +141,15 @@ impl EditedState {
         operation: &str,
     ) -> Result<Self, Diagnostics> {
         let backend = match file {
-            Some(file) => plain_local()?.with_state_file(file.into())?,
-            None => context.backend(config)?,
+            Some(file) => backend::plain_local()?.with_state_file(file.into())?,
+            None => backend::of_state(&context.root, config)?,
         };
-        let workspace = context.workspace()?;
+        let workspace = context.root.workspace()?;
         Ok(Self {
-            ledger: context.open_state(config, &backend, &workspace, context.write_access(operation)).await?,
+            ledger: ledger::open_in(&context.root, config, &backend, &workspace, context.write_access(operation))
+                .await?,
             file: (!backend.is_remote()).then(|| backend.locate(&workspace).into()),
-            encryption: encryption::of(context, config)?,
+            encryption: encryption::of(&context.root, config)?,
         })
     }
 
@@ -166,7 +168,7 @@ impl EditedState {
             _ => return Ok(()),
         };
         let bytes = self.encryption.seal_state(&self.ledger.state().encode()?)?;
-        let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&path);
+        let file = private_file().write(true).truncate(true).open(&path);
         file.and_then(|mut file| file.write_all(&bytes)).map_err(|error| file_error("write the backup", &path, &error))
     }
 }

@@ -5,12 +5,13 @@ use settle_config::Config;
 use settle_state::Notes;
 use settle_syntax::Diagnostic;
 
-use super::{CommandResult, Context, Exit};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use crate::arguments::StatusFlags;
 use crate::view::{self, json};
 
 pub async fn run(context: &Context, flags: &StatusFlags) -> CommandResult {
-    let config = context.root_config()?;
+    let config = context.root.root_config()?;
     if !flags.clear.is_empty() {
         return clear(context, &config, &flags.clear).await;
     }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use settle_address::Mode;
 use settle_syntax::{Diagnostic, Severity};
 
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use super::state::not_in_state;
-use super::{CommandResult, Context, Exit};
 use crate::arguments::TaintCommand;
 
 pub async fn run(
@@ -19,7 +20,7 @@ pub async fn run(
             .help("name an object of a `resource` block")
             .into());
     }
-    let ledger = context.lock_state(&context.config()?, if tainted { "taint" } else { "untaint" }).await?;
+    let ledger = context.lock_state(&context.root.config()?, if tainted { "taint" } else { "untaint" }).await?;
     let was_tainted = ledger.state().current(address).map(|object| object.tainted);
     match was_tainted {
         None => {

@@ -1,19 +1,21 @@
 //! `settle validate`
 
 use settle_engine::Engine;
+use settle_project::HostWithKeys;
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
 
-use super::session::read_settings;
-use super::{CommandResult, Context, Exit, inspection};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
+use super::session::Session;
 use crate::arguments::ValidateFlags;
-use crate::host::HostWithKeys;
+use crate::style::{GREEN, paint};
 use crate::view::json;
 use crate::view::progress::Progress;
-use crate::view::style::{GREEN, paint};
 
 pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
-    if let Some(other) = flags.folder.as_ref().filter(|it| it.canonicalize().ok().as_ref() != Some(&context.folder)) {
+    if let Some(other) = flags.folder.as_ref().filter(|it| it.canonicalize().ok().as_ref() != Some(&context.root.path))
+    {
         let error = Diagnostic::error(format!("`{}` is not the working folder", other.display()));
         return Err(error.help(format!("run `settle -chdir={} validate`", other.display())).into());
     }
@@ -35,8 +37,8 @@ pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
 
 /// It holds for any values of the variables and any state, so it takes neither, and no key.
 async fn validate(context: &Context) -> Result<Diagnostics, Diagnostics> {
-    let mut session = inspection::session(context, context.config()?, &State::default())?;
-    session.settings = read_settings(context)?;
+    let mut session = Session::inspect(context, context.root.config()?, &State::default())?;
+    session.project.settings_file = context.root.settings_file()?;
     let keyless = HostWithKeys::default();
     session.run_with(context, keyless, async |engine: &Engine, _: &Progress| Ok(engine.validate().await)).await
 }

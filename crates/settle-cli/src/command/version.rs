@@ -8,11 +8,12 @@ use settle_install::{LOCK_FILE_NAME, platform};
 use settle_lang::constant;
 use settle_syntax::{Block, LANGUAGE_VERSION, SourceFile, parse_native};
 
-use super::{CommandResult, Context, Exit};
-use crate::RELEASE;
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
+use crate::release::RELEASE;
 
 pub fn run(context: &Context, as_json: bool) -> CommandResult {
-    let selections = selections(&context.folder).unwrap_or_default();
+    let selections = selections(&context.root.path).unwrap_or_default();
     let text = if as_json {
         let versions = json!({
             "terraform_version": LANGUAGE_VERSION,

@@ -2,8 +2,10 @@
 
 use settle_engine::Engine;
 
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
+use super::plan;
 use super::session::Session;
-use super::{CommandResult, Context, Exit, plan};
 use crate::arguments::WhyCommand;
 use crate::view;
 use crate::view::progress::Progress;

@@ -7,9 +7,10 @@ use settle_engine::{Action, Change, Reason, Remark};
 use settle_value::quote;
 
 use super::diff::{Layout, write_body};
+use super::lens::Lens;
 use super::state::{declaration, schema_for};
-use super::style::{BOLD, CYAN, GREEN, RED, YELLOW, paint};
-use super::{Lens, listed};
+use super::wording::listed;
+use crate::style::{BOLD, CYAN, GREEN, RED, YELLOW, paint};
 
 /// The three columns in front of a resource.
 pub fn sign(action: Action) -> String {

@@ -5,32 +5,8 @@ use std::collections::{HashMap, HashSet};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use settle_syntax::{Diagnostic, Diagnostics, Severity, Span};
 
-use super::json::stream;
-use super::listed;
-use super::style::{BOLD, CYAN, RED, YELLOW, paint};
-use crate::arguments::SharedFlags;
-use crate::log;
-use crate::terminal::{Format, Terminal};
-
-/// Warnings go with the rest of the text, unless a program may be reading that.
-pub fn print(terminal: &Terminal, diagnostics: &Diagnostics, flags: &SharedFlags, prints_data: bool) {
-    for one in diagnostics.iter() {
-        log::write(if one.is_error() { log::Level::Error } else { log::Level::Warn }, &one.to_string());
-    }
-    if terminal.format() == Format::Json {
-        return diagnostics.iter().for_each(|one| terminal.emit(stream::diagnostic(one)));
-    }
-    let warnings = match flags.compact_warnings {
-        true => compact_warnings(diagnostics),
-        false if flags.consolidate_warnings => warnings(diagnostics),
-        false => of_severity(diagnostics, Severity::Warning, false),
-    };
-    match prints_data {
-        true => terminal.print_error(&warnings),
-        false => terminal.print(&warnings),
-    }
-    terminal.print_error(&of_severity(diagnostics, Severity::Error, flags.consolidate_errors));
-}
+use super::wording::listed;
+use crate::style::{BOLD, CYAN, RED, YELLOW, paint};
 
 pub fn warnings(diagnostics: &Diagnostics) -> String {
     of_severity(diagnostics, Severity::Warning, true)

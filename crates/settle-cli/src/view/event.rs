@@ -6,9 +6,9 @@ use std::time::Duration;
 use settle_engine::{Activity, Event};
 use settle_state::ObjectAddress;
 
-use super::counted;
 use super::literal::{printable, quoted};
-use super::style::{BOLD, YELLOW, paint};
+use super::wording::counted;
+use crate::style::{BOLD, YELLOW, paint};
 
 /// How an activity is worded as it starts, goes on and ends.
 pub fn wording(activity: Activity) -> (&'static str, &'static str, &'static str) {

@@ -2,8 +2,8 @@
 
 use settle_engine::{Counts, Goal, PlanOptions, Unsettled};
 
-use super::style::{GREEN, YELLOW, paint};
-use super::{counted, listed};
+use super::wording::{counted, listed};
+use crate::style::{GREEN, YELLOW, paint};
 
 pub fn completion(goal: Goal, Counts { imported, added, changed, destroyed, forgotten }: Counts) -> String {
     let imports = if imported > 0 { format!("{imported} imported, ") } else { String::new() };

@@ -7,9 +7,11 @@ use settle_address::ResourcePath;
 use settle_engine::{Action, Change, Counts, Goal, OutputChange, Plan, Remark};
 use settle_value::{Str, Value};
 
+use super::change;
 use super::diff::{Diff, compare_values, write_outputs};
-use super::style::{BOLD, CYAN, GREEN, YELLOW, paint};
-use super::{Lens, change, counted, listed};
+use super::lens::Lens;
+use super::wording::{counted, listed};
+use crate::style::{BOLD, CYAN, GREEN, YELLOW, paint};
 
 const LEGEND: [(Action, &str); 7] = [
     (Action::Create, "create"),

@@ -12,7 +12,8 @@ use tokio::time::{Instant, sleep};
 
 use super::event::{describe, duration, executing, reminder, wording};
 use super::json::hooks;
-use crate::log::{self, Level};
+use crate::log;
+use crate::message::Level;
 use crate::terminal::{Format, Terminal};
 
 const REMINDER_INTERVAL: Duration = Duration::from_secs(10);

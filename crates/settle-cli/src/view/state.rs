@@ -12,8 +12,9 @@ use settle_syntax::Diagnostic;
 use settle_value::{Marks, Str, Value, json};
 
 use super::diff::{Layout, unchanged, write_body, write_listed};
-use super::style::{GREEN, paint};
-use super::{Lens, literal};
+use super::lens::Lens;
+use super::literal;
+use crate::style::{GREEN, paint};
 
 pub fn render(state: &State, lens: Lens<'_>) -> Result<String, Diagnostic> {
     if state.objects.is_empty() && state.outputs.is_empty() {

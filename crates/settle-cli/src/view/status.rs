@@ -5,8 +5,8 @@ use std::fmt::Write;
 use jiff::Timestamp;
 use settle_state::Notes;
 
-use super::listed;
-use super::style::{BOLD, YELLOW, paint};
+use super::wording::listed;
+use crate::style::{BOLD, YELLOW, paint};
 
 pub fn render(notes: &Notes) -> String {
     let mut text = String::new();

@@ -7,14 +7,15 @@ use settle_address::ProviderSource;
 use settle_engine::{
     Action, Catalog, Change, Counts, Goal, OutputChange, Plan, PlanOptions, Reason, Remark, Unsettled,
 };
+use settle_project::LocalHost;
 use settle_provider::BuiltIn;
 use settle_state::{Doubt, State};
 use settle_syntax::{Diagnostic, Diagnostics, Severity, SourceFile, Span, parse_expression};
 use settle_value::{Marks, Path, Type, Value};
 
-use super::style::without_colour;
+use super::lens::Lens;
 use super::*;
-use crate::host::LocalHost;
+use crate::style::without_colour;
 
 pub fn value_of(source: &str) -> Value {
     settle_lang::constant(&parse_expression(&SourceFile::new("test", source)).unwrap()).unwrap()

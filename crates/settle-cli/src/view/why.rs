@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use settle_engine::Link;
 
-use super::style::{BOLD, GREY, paint};
+use crate::style::{BOLD, GREY, paint};
 
 pub fn render(links: &[Link]) -> String {
     let mut text = String::new();

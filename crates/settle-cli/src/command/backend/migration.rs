@@ -4,12 +4,13 @@ use std::fs;
 
 use settle_backend::Backend;
 use settle_config::Config;
+use settle_project::ledger;
 use settle_state::{Access, State};
 use settle_syntax::{Diagnostic, Diagnostics};
 
-use super::confirm;
-use crate::command::Context;
-use crate::view::counted;
+use super::confirmation::confirm;
+use crate::command::context::Context;
+use crate::view::wording::counted;
 
 pub struct Migration<'a> {
     pub context: &'a Context,
@@ -68,15 +69,15 @@ impl Migration<'_> {
     }
 
     async fn read(&self, backend: &Backend, workspace: &str) -> Result<State, Diagnostics> {
-        let ledger = self.context.open_state(self.config, backend, workspace, Access::Read).await?;
+        let ledger = ledger::open_in(&self.context.root, self.config, backend, workspace, Access::Read).await?;
         Ok(ledger.state().clone())
     }
 
     async fn copy(&self, workspace: &str) -> Result<(), Diagnostics> {
         let Self { context, config, source, destination } = self;
         let access = context.write_access("migration");
-        let from = context.open_state(config, source, workspace, access).await?;
-        let to = context.open_state(config, destination, workspace, access).await?;
+        let from = ledger::open_in(&context.root, config, source, workspace, access).await?;
+        let to = ledger::open_in(&context.root, config, destination, workspace, access).await?;
         let state = from.state().clone();
         let help = "the state is still in the old backend; run the same command again";
         to.overwrite(state).await.map_err(|error: Diagnostic| error.help(help))?;

@@ -1,29 +1,31 @@
 //! The commands that concern the backend, and its part of `settle init`.
 
+mod confirmation;
 mod migration;
 mod workspace;
 
 use settle_backend::{Backend, BackendRecord};
 use settle_config::Config;
+use settle_project::backend;
 use settle_syntax::{Diagnostic, Diagnostics};
 
+use self::confirmation::confirm;
 use self::migration::Migration;
-use super::{CommandResult, Context, Exit};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use crate::arguments::{BackendCommand, BackendFlags};
-use crate::backend;
-use crate::view::style::{BOLD, paint};
 
 /// The record is written last, so that a folder whose state has not moved keeps pointing at it.
 pub async fn init(context: &Context, config: &Config, flags: &BackendFlags) -> Result<(), Diagnostics> {
     if !flags.backend {
         return Ok(());
     }
-    let (data_folder, overrides) = (context.data_folder(), &flags.backend_config);
-    let block = backend::declared(context, config)?;
+    let (data_folder, overrides) = (context.root.data_folder(), &flags.backend_config);
+    let block = backend::declared(&context.root, config)?;
     let record = if flags.reconfigure { None } else { BackendRecord::read(&data_folder)? };
     let wanted = match (&block, &record) {
         (Some(block), Some(record)) if overrides.is_empty() && record.fits(block) => Some(record.settings()?),
-        (Some(block), _) => Some(backend::with_overrides(context, config, block.clone(), overrides)?),
+        (Some(block), _) => Some(backend::with_overrides(&context.root, config, block.clone(), overrides)?),
         (None, _) => None,
     };
     match &wanted {
@@ -49,7 +51,7 @@ pub async fn init(context: &Context, config: &Config, flags: &BackendFlags) -> R
     };
     let Some((block, wanted)) = block.zip(wanted) else { return Ok(BackendRecord::remove(&data_folder)?) };
     // Settings that do not work are not recorded, so that correcting them needs no migration.
-    destination.read(&context.workspace()?).await.map_err(|error| backend::at_block(error, config))?;
+    destination.read(&context.root.workspace()?).await.map_err(|error| backend::at_block(error, config))?;
     BackendRecord::new(&block, &wanted).write(&data_folder)?;
     if let Some(migration) = migration.filter(|_| record.is_none()) {
         moved.iter().try_for_each(|workspace| migration.source.retire(workspace))?;
@@ -65,7 +67,8 @@ pub async fn run(context: &Context, command: BackendCommand) -> CommandResult {
 }
 
 async fn force_unlock(context: &Context, id: &str, is_forced: bool) -> CommandResult {
-    let (backend, workspace) = (context.backend(&context.root_config()?)?, context.workspace()?);
+    let (backend, workspace) =
+        (backend::of_state(&context.root, &context.root.root_config()?)?, context.root.workspace()?);
     let name = backend.locate(&workspace);
     let question = format!("Lift the lock on {name}? If its run is still going, two may then write the state.");
     if backend.is_remote() && !is_forced && !confirm(context, &question, "-force").await? {
@@ -75,16 +78,4 @@ async fn force_unlock(context: &Context, id: &str, is_forced: bool) -> CommandRe
     backend.force_unlock(&workspace, id).await?;
     context.terminal.print(&format!("The state in {name} has been unlocked.\n"));
     Ok(Exit::Success)
-}
-
-/// `flag` is the one that answers for a pipeline.
-async fn confirm(context: &Context, question: &str, flag: &str) -> Result<bool, Diagnostic> {
-    let prompt = format!("{}\n  Only 'yes' approves.", paint(BOLD, question));
-    let answer = if context.flags.input { context.ask(&prompt, false).await } else { None };
-    context.check_not_interrupted()?;
-    answer.map(|answer| answer.trim() == "yes").ok_or_else(|| {
-        Diagnostic::error("this needs approval, and there is nobody to ask")
-            .detail(question)
-            .help(format!("pass {flag}"))
-    })
 }

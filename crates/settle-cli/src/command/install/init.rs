@@ -1,28 +1,31 @@
 //! `settle init`
 
 use settle_install::{CliConfig, InstallOptions};
+use settle_project::providers;
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::{modules, progress};
 use crate::arguments::InitFlags;
-use crate::command::{CommandResult, Context, Exit, backend};
-use crate::providers;
-use crate::view::style::{GREEN, paint};
+use crate::command::backend;
+use crate::command::context::Context;
+use crate::command::exit::{CommandResult, Exit};
+use crate::style::{GREEN, paint};
 
 pub async fn run(context: &Context, flags: &InitFlags) -> CommandResult {
     if flags.from_module.is_some() {
         let error = Diagnostic::error("settle does not support `-from-module` yet");
         return Err(error.help("copy the module's files into this folder, then run `settle init`").into());
     }
-    let (folders, settings) = (context.install_folders(), CliConfig::from_environment(&context.install_folders())?);
+    let (folders, settings) =
+        (context.root.install_folders(), CliConfig::from_environment(&context.root.install_folders())?);
     let options = InstallOptions {
         plugin_dirs: flags.plugin_dir.clone(),
         upgrade: flags.upgrade,
         lock_is_read_only: flags.lockfile.is_some(),
-        stop: context.stop.clone(),
+        stop: context.root.stop.clone(),
     };
-    let config = if flags.get { modules::install(context, &settings, &options)? } else { context.config()? };
+    let config = if flags.get { modules::install(context, &settings, &options)? } else { context.root.config()? };
     folders.record_modules(&config)?;
     backend::init(context, &config, &flags.backend).await?;
     let state = if flags.backend.backend { context.read_state(&config).await? } else { State::default() };

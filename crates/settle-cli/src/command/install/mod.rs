@@ -7,7 +7,8 @@ mod progress;
 mod schema;
 mod tree;
 
-use super::{CommandResult, Context};
+use super::context::Context;
+use super::exit::CommandResult;
 use crate::arguments::{InstallCommand, ProvidersCommand};
 
 pub async fn run(context: &Context, command: InstallCommand) -> CommandResult {

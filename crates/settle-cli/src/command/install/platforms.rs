@@ -4,17 +4,18 @@ use std::path::Path;
 
 use settle_address::ProviderSource;
 use settle_install::{CliConfig, PlatformOptions, Requirements};
+use settle_project::providers;
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::progress;
 use crate::arguments::LockFlags;
-use crate::command::{CommandResult, Context, Exit};
-use crate::providers;
+use crate::command::context::Context;
+use crate::command::exit::{CommandResult, Exit};
 
 pub fn lock(context: &Context, flags: LockFlags) -> CommandResult {
     let (settings, mut requirements) =
-        (CliConfig::from_environment(&context.install_folders())?, requirements(context)?);
+        (CliConfig::from_environment(&context.root.install_folders())?, requirements(context)?);
     let chosen: Vec<ProviderSource> = flags.providers.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
     if let Some(unused) = chosen.iter().find(|source| !requirements.contains_key(source)) {
         let error = Diagnostic::error(format!("the configuration does not use the provider `{unused}`"));
@@ -25,23 +26,24 @@ pub fn lock(context: &Context, flags: LockFlags) -> CommandResult {
         platforms: flags.platform,
         folder_mirror: flags.fs_mirror,
         network_mirror: flags.net_mirror,
-        stop: context.stop.clone(),
+        stop: context.root.stop.clone(),
     };
-    let folders = context.install_folders();
+    let folders = context.root.install_folders();
     progress::shown(&context.terminal, |report| folders.lock_providers(&settings, &requirements, &options, report))?;
     Ok(Exit::Success)
 }
 
 pub fn mirror(context: &Context, platforms: Vec<String>, folder: &Path) -> CommandResult {
-    let (settings, requirements) = (CliConfig::from_environment(&context.install_folders())?, requirements(context)?);
-    let options = PlatformOptions { platforms, stop: context.stop.clone(), ..Default::default() };
+    let (settings, requirements) =
+        (CliConfig::from_environment(&context.root.install_folders())?, requirements(context)?);
+    let options = PlatformOptions { platforms, stop: context.root.stop.clone(), ..Default::default() };
     progress::shown(&context.terminal, |report| {
-        context.install_folders().mirror_providers(&settings, &requirements, &options, folder, report)
+        context.root.install_folders().mirror_providers(&settings, &requirements, &options, folder, report)
     })?;
     Ok(Exit::Success)
 }
 
 /// The state is left out, so that these commands need no access to the backend.
 fn requirements(context: &Context) -> Result<Requirements, Diagnostics> {
-    Ok(providers::requirements(&context.config()?, &State::default()))
+    Ok(providers::requirements(&context.root.config()?, &State::default()))
 }

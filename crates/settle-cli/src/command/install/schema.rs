@@ -1,18 +1,18 @@
 //! `settle providers schema -json`
 
 use serde_json::{Map, Value as Json, json};
+use settle_project::providers::{self, Providers};
 use settle_provider::{Attribute, Block, Description, IdentitySchema, Kind, NestedBlock, Nesting, Parameter, Schemas};
 use settle_syntax::Diagnostic;
 use settle_value::json::type_to_json;
 
-use crate::command::{CommandResult, Context, Exit};
-use crate::providers;
+use crate::command::context::Context;
+use crate::command::exit::{CommandResult, Exit};
 
 pub async fn run(context: &Context) -> CommandResult {
-    let config = context.config()?;
+    let config = context.root.config()?;
     let state = context.read_state(&config).await?;
-    let factories = providers::installed(&context.install_folders(), &config, &state)?;
-    let catalog = providers::catalog(&factories).await?;
+    let catalog = Providers::installed(&context.root, &config, &state, Some(context))?.catalog().await?;
     let mut all = Map::new();
     for source in providers::requirements(&config, &state).keys() {
         let Some(schemas) = catalog.0.get(source) else { continue };

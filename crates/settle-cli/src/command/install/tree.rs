@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use settle_address::{ModulePath, ProviderSource};
 use settle_config::{Config, Module, VersionConstraint};
 
-use crate::command::{CommandResult, Context, Exit};
+use crate::command::context::Context;
+use crate::command::exit::{CommandResult, Exit};
 
 pub async fn run(context: &Context) -> CommandResult {
-    let config = context.config()?;
+    let config = context.root.config()?;
     let in_state = BTreeSet::from_iter(context.read_state(&config).await?.provider_sources());
     let mut text = String::from("\nProviders required by configuration:\n.\n");
     write_branches(&config, &ModulePath::default(), "", &mut text);

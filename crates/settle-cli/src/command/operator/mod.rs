@@ -1,19 +1,16 @@
 //! `settle operator crds`, `manifests` and `run`
 
+mod prepare;
 mod provider;
 mod serve;
 
-use std::sync::Arc;
-
 use serde_json::Value as Json;
-use settle_converge::Settings;
-use settle_operator::{Installation, Offer};
-use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
+use settle_operator::Installation;
 
-use self::provider::Provider;
-use super::session::read_settings;
-use super::{CommandResult, Context, Exit};
-use crate::arguments::{ManifestsFlags, OfferFlags, OperatorCommand};
+use self::prepare::{Prepared, prepare};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
+use crate::arguments::{ManifestsFlags, OperatorCommand};
 
 pub async fn run(context: &Context, command: OperatorCommand) -> CommandResult {
     let to_terminal = |line: &str| context.terminal.print_error(&format!("- {line}\n"));
@@ -28,24 +25,6 @@ pub async fn run(context: &Context, command: OperatorCommand) -> CommandResult {
         }
         OperatorCommand::Run(flags) => serve::run(context, flags).await,
     }
-}
-
-struct Prepared {
-    offer: Offer,
-    provider: Provider,
-    settings: Settings,
-    settings_file: Option<Arc<SourceFile>>,
-}
-
-async fn prepare(context: &Context, flags: &OfferFlags, tell: &dyn Fn(&str)) -> Result<Prepared, Diagnostics> {
-    let settings_file = read_settings(context)?;
-    let settings = settings_file.as_ref().map_or_else(|| Ok(Settings::built_in()), Settings::with_file)?;
-    let source = &flags.provider.source;
-    let provider = provider::install(context, &flags.provider, tell)?;
-    let schemas = provider.factory.schemas().await;
-    let schemas = schemas.map_err(|problem| Diagnostic::error(problem.summary).detail(problem.detail).about(source))?;
-    let offer = Offer::new(source.clone(), schemas, &flags.types, &settings)?;
-    Ok(Prepared { offer, provider, settings, settings_file })
 }
 
 fn print(context: &Context, objects: impl IntoIterator<Item = Json>) -> CommandResult {

@@ -4,14 +4,14 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
 
+use settle_backend::file_error;
 use settle_install::{CliConfig, InstallFolders, InstallOptions, Installed, Progress, Requirement, Requirements};
+use settle_project::LocalHost;
 use settle_provider::{BuiltIn, PluginFactory, ProviderFactory};
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
 
 use crate::arguments::ChosenProvider;
-use crate::backend::file_error;
-use crate::command::Context;
-use crate::host::LocalHost;
+use crate::command::context::Context;
 
 pub struct Provider {
     pub factory: Arc<dyn ProviderFactory>,
@@ -26,7 +26,7 @@ pub fn install(context: &Context, chosen: &ChosenProvider, tell: &dyn Fn(&str)) 
         return Ok(Provider { factory, pinned: chosen.text.clone() });
     }
     // A project of its own, so that the lock file of a configuration in the working folder is left alone.
-    let outer = context.install_folders();
+    let outer = context.root.install_folders();
     let folder = outer.data_folder.join("operator").join(chosen.source.to_string());
     let folders = InstallFolders { data_folder: folder.clone(), folder, ..outer };
     let installed = tokio::task::block_in_place(|| put_in_place(context, &folders, chosen, tell));
@@ -37,7 +37,7 @@ pub fn install(context: &Context, chosen: &ChosenProvider, tell: &dyn Fn(&str)) 
     if is_dev_override {
         tell(&format!("A development build stands in for {source}: {}", executable.display()));
     }
-    let (version, folder) = (version.to_string(), context.folder.clone());
+    let (version, folder) = (version.to_string(), context.root.path.clone());
     let factory = PluginFactory::new(executable, &source.name, version, folder, folders.cache_folder);
     Ok(Provider { factory: Arc::new(factory), pinned })
 }
@@ -52,10 +52,10 @@ fn put_in_place(
     let span = Span::new(&flag, 0..flag.text.len());
     let requirement = Requirement { versions: Vec::from_iter(chosen.version.clone()), span: Some(span) };
     let requirements = Requirements::from([(chosen.source.clone(), requirement)]);
-    let config = CliConfig::from_environment(&context.install_folders())?;
+    let config = CliConfig::from_environment(&context.root.install_folders())?;
     let _turn = wait_for_turn(&folders.folder)?;
     let mut installed = folders.installed_with(&config, &requirements).or_else(|_| {
-        let options = InstallOptions { upgrade: true, stop: context.stop.clone(), ..InstallOptions::default() };
+        let options = InstallOptions { upgrade: true, stop: context.root.stop.clone(), ..InstallOptions::default() };
         folders.install(&config, &requirements, &options, &mut |step| match step {
             Progress::Receiving { .. } | Progress::LockFileWritten { .. } => {}
             step => tell(&step.to_string()),

@@ -2,9 +2,10 @@
 
 use settle_operator::Operator;
 
-use super::{Prepared, prepare};
+use super::prepare::{Prepared, prepare};
 use crate::arguments::OperatorRunFlags;
-use crate::command::{CommandResult, Context, Exit};
+use crate::command::context::Context;
+use crate::command::exit::{CommandResult, Exit};
 
 pub async fn run(context: &Context, flags: OperatorRunFlags) -> CommandResult {
     settle_reconcile::start_logging();
@@ -21,7 +22,7 @@ pub async fn run(context: &Context, flags: OperatorRunFlags) -> CommandResult {
         elects_leader: flags.leader_election,
         listen: flags.listen,
         parallelism: context.flags.parallelism.map(usize::from),
-        stop: context.stop.clone(),
+        stop: context.root.stop.clone(),
     };
     settle_operator::run(operator).await?;
     Ok(Exit::Success)

@@ -6,15 +6,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::thread;
 
+use settle_backend::file_error;
 use settle_reconcile::folder::{FolderMetrics, Loop, Metrics, Policy};
 use settle_reconcile::{Health, serve, start_logging};
 use settle_syntax::Diagnostic;
 use tokio::runtime::Handle;
 
 use self::root_module::RootModule;
-use super::{CommandResult, Context, Exit};
+use super::context::Context;
+use super::exit::{CommandResult, Exit};
 use crate::arguments::ReconcileFlags;
-use crate::backend::file_error;
+use crate::stack;
 
 pub async fn run(context: &Context, flags: &ReconcileFlags) -> CommandResult {
     let folders = if flags.folders.is_empty() { &[PathBuf::from(".")] } else { flags.folders.as_slice() };
@@ -45,17 +47,18 @@ fn start(
     policy: Policy,
     metrics: FolderMetrics,
 ) -> Result<thread::JoinHandle<()>, Diagnostic> {
-    let (origin, stop, runtime) = (context.origin(), context.stop.clone(), Handle::current());
+    let (parameters, flags) = (context.root.parameters.clone(), context.flags.clone());
+    let (stop, runtime) = (context.root.stop.clone(), Handle::current());
     // The working folder is this run's own, so `path.cwd` is what it is for every other command.
-    let original_folder = (path == Path::new(".")).then(|| context.original_folder.clone());
+    let start_folder = (path == Path::new(".")).then(|| context.root.start_folder.clone());
     let (owned_path, stops_all) = (path.to_owned(), stop.clone().drop_guard());
     let run = move || {
         // A loop ends early only by a fault in settle. The process then exits, for its supervisor to start it again.
         let _stops_all = stops_all;
-        let folder = RootModule::new(owned_path.clone(), original_folder, origin);
+        let folder = RootModule::new(owned_path.clone(), start_folder, parameters, flags);
         runtime.block_on(Loop::new(folder, owned_path, policy, metrics, stop).run());
     };
-    thread::Builder::new().name("reconcile".to_owned()).stack_size(crate::STACK_BYTES).spawn(run).map_err(|error| {
+    stack::deep_thread("reconcile").spawn(run).map_err(|error| {
         Diagnostic::error(format!("cannot start the loop for `{}`: {error}", path.display()))
             .help("raise the limits on threads and virtual memory, or give each process fewer folders")
     })
@@ -66,7 +69,7 @@ fn check_flags(context: &Context, folders: &[PathBuf]) -> Result<(), Diagnostic>
         let error = Diagnostic::error("-lock=false cannot go with reconcile");
         return Err(error.help("leave it out: the lock keeps a loop and a person's apply apart"));
     }
-    let paths = [("-state", context.flags.state.clone()), ("TF_DATA_DIR", Some(context.data_folder()))];
+    let paths = [("-state", context.flags.state.clone()), ("TF_DATA_DIR", Some(context.root.data_folder()))];
     match paths.iter().find(|(_, path)| folders.len() > 1 && path.as_deref().is_some_and(Path::is_absolute)) {
         Some((name, _)) => Err(Diagnostic::error(format!("{name} is an absolute path, which the folders would share"))
             .help("give a relative path, which starts from each folder")),

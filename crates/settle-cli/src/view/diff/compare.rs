@@ -4,7 +4,7 @@ use settle_provider::{Attribute, Block, Nesting};
 use settle_value::{Data, Marks, Path, Step, Str, Type, Value, json};
 
 use super::align::{self, Match};
-use super::{Diff, InnerBlock, MappingKind, Shape, Verb};
+use super::tree::{Diff, InnerBlock, MappingKind, Shape, Verb};
 use crate::view::literal::quoted;
 
 pub(super) const UNKNOWN: &str = "(known after apply)";

@@ -5,7 +5,7 @@ use settle_provider::{Attribute, Block, NestedBlock, Nesting};
 use settle_value::{Marks, Path, Step, Type, Value};
 
 use super::{Layout, compare_objects, write_body};
-use crate::view::style::without_colour;
+use crate::style::without_colour;
 use crate::view::tests::value_of;
 
 fn schema() -> Block {

@@ -7,10 +7,10 @@ use settle_syntax::is_identifier;
 use settle_value::{Str, quote};
 
 use super::compare::UNKNOWN;
-use super::{Diff, InnerBlock, MappingKind, Shape, Verb};
-use crate::view::counted;
+use super::tree::{Diff, InnerBlock, MappingKind, Shape, Verb};
+use crate::style::{GREEN, GREY, PLAIN, RED, YELLOW};
 use crate::view::literal::printable;
-use crate::view::style::{GREEN, GREY, PLAIN, RED, YELLOW};
+use crate::view::wording::counted;
 
 /// These tell the reader which object this is, so they are shown even if they stay as they are.
 const LANDMARKS: [&str; 3] = ["id", "name", "tags"];

@@ -4,7 +4,8 @@ use serde_json::{Value as Json, json};
 use settle_address::{ResourceInstance, ResourcePath};
 use settle_state::{CheckResult, CheckedObject};
 
-use super::{merged, plain, sparse, unless_empty};
+use super::members::{merged, sparse, unless_empty};
+use super::value::plain;
 
 pub fn checks(results: &[CheckResult]) -> Json {
     let describe = |result: &CheckResult| {

@@ -10,7 +10,8 @@ use settle_lang::{Reference, constant, references};
 use settle_provider::{Block, Nesting};
 use settle_syntax::{AccessorKind, Body, Expr, ExprKind};
 
-use super::{merged, plain, sparse, unless_empty};
+use super::members::{merged, sparse, unless_empty};
+use super::value::plain;
 
 pub fn configuration(config: &Config, catalog: &Catalog) -> Json {
     let describer = Describer { config, catalog };

@@ -6,8 +6,9 @@ use serde_json::{Value as Json, json};
 use settle_engine::{Activity, Event};
 use settle_state::ObjectAddress;
 
-use super::stream::{Message, resource};
-use super::{merged, sparse};
+use super::members::{merged, sparse};
+use super::stream::resource;
+use crate::message::Message;
 
 /// `elapsed` is how long the object's operation has run.
 pub fn message(event: &Event, elapsed: Duration, text: String) -> Option<Message> {

@@ -6,7 +6,8 @@ use serde_json::{Value as Json, json};
 use settle_address::{ModuleInstance, ProviderInstance};
 use settle_state::ObjectAddress;
 
-use super::{plain, sparse, unless_empty};
+use super::members::{sparse, unless_empty};
+use super::value::plain;
 
 /// The members that say which object a description is about.
 pub fn identification(address: &ObjectAddress, provider: &ProviderInstance) -> Json {

@@ -13,9 +13,10 @@ use settle_value::{Path, Step, Value};
 
 use super::checks::checks;
 use super::configuration::configuration;
+use super::members::{merged, sparse, unless_empty};
 use super::modules::{ModuleTree, identification};
-use super::value::{sensitive_mask, unknown_mask};
-use super::{merged, plain, sparse, state, unless_empty};
+use super::state::state;
+use super::value::{plain, sensitive_mask, unknown_mask};
 use crate::view::plan::{Origins, attributes_of};
 use crate::view::state::schema_for;
 

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use settle_state::Notes;
 use settle_syntax::{Diagnostic, Diagnostics, Span};
 
-use super::sparse;
+use super::members::sparse;
 use crate::view::diagnostic::capitalised;
 
 pub fn validation(diagnostics: &Diagnostics) -> Json {

@@ -10,9 +10,9 @@ use settle_value::Str;
 use settle_value::json::type_to_json;
 
 use super::checks::checks;
+use super::members::{merged, sparse, unless_empty};
 use super::modules::{ModuleTree, identification};
-use super::value::sensitive_mask;
-use super::{merged, plain, sparse, unless_empty};
+use super::value::{plain, sensitive_mask};
 use crate::view::state::decode;
 
 pub fn state(state: &State, catalog: &Catalog) -> Result<Json, Diagnostic> {

@@ -10,34 +10,14 @@ use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use settle_value::Str;
 use settle_value::json::type_to_json;
 
-use super::{merged, plain, reports, sparse};
-use crate::RELEASE;
-use crate::log::{self, Level};
+use super::members::{merged, sparse};
+use super::reports;
+use super::value::plain;
+use crate::message::{Level, Message};
+use crate::release::RELEASE;
 use crate::view::diagnostic::headline;
 use crate::view::outcome::completion;
 use crate::view::plan::tally;
-use crate::view::style::without_colour;
-
-pub struct Message {
-    level: Level,
-    members: Json,
-}
-
-impl Message {
-    pub fn new(kind: &str, text: impl AsRef<str>) -> Self {
-        let members = json!({ "type": kind, "@message": without_colour(text.as_ref()).trim() });
-        Self { level: Level::Info, members }
-    }
-
-    pub fn with(self, name: &str, member: Json) -> Self {
-        Self { members: merged(self.members, json!({ name: member })), ..self }
-    }
-
-    pub fn into_line(self) -> String {
-        let envelope = json!({ "@level": self.level.name(), "@module": "tofu.ui", "@timestamp": log::timestamp() });
-        format!("{}\n", merged(envelope, self.members))
-    }
-}
 
 pub fn version() -> Message {
     let message = Message::new("version", format!("settle {LANGUAGE_VERSION}")).with("ui", json!("1.2"));
@@ -48,7 +28,7 @@ pub fn version() -> Message {
 
 pub fn diagnostic(diagnostic: &Diagnostic) -> Message {
     let message = Message::new("diagnostic", headline(diagnostic)).with("diagnostic", reports::diagnostic(diagnostic));
-    Message { level: if diagnostic.is_error() { Level::Error } else { Level::Warn }, ..message }
+    message.at_level(Level::of(diagnostic))
 }
 
 pub fn plan(plan: &Plan) -> Vec<Message> {

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use settle_backend::{Backend, BackendSettings};
+use settle_encryption::Encryption;
 use settle_lang::functions::tfvars;
 use settle_provider::{Host, Problem};
 use settle_state::State;
 use settle_syntax::Diagnostic;
 use settle_value::Value;
 
-use crate::backend::check_workspace_name;
-use crate::encryption::Encryption;
+use crate::workspace::check_workspace_name;
 
 /// A host without keys, which reads only states in clear.
 pub struct LocalHost;
@@ -19,9 +19,9 @@ pub struct LocalHost;
 /// The host of a run, which opens states as the run's `encryption` block says.
 #[derive(Default)]
 pub struct HostWithKeys {
-    pub keys: Encryption,
+    pub(crate) keys: Encryption,
     /// Where the path of a local state starts. Empty for the working folder.
-    pub base: PathBuf,
+    pub(crate) base: PathBuf,
 }
 
 #[async_trait]

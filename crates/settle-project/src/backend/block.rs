@@ -1,6 +1,5 @@
 //! The settings in a `backend` block, and those that `-backend-config` adds.
 
-use std::cell::LazyCell;
 use std::path::Path;
 
 use settle_backend::BackendSettings;
@@ -9,19 +8,19 @@ use settle_lang::{Scope, constant, evaluate};
 use settle_syntax::{Body, Diagnostic, Diagnostics, SourceFile, parse_expression, parse_file};
 use settle_value::Value;
 
-use crate::command::Context;
+use crate::root_folder::RootFolder;
 
 /// What the block alone says, if there is one.
-pub fn declared(context: &Context, config: &Config) -> Result<Option<BackendSettings>, Diagnostics> {
+pub fn declared(root: &RootFolder, config: &Config) -> Result<Option<BackendSettings>, Diagnostics> {
     let Some(block) = &config.root().backend else { return Ok(None) };
     let mut settings = BackendSettings::new(&block.kind).map_err(|error| error.at(&block.header))?;
-    set_from_body(context, config, &mut settings, &block.body)?;
+    set_from_body(root, config, &mut settings, &block.body)?;
     Ok(Some(settings))
 }
 
 /// Each override is `name=value` or a file, and later ones win.
 pub fn with_overrides(
-    context: &Context,
+    root: &RootFolder,
     config: &Config,
     mut settings: BackendSettings,
     overrides: &[String],
@@ -37,7 +36,7 @@ pub fn with_overrides(
             }
             None => {
                 let body = parse_file(&SourceFile::read(Path::new(text), text)?)?;
-                set_from_body(context, config, &mut settings, &body)?;
+                set_from_body(root, config, &mut settings, &body)?;
             }
         }
     }
@@ -45,21 +44,15 @@ pub fn with_overrides(
 }
 
 fn set_from_body(
-    context: &Context,
+    root: &RootFolder,
     config: &Config,
     settings: &mut BackendSettings,
     body: &Body,
 ) -> Result<(), Diagnostics> {
-    let assignments = LazyCell::new(|| context.assignments());
-    let inputs = |variable: &Variable| {
-        context.planned_value(variable).or_else(|| Some(assignments.as_ref().ok()?.input(variable).ok()??.value))
-    };
-    let result = set_all(settings, body, &early_scope(config, &inputs, &context.folder, &context.workspace()?));
-    // A default must not stand in for a value whose file could not be read.
-    match LazyCell::get(&assignments) {
-        Some(Err(errors)) => Err(errors.clone()),
-        _ => Ok(result?),
-    }
+    root.with_given_values(|given| {
+        let values = |variable: &Variable| root.planned_value(variable).or_else(|| given(variable));
+        Ok(set_all(settings, body, &early_scope(config, &values, &root.path, &root.workspace()?))?)
+    })
 }
 
 fn set_all(settings: &mut BackendSettings, body: &Body, scope: &dyn Scope) -> Result<(), Diagnostic> {

@@ -6,14 +6,16 @@ use std::{fs, io};
 use settle_backend::{DEFAULT_WORKSPACE, file_error};
 use settle_syntax::Diagnostic;
 
+use crate::environment::Environment;
+
 /// `TF_WORKSPACE`, which outranks the selection in the data folder.
-pub fn workspace_override() -> Option<String> {
-    std::env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty())
+pub fn workspace_override(environment: &Environment) -> Option<String> {
+    environment.get("TF_WORKSPACE")?.to_str().map(str::to_owned)
 }
 
-pub fn selected_workspace(data_folder: &Path) -> Result<String, Diagnostic> {
+pub(crate) fn selected_workspace(environment: &Environment, data_folder: &Path) -> Result<String, Diagnostic> {
     let file = data_folder.join("environment");
-    let name = match workspace_override().map_or_else(|| fs::read_to_string(&file), Ok) {
+    let name = match workspace_override(environment).map_or_else(|| fs::read_to_string(&file), Ok) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         result => result.map_err(|error| file_error("read", &file, &error))?,
     };

@@ -1,4 +1,4 @@
-//! Values for the root module's variables, from the environment, from files and from flags.
+//! Values for the root module's variables, from the environment, from files and from the caller.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,8 +9,10 @@ use settle_lang::constant;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile, Span, parse_expression, parse_file};
 use settle_value::{Str, Value};
 
+use crate::environment::Environment;
+
 #[derive(Clone, Debug, PartialEq)]
-pub enum VariableFlag {
+pub enum VariableSource {
     /// `NAME=VALUE`
     Value(String),
     File(String),
@@ -23,7 +25,7 @@ pub struct Assignments(Vec<Assignment>);
 struct Assignment {
     name: Str,
     content: Content,
-    /// It comes from a flag, and so was meant for this very run.
+    /// It comes from a [`VariableSource`], and so was meant for this very run.
     is_explicit: bool,
 }
 
@@ -34,24 +36,24 @@ enum Content {
 }
 
 impl Assignments {
-    pub fn collect(
+    pub(crate) fn collect(
         folder: &Path,
-        environment: impl Iterator<Item = (String, String)>,
-        flags: &[VariableFlag],
+        environment: &Environment,
+        sources: &[VariableSource],
     ) -> Result<Self, Diagnostics> {
         let (mut all, mut errors) = (Self::default(), Diagnostics::default());
-        for (name, text) in environment {
+        for (name, text) in environment.texts() {
             if let Some(name) = name.strip_prefix("TF_VAR_") {
-                all.add_text(name, &text, false);
+                all.add_text(name, text, false);
             }
         }
         for name in automatic_files(folder) {
             errors.take(all.add_file(folder, &name, false));
         }
-        for flag in flags {
-            match flag {
-                VariableFlag::File(name) => drop(errors.take(all.add_file(folder, name, true))),
-                VariableFlag::Value(flag) => match flag.split_once('=') {
+        for source in sources {
+            match source {
+                VariableSource::File(name) => drop(errors.take(all.add_file(folder, name, true))),
+                VariableSource::Value(assignment) => match assignment.split_once('=') {
                     Some((name, text)) => all.add_text(name, text, true),
                     None => {
                         errors.push(Diagnostic::error("a -var flag has no `=`").help("write it as -var 'name=value'"))
@@ -62,7 +64,7 @@ impl Assignments {
         errors.into_result(all)
     }
 
-    pub fn add_text(&mut self, name: &str, text: &str, is_explicit: bool) {
+    pub(crate) fn add_text(&mut self, name: &str, text: &str, is_explicit: bool) {
         self.0.push(Assignment { name: name.into(), content: Content::Text(text.to_owned()), is_explicit });
     }
 
@@ -85,15 +87,20 @@ impl Assignments {
         self.0.iter().rfind(|assignment| &*assignment.name == name)
     }
 
-    pub fn has(&self, name: &str) -> bool {
+    pub(crate) fn has(&self, name: &str) -> bool {
         self.strongest(name).is_some()
     }
 
-    pub fn is_explicit(&self, name: &str) -> bool {
+    pub(crate) fn is_explicit(&self, name: &str) -> bool {
         self.strongest(name).is_some_and(|assignment| assignment.is_explicit)
     }
 
-    pub fn input(&self, variable: &Variable) -> Result<Option<Input>, Diagnostic> {
+    /// A value that cannot be read is absent here, and is reported by [`Self::inputs`].
+    pub fn value(&self, variable: &Variable) -> Option<Value> {
+        Some(self.input(variable).ok()??.value)
+    }
+
+    pub(crate) fn input(&self, variable: &Variable) -> Result<Option<Input>, Diagnostic> {
         // A message would quote the line, and the secret with it.
         let is_secret = variable.sensitive || variable.ephemeral;
         let read = |assignment: &Assignment| match &assignment.content {
@@ -115,7 +122,7 @@ impl Assignments {
     }
 
     /// The values that no variable takes, except those from the environment.
-    pub fn undeclared(&self, declared: &BTreeMap<Str, Variable>) -> Diagnostics {
+    pub(crate) fn undeclared(&self, declared: &BTreeMap<Str, Variable>) -> Diagnostics {
         let mut diagnostics = Diagnostics::default();
         for Assignment { name, content, is_explicit } in self.0.iter().filter(|it| !declared.contains_key(&it.name)) {
             let undeclared = match content {
@@ -164,20 +171,20 @@ mod tests {
     use super::*;
 
     /// The values that the declared variables get, and then what is reported.
-    fn resolve(files: &[(&str, &str)], environment: &[(&str, &str)], flags: &[VariableFlag]) -> String {
+    fn resolve(files: &[(&str, &str)], environment: &[(&str, &str)], flags: &[VariableSource]) -> String {
         let folder = tempfile::tempdir().unwrap();
         files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
         let mut diagnostics = Diagnostics::default();
         let config = settle_config::load(&Folder(folder.path().into()), &|_| None, &mut diagnostics).unwrap();
-        let environment = environment.iter().map(|(name, text)| (name.to_string(), text.to_string()));
-        let assignments = Assignments::collect(folder.path(), environment, flags).unwrap();
+        let environment = environment.iter().copied().collect();
+        let assignments = Assignments::collect(folder.path(), &environment, flags).unwrap();
         let inputs = assignments.inputs(&config.root().variables, &mut diagnostics);
         inputs.iter().map(|(name, input)| format!("{name} = {}\n", input.value)).collect::<String>()
             + &diagnostics.to_string()
     }
 
-    fn flag(text: &str) -> VariableFlag {
-        VariableFlag::Value(text.into())
+    fn flag(text: &str) -> VariableSource {
+        VariableSource::Value(text.into())
     }
 
     #[test]
@@ -189,7 +196,7 @@ mod tests {
             ("a.auto.tfvars.json", r#"{"c": "${auto}", "d": "auto"}"#),
             ("given.tfvars", "d = \"file\"\ne = \"file\""),
         ];
-        let flags = [flag("d=flag"), VariableFlag::File("given.tfvars".into()), flag("e=flag")];
+        let flags = [flag("d=flag"), VariableSource::File("given.tfvars".into()), flag("e=flag")];
         insta::assert_snapshot!(resolve(&files, &[("TF_VAR_a", "env"), ("TF_VAR_b", "env")], &flags), @r#"
         a = "env"
         b = "tfvars"

@@ -1,21 +1,18 @@
-//! Which backend a command works with: the block, checked against what the folder was initialised with.
+//! Which backend a run works with: the block, checked against what the folder was initialised with.
 
 mod block;
-mod workspace;
 
 use settle_backend::{Backend, BackendRecord, BackendSettings};
-pub use settle_backend::{DEFAULT_WORKSPACE, file_error};
 use settle_config::Config;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 pub use self::block::{declared, with_overrides};
-pub use self::workspace::{check_workspace_name, select_workspace, selected_workspace, workspace_override};
-use crate::command::Context;
+use crate::root_folder::RootFolder;
 
 /// Stops at any difference between the block and the record, lest a run use another state than the last one did.
-pub fn current(context: &Context, config: &Config) -> Result<Backend, Diagnostics> {
-    let block = declared(context, config)?;
-    let error = match (block, BackendRecord::read(&context.data_folder())?) {
+pub fn current(root: &RootFolder, config: &Config) -> Result<Backend, Diagnostics> {
+    let block = declared(root, config)?;
+    let error = match (block, BackendRecord::read(&root.data_folder())?) {
         (None, None) => return Ok(plain_local()?),
         (Some(block), Some(record)) if record.fits(&block) => {
             return Ok(Backend::new(&record.settings()?).map_err(|error| at_block(error, config))?);
@@ -27,6 +24,15 @@ pub fn current(context: &Context, config: &Config) -> Result<Backend, Diagnostic
         (block, Some(record)) => changed(block.as_ref(), &record),
     };
     Err(at_block(error, config).into())
+}
+
+/// The current backend as a run opens its state: from its folder, and with the state file that it was given.
+pub fn of_state(root: &RootFolder, config: &Config) -> Result<Backend, Diagnostics> {
+    let backend = current(root, config)?;
+    match &root.parameters.state_file {
+        Some(file) => Ok(backend.with_state_file(file.clone())?.within(&root.base)),
+        None => Ok(backend.within(&root.base)),
+    }
 }
 
 pub fn plain_local() -> Result<Backend, Diagnostic> {

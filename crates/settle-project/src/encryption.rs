@@ -1,0 +1,29 @@
+//! Encryption of states and saved plans, as the configuration and the environment ask for it.
+
+use settle_config::{Config, early_scope};
+use settle_encryption::{ENVIRONMENT_VARIABLE, Encryption};
+use settle_syntax::{Diagnostic, Diagnostics};
+
+use crate::environment::Environment;
+use crate::root_folder::RootFolder;
+
+/// Cheap enough to call wherever it is needed: keys are derived on first use, and once per process.
+pub fn of(root: &RootFolder, config: &Config) -> Result<Encryption, Diagnostics> {
+    let (block, environment) = (config.root().encryption.as_ref(), environment_text(&root.parameters.environment)?);
+    if block.is_none() && environment.is_empty() {
+        return Ok(Encryption::default());
+    }
+    let encryption = root.with_given_values(|values| {
+        let scope = early_scope(config, values, &root.path, &root.workspace()?);
+        Ok(Encryption::configure(block, environment, &scope)?)
+    })?;
+    root.warnings.check(encryption.warnings())?;
+    Ok(encryption)
+}
+
+fn environment_text(environment: &Environment) -> Result<&str, Diagnostic> {
+    environment.get(ENVIRONMENT_VARIABLE).unwrap_or_default().to_str().ok_or_else(|| {
+        Diagnostic::error(format!("{ENVIRONMENT_VARIABLE} is not valid UTF-8"))
+            .help("set it to the content of an `encryption` block, in HCL or JSON")
+    })
+}

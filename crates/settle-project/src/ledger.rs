@@ -1,0 +1,43 @@
+//! Opening a root module's state, through its backend and its encryption.
+
+use settle_backend::{Backend, Opening};
+use settle_config::Config;
+use settle_state::{Access, Ledger, State};
+use settle_syntax::Diagnostics;
+
+use crate::root_folder::RootFolder;
+use crate::{backend, encryption};
+
+/// The state of the selected workspace. A lock lasts until the ledger is dropped.
+pub async fn open(root: &RootFolder, config: &Config, access: Access<'_>) -> Result<Ledger, Diagnostics> {
+    open_in(root, config, &backend::of_state(root, config)?, &root.workspace()?, access).await
+}
+
+/// The state of the selected workspace, without taking its lock.
+pub async fn read_state(root: &RootFolder, config: &Config) -> Result<State, Diagnostics> {
+    Ok(open(root, config, Access::Read).await?.state().clone())
+}
+
+/// The state of any workspace in any backend.
+pub async fn open_in(
+    root: &RootFolder,
+    config: &Config,
+    backend: &Backend,
+    workspace: &str,
+    access: Access<'_>,
+) -> Result<Ledger, Diagnostics> {
+    let (encryption, later_warnings) = (encryption::of(root, config)?, root.warnings.clone());
+    let opening = Opening {
+        workspace,
+        access,
+        folder: &root.base,
+        data_folder: &root.data_folder(),
+        stop: &root.stop,
+        wrap: &|storage| encryption.wrap_storage(storage),
+        on_stuck_lock: Box::new(move |warning| later_warnings.push(warning)),
+    };
+    let mut warnings = Diagnostics::default();
+    let ledger = backend.open(opening, &mut warnings).await?;
+    root.warnings.check(warnings)?;
+    Ok(ledger)
+}

@@ -1,0 +1,54 @@
+//! Writing a plan to a file, and reading it back.
+
+use std::fs;
+use std::path::Path;
+
+use settle_backend::file_error;
+use settle_encryption::Encryption;
+use settle_engine::{Plan, SavedPlan};
+use settle_state::write_private_file;
+use settle_syntax::{Diagnostic, Diagnostics};
+
+use crate::encryption;
+use crate::project::Project;
+use crate::resume::{STATE_ENTRY, remote_state_address};
+use crate::root_folder::RootFolder;
+
+pub fn write(root: &RootFolder, project: &Project, plan: Plan, converge: bool, file: &Path) -> Result<(), Diagnostics> {
+    let Project { config, settings_file, providers, .. } = project;
+    let mut files = config.files.clone();
+    files.extend(remote_state_address(root, config)?.map(|address| (STATE_ENTRY.to_owned(), address)));
+    let saved = SavedPlan {
+        plan,
+        files,
+        settings: settings_file.as_ref().map(|settings| settings.text.clone()),
+        providers: providers.factories.iter().map(|(source, factory)| (source.clone(), factory.version())).collect(),
+        workspace: root.workspace()?,
+        converge,
+    };
+    let encryption = encryption::of(root, config)?;
+    let sealed = encryption.seal_plan(&saved.encode()?)?;
+    // Unless it is encrypted, a plan holds sensitive values in the clear.
+    write_private_file(file, &sealed).map_err(|error| file_error("write the plan to", file, &error))?;
+    root.warnings.check(encryption.clear_plan_warning().into_iter().collect::<Diagnostics>())
+}
+
+/// Reads a plan with the keys of the configuration in the folder, since the plan's own is sealed within it.
+pub fn read(root: &RootFolder, file: &Path) -> Result<SavedPlan, Diagnostics> {
+    let stored = read_stored(file)?;
+    let encryption = match root.config() {
+        Ok(config) => encryption::of(root, &config)?,
+        // A plan in clear needs nothing from the folder.
+        Err(_) if !settle_encryption::is_encrypted(&stored) => Encryption::default(),
+        Err(errors) => return Err(errors),
+    };
+    Ok(SavedPlan::decode(&encryption.open_plan(&stored)?, &file.display().to_string())?)
+}
+
+fn read_stored(file: &Path) -> Result<Vec<u8>, Diagnostic> {
+    if file.is_dir() {
+        let error = Diagnostic::error(format!("`{}` is a folder, not a saved plan", file.display()));
+        return Err(error.help(format!("to work in it, run `settle -chdir={} apply`", file.display())));
+    }
+    fs::read(file).map_err(|error| file_error("read the plan", file, &error))
+}

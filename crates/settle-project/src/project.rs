@@ -1,0 +1,150 @@
+//! A root module with all that the engine needs to work on it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use settle_address::ProviderSource;
+use settle_config::{Config, Files};
+use settle_converge::Settings;
+use settle_engine::{DeprecationScope, Input, Observer, SavedPlan, Setup};
+use settle_provider::BuiltIn;
+use settle_state::{Access, Ledger, State};
+use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
+use settle_value::Str;
+
+use crate::attendant::Attendant;
+use crate::host::HostWithKeys;
+use crate::providers::Providers;
+use crate::root_folder::{RootFolder, SETTINGS_FILE};
+use crate::{encryption, ledger, resume};
+
+pub struct Project {
+    pub config: Arc<Config>,
+    pub inputs: BTreeMap<Str, Input>,
+    pub settings_file: Option<Arc<SourceFile>>,
+    pub providers: Providers,
+}
+
+/// Where the configuration, the variables and the settings come from.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// The folder as it is now. `files` are [`RootFolder::files`], or stand in for them.
+    Folder { files: &'a dyn Files, when_empty: WhenEmpty<'a> },
+    /// As they were when the plan was made. What has changed since, and bears on the plan, is an error.
+    SavedPlan(&'a SavedPlan),
+}
+
+/// What to do about a folder without configuration files, whose plan would destroy everything.
+#[derive(Clone, Copy)]
+pub enum WhenEmpty<'a> {
+    Proceed,
+    Refuse { help: &'a str },
+}
+
+/// What the engine needs besides the project.
+pub struct RunOptions {
+    pub parallelism: Option<usize>,
+    pub converge: bool,
+    pub deprecations: DeprecationScope,
+    pub host: HostWithKeys,
+    pub observer: Rc<dyn Observer>,
+}
+
+/// What a [`Source`] gives.
+type Contents = (Config, BTreeMap<Str, Input>, Option<Arc<SourceFile>>);
+
+impl Project {
+    /// Reads the source, asks for missing variables, and only then opens the state.
+    ///
+    /// Without an attendant nothing is asked, and every warning goes to [`RootFolder::warnings`].
+    pub async fn open(
+        root: &RootFolder,
+        source: Source<'_>,
+        access: Access<'_>,
+        attendant: Option<&dyn Attendant>,
+    ) -> Result<(Self, Ledger), Diagnostics> {
+        let (config, inputs, settings_file) = match source {
+            Source::Folder { files, when_empty } => read_folder(root, files, when_empty, attendant).await?,
+            Source::SavedPlan(saved) => read_saved_plan(root, saved, attendant).await?,
+        };
+        let ledger = ledger::open(root, &config, access).await?;
+        let project = Self { inputs, settings_file, ..Self::without_inputs(root, config, &ledger.state(), attendant)? };
+        if let Source::SavedPlan(saved) = source {
+            resume::check_versions(saved, &project.providers.factories)?;
+        }
+        Ok((project, ledger))
+    }
+
+    /// For work that only looks: it has no values for variables and no settings, and it opens no state.
+    pub fn without_inputs(
+        root: &RootFolder,
+        config: Config,
+        state: &State,
+        attendant: Option<&dyn Attendant>,
+    ) -> Result<Self, Diagnostics> {
+        let providers = Providers::installed(root, &config, state, attendant)?;
+        Ok(Self { config: Arc::new(config), inputs: BTreeMap::new(), settings_file: None, providers })
+    }
+
+    /// A host that opens other states with this project's keys.
+    pub fn host(&self, root: &RootFolder) -> Result<HostWithKeys, Diagnostics> {
+        Ok(HostWithKeys { keys: encryption::of(root, &self.config)?, base: root.base.clone() })
+    }
+
+    pub fn setup(&self, root: &RootFolder, options: RunOptions) -> Result<Setup, Diagnostics> {
+        let RunOptions { parallelism, converge, deprecations, host, observer } = options;
+        let mut providers = self.providers.factories.clone();
+        providers.insert(ProviderSource::built_in(), Arc::new(BuiltIn::new(Arc::new(host))));
+        Ok(Setup {
+            config: self.config.clone(),
+            variables: self.inputs.clone(),
+            providers,
+            settings: self.settings_file.as_ref().map_or_else(|| Ok(Settings::built_in()), Settings::with_file)?,
+            parallelism,
+            converge,
+            deprecations,
+            folder: root.path.clone(),
+            original_folder: root.start_folder.clone(),
+            workspace: root.workspace()?,
+            observer,
+            stop: root.stop.clone(),
+            now: jiff::Timestamp::now(),
+            seed: fastrand::u64(..),
+        })
+    }
+}
+
+async fn read_folder(
+    root: &RootFolder,
+    files: &dyn Files,
+    when_empty: WhenEmpty<'_>,
+    attendant: Option<&dyn Attendant>,
+) -> Result<Contents, Diagnostics> {
+    let mut assignments = root.assignments()?;
+    let config = root.load(files, &|variable| assignments.value(variable))?;
+    if let WhenEmpty::Refuse { help } = when_empty
+        && config.files.is_empty()
+    {
+        return Err(Diagnostic::error(format!("no configuration files in {}", root.path.display())).help(help).into());
+    }
+    let (settings_file, declared) = (root.settings_file()?, &config.root().variables);
+    root.ask_for_missing(attendant, declared.values(), &mut assignments).await?;
+    let mut diagnostics = Diagnostics::default();
+    let inputs = assignments.inputs(declared, &mut diagnostics);
+    root.warnings.check(diagnostics)?;
+    Ok((config, inputs, settings_file))
+}
+
+async fn read_saved_plan(
+    root: &RootFolder,
+    saved: &SavedPlan,
+    attendant: Option<&dyn Attendant>,
+) -> Result<Contents, Diagnostics> {
+    resume::check_workspace(root, saved)?;
+    let config = resume::planned_config(root, saved)?;
+    let inputs = resume::inputs(root, &config, &saved.plan, attendant).await?;
+    root.adopt_planned_values(saved.plan.variables.clone());
+    resume::check_state_address(root, &config, saved)?;
+    Ok((config, inputs, saved.settings.as_ref().map(|text| SourceFile::new(SETTINGS_FILE, text))))
+}

@@ -1,0 +1,105 @@
+//! The providers of a run: the built-in one, and the plugins that `init` has put in place.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use settle_address::ProviderSource;
+use settle_config::Config;
+use settle_engine::Catalog;
+use settle_install::{InstallFolders, Installed, Requirements};
+use settle_provider::{BuiltIn, PluginFactory, ProviderFactory};
+use settle_state::State;
+use settle_syntax::{Diagnostic, Diagnostics};
+
+use crate::attendant::Attendant;
+use crate::host::LocalHost;
+use crate::root_folder::RootFolder;
+
+pub type Factories = BTreeMap<ProviderSource, Arc<dyn ProviderFactory>>;
+
+#[derive(Clone)]
+pub struct Providers {
+    pub factories: Factories,
+    builds: Builds,
+}
+
+#[derive(Clone, PartialEq)]
+struct Builds {
+    working_folder: PathBuf,
+    /// Each with the time at which it was written.
+    executables: Vec<(PathBuf, Option<SystemTime>)>,
+}
+
+impl Providers {
+    /// Starts no process.
+    pub fn installed(
+        root: &RootFolder,
+        config: &Config,
+        state: &State,
+        attendant: Option<&dyn Attendant>,
+    ) -> Result<Self, Diagnostics> {
+        let folders = root.install_folders();
+        let installed = folders.installed(&requirements(config, state))?;
+        for warning in installed.values().filter_map(override_warning) {
+            match attendant {
+                Some(attendant) => attendant.warn_at_once(warning),
+                None => root.warnings.push(warning),
+            }
+        }
+        let written = |path: &PathBuf| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let executables = installed.values().map(|it| (it.executable.clone(), written(&it.executable))).collect();
+        let builds = Builds { working_folder: folders.folder.clone(), executables };
+        Ok(Self { factories: factories(&folders, installed), builds })
+    }
+
+    /// Whether both start the same programs in the same folder, so that either can stand in for the other.
+    pub fn has_same_builds(&self, other: &Self) -> bool {
+        self.builds == other.builds
+    }
+
+    /// The schemas alone, for showing values without an engine.
+    pub async fn catalog(&self) -> Result<Catalog, Diagnostic> {
+        let mut catalog = Catalog::default();
+        for (source, factory) in &self.factories {
+            let schemas = factory.schemas().await.map_err(|problem| {
+                Diagnostic::error(problem.summary).detail(problem.detail).about(source).help("run `settle init` again")
+            })?;
+            catalog.0.insert(source.clone(), schemas);
+        }
+        Ok(catalog)
+    }
+}
+
+/// Objects whose blocks are gone still need their providers, to be destroyed.
+pub fn requirements(config: &Config, state: &State) -> Requirements {
+    let mut all: Requirements =
+        config.provider_requirements().into_iter().map(|(source, it)| (source, it.into())).collect();
+    for source in state.provider_sources() {
+        all.entry(source).or_default();
+    }
+    all
+}
+
+fn factories(folders: &InstallFolders, installed: BTreeMap<ProviderSource, Installed>) -> Factories {
+    let mut factories = Factories::new();
+    factories.insert(ProviderSource::built_in(), Arc::new(BuiltIn::new(Arc::new(LocalHost))));
+    for Installed { source, version, executable, .. } in installed.into_values() {
+        let (folder, cache) = (folders.folder.clone(), folders.cache_folder.clone());
+        let plugin = PluginFactory::new(executable, &source.name, version.to_string(), folder, cache);
+        factories.insert(source, Arc::new(plugin));
+    }
+    factories
+}
+
+fn override_warning(Installed { source, executable, is_dev_override, .. }: &Installed) -> Option<Diagnostic> {
+    is_dev_override.then(|| {
+        Diagnostic::warning(format!("a development build stands in for `{source}`"))
+            .detail(format!(
+                "`dev_overrides` leads to `{}`, which is not checked against the lock file.",
+                executable.display()
+            ))
+            .help("remove the override from the CLI configuration before you work on a state that others use")
+    })
+}

@@ -1,0 +1,156 @@
+//! The folder of a root module, with what one run was given for it.
+
+use std::cell::{LazyCell, RefCell};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use etcetera::base_strategy::{BaseStrategy, Xdg};
+use settle_config::{Config, Files, Variable};
+use settle_install::InstallFolders;
+use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
+use settle_value::{Str, Value};
+use tokio_util::sync::CancellationToken;
+
+use crate::attendant::Attendant;
+use crate::environment::Environment;
+use crate::variables::{Assignments, VariableSource};
+use crate::warnings::Warnings;
+use crate::workspace::selected_workspace;
+
+pub const SETTINGS_FILE: &str = "settle.hcl";
+
+/// What a run is given besides its folder.
+#[derive(Clone, Default)]
+pub struct Parameters {
+    pub environment: Environment,
+    /// Weakest first. All outrank the environment and the files that are read unasked.
+    pub variables: Vec<VariableSource>,
+    /// Stands in for the file of a local state.
+    pub state_file: Option<PathBuf>,
+}
+
+pub struct RootFolder {
+    /// Absolute.
+    pub path: PathBuf,
+    /// Where the run was started, which is `path.cwd`.
+    pub start_folder: PathBuf,
+    pub parameters: Parameters,
+    pub stop: CancellationToken,
+    pub warnings: Warnings,
+    /// Where relative paths start. It is empty for the working folder.
+    pub(crate) base: PathBuf,
+    /// What the attendant gave for variables that had no value.
+    answers: RefCell<Vec<(Str, String)>>,
+    /// The variables of the saved plan that is being applied.
+    planned_values: RefCell<BTreeMap<Str, Value>>,
+}
+
+/// The values of variables, for what is evaluated before there is an engine.
+type GivenValues<'a> = &'a dyn Fn(&Variable) -> Option<Value>;
+
+impl RootFolder {
+    /// A root module anywhere. Reads nothing yet.
+    pub fn new(path: PathBuf, start_folder: PathBuf, parameters: Parameters, stop: CancellationToken) -> Self {
+        let (warnings, answers, planned_values) = Default::default();
+        Self { base: path.clone(), path, start_folder, parameters, stop, warnings, answers, planned_values }
+    }
+
+    /// Says that this is the working folder of the process, so that messages name its files by relative paths.
+    pub fn entered(self) -> Self {
+        Self { base: PathBuf::new(), ..self }
+    }
+
+    /// Where `init` puts what it installs.
+    pub fn data_folder(&self) -> PathBuf {
+        self.base.join(self.parameters.environment.get("TF_DATA_DIR").unwrap_or(".terraform".as_ref()))
+    }
+
+    pub fn install_folders(&self) -> InstallFolders {
+        InstallFolders {
+            folder: self.path.clone(),
+            start_folder: self.start_folder.clone(),
+            data_folder: self.path.join(self.data_folder()),
+            cache_folder: Xdg::new().ok().map(|user| user.cache_dir().join("settle")),
+        }
+    }
+
+    /// The files of the root module and of the modules that are installed.
+    pub fn files(&self) -> impl Files + use<> {
+        self.install_folders().files()
+    }
+
+    pub fn workspace(&self) -> Result<String, Diagnostic> {
+        selected_workspace(&self.parameters.environment, &self.data_folder())
+    }
+
+    pub fn settings_file(&self) -> Result<Option<Arc<SourceFile>>, Diagnostic> {
+        let path = self.path.join(SETTINGS_FILE);
+        path.symlink_metadata().is_ok().then(|| SourceFile::read(&path, SETTINGS_FILE)).transpose()
+    }
+
+    /// The configuration, for work that needs variables at most to find its modules.
+    pub fn config(&self) -> Result<Config, Diagnostics> {
+        self.with_given_values(|values| self.load(&self.files(), values))
+    }
+
+    /// The root module alone, for work that only has to find the state, and so does without the other modules.
+    pub fn root_config(&self) -> Result<Config, Diagnostics> {
+        let mut diagnostics = Diagnostics::default();
+        let config = settle_config::load_root(&self.files(), &mut diagnostics);
+        self.warnings.check(diagnostics)?;
+        config.ok_or_else(Diagnostics::default)
+    }
+
+    pub fn load(&self, files: &dyn Files, values: GivenValues) -> Result<Config, Diagnostics> {
+        let mut diagnostics = Diagnostics::default();
+        let config = settle_config::load(files, values, &mut diagnostics);
+        self.warnings.check(diagnostics)?;
+        config.ok_or_else(Diagnostics::default)
+    }
+
+    pub fn assignments(&self) -> Result<Assignments, Diagnostics> {
+        let Parameters { environment, variables, .. } = &self.parameters;
+        let mut assignments = Assignments::collect(&self.path, environment, variables)?;
+        self.answers.borrow().iter().for_each(|(name, answer)| assignments.add_text(name, answer, true));
+        Ok(assignments)
+    }
+
+    /// Reads the files of variables only if `work` asks for a value.
+    pub(crate) fn with_given_values<T>(
+        &self,
+        work: impl FnOnce(GivenValues) -> Result<T, Diagnostics>,
+    ) -> Result<T, Diagnostics> {
+        let assignments = LazyCell::new(|| self.assignments());
+        let result = work(&|variable| assignments.as_ref().ok()?.value(variable));
+        // A default must not stand in for a value whose file could not be read.
+        match LazyCell::get(&assignments) {
+            Some(Err(errors)) => Err(errors.clone()),
+            _ => result,
+        }
+    }
+
+    /// The answers are remembered, so that they count for the backend and for encryption too.
+    pub(crate) async fn ask_for_missing(
+        &self,
+        attendant: Option<&dyn Attendant>,
+        variables: impl Iterator<Item = &Variable>,
+        assignments: &mut Assignments,
+    ) -> Result<(), Diagnostic> {
+        let Some(attendant) = attendant else { return Ok(()) };
+        let missing: Vec<_> = variables.filter(|it| it.default.is_none() && !assignments.has(&it.name)).collect();
+        for (variable, answer) in missing.iter().zip(attendant.ask_for(&missing).await?) {
+            assignments.add_text(&variable.name, &answer, true);
+            self.answers.borrow_mut().push((variable.name.clone(), answer));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn adopt_planned_values(&self, values: BTreeMap<Str, Value>) {
+        self.planned_values.replace(values);
+    }
+
+    pub(crate) fn planned_value(&self, variable: &Variable) -> Option<Value> {
+        self.planned_values.borrow().get(&variable.name).cloned()
+    }
+}
