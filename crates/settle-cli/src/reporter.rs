@@ -17,19 +17,37 @@ pub struct Reporter {
     flags: SharedFlags,
     /// A program may be reading standard output, so warnings stay out of it.
     prints_data: bool,
-    reported: RefCell<HashSet<(String, Option<Box<str>>)>>,
+    reported: RefCell<HashSet<Key>>,
+    /// The errors that were printed as they happened, and that a later report will have again.
+    announced: RefCell<HashSet<Key>>,
+}
+
+type Key = (String, Option<Box<str>>);
+
+fn key(diagnostic: &Diagnostic) -> Key {
+    (diagnostic.to_string(), diagnostic.subject.clone())
 }
 
 impl Reporter {
     pub fn new(terminal: Terminal, flags: SharedFlags, prints_data: bool) -> Self {
-        Self { terminal, flags, prints_data, reported: RefCell::default() }
+        Self { terminal, flags, prints_data, reported: RefCell::default(), announced: RefCell::default() }
+    }
+
+    /// Prints an error as it happens, unless errors are to be folded together.
+    pub fn announce(&self, error: Diagnostic) {
+        if !self.flags.consolidate_errors {
+            self.announced.borrow_mut().insert(key(&error));
+            self.print(&error.into());
+        }
     }
 
     pub fn report(&self, diagnostics: Diagnostics) {
         // An apply meets much of what its plan has warned of.
-        let key = |one: &Diagnostic| (one.to_string(), one.subject.clone());
         let mut reported = self.reported.borrow_mut();
-        let is_news = |one: &Diagnostic| one.is_error() || !reported.contains(&key(one));
+        let is_news = |one: &Diagnostic| match one.is_error() {
+            true => !self.announced.borrow().contains(&key(one)),
+            false => !reported.contains(&key(one)),
+        };
         let news: Diagnostics = diagnostics.into_iter().filter(is_news).collect();
         reported.extend(news.iter().map(key));
         self.print(&news);

@@ -100,13 +100,21 @@ error "conflict" {
 }
 
 error "throttle" {
-  status = [429, 503]
+  status = [429]
+}
+
+error "unavailable" {
+  status = [503]
+}
+
+error "unavailable" {
+  text = ["service unavailable", "ServiceUnavailable", "the server is currently unable to handle the request"]
 }
 
 error "throttle" {
   text = [
-    "too many requests", "TooManyRequests", "service unavailable", "ServiceUnavailable", "rate limit exceeded",
-    "rate limit reached", "rate limited", "rate-limited", "been throttled", "was throttled",
+    "too many requests", "TooManyRequests", "rate limit exceeded", "rate limit reached", "rate limited", "rate-limited",
+    "been throttled", "was throttled",
     # AWS
     "ThrottlingException", "EC2ThrottledException", "RequestThrottled", "RequestLimitExceeded", "rate exceeded",
     "TooManyRequestsException", "ProvisionedThroughputExceededException",
@@ -114,8 +122,6 @@ error "throttle" {
     "rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED", "exceeded rate limits",
     # GitHub
     "secondary rate limit", "API rate limit", "rate reset in", "abuse detection mechanism",
-    # Kubernetes
-    "the server is currently unable to handle the request",
   ]
 }
 
@@ -145,6 +151,20 @@ error "lag" {
   regex  = ["Service account [^ ]+ does not exist"]
 }
 
+# On a delete.
+error "lag" {
+  status = ["4xx"]
+  text   = ["DependencyViolation", "has a dependent object", "resourceInUseByAnotherResource"]
+}
+
+error "expired" {
+  status = [401]
+}
+
+error "expired" {
+  text = ["ExpiredToken", "ExpiredTokenException", "RequestExpired", "token has expired", "token is expired"]
+}
+
 # Nothing was reached.
 error "refused" {
   text = ["connection refused", "no such host"]
@@ -156,6 +176,9 @@ error "refused" {
   providers = ["kubernetes"]
   text      = ["the server rejected our request", "is forbidden:", "is invalid:"]
 }
+
+# Its maker says that a rule which reads as absent after its create was not made.
+type "ionoscloud_firewall" { on_lost_create = "create_again" }
 
 # Documents
 

@@ -1,5 +1,6 @@
 //! Whether two strings are the same JSON document, written differently.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -16,16 +17,16 @@ pub fn equal_documents(a: &str, b: &str) -> bool {
     document(a).is_some_and(|a| document(b) == Some(a))
 }
 
-#[derive(PartialEq)]
-enum Node<'a> {
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Node<'a> {
     Object(BTreeMap<String, Node<'a>>),
     Array(Vec<Node<'a>>),
     String(String),
     /// A number, a bool or null, as written.
-    Word(&'a str),
+    Word(Cow<'a, str>),
 }
 
-fn document(text: &str) -> Option<Node<'_>> {
+pub(crate) fn document(text: &str) -> Option<Node<'_>> {
     node(serde_json::from_str(text).ok()?, 0).filter(|node| matches!(node, Node::Object(_) | Node::Array(_)))
 }
 
@@ -43,7 +44,7 @@ fn node(raw: &RawValue, depth: usize) -> Option<Node<'_>> {
             items.into_iter().map(|item| node(item, depth + 1)).collect::<Option<_>>().map(Node::Array)
         }
         b'"' => serde_json::from_str(text).ok().map(Node::String),
-        _ => Some(Node::Word(text)),
+        _ => Some(Node::Word(text.into())),
     }
 }
 

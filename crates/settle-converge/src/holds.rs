@@ -4,25 +4,27 @@ use settle_state::Difference;
 
 use crate::HoldPolicy;
 
-/// Whether a difference that has just survived a write is held. `earlier` is what the write before it left.
-pub fn should_hold(
-    earlier: Option<&Difference>,
-    seen: &Difference,
-    needs_replacement: bool,
-    policy: HoldPolicy,
-) -> bool {
-    policy != HoldPolicy::Exempt
-        && (needs_replacement || earlier.is_some_and(|earlier| earlier.paths() == seen.paths()))
+/// Whether a difference that has just survived a write is held: the write before it had the same values, and left the
+/// same leaves differing. Their remote values need not be equal, as a password that is salted anew shows.
+pub fn should_hold(earlier: Option<&Difference>, seen: &Difference, policy: HoldPolicy) -> bool {
+    let is_alike = |earlier: &Difference| match earlier.leaves.is_empty() {
+        true => earlier.paths() == seen.paths(),
+        false => earlier.leaves.keys().eq(seen.leaves.keys()),
+    };
+    policy != HoldPolicy::Exempt && earlier.is_some_and(|earlier| is_of_same_write(earlier, seen) && is_alike(earlier))
 }
 
-/// Whether a recorded hold covers the difference that a plan finds now.
+/// Whether a recorded hold covers all of the difference that a plan finds now.
 pub fn still_holds(recorded: &Difference, now: &Difference, policy: HoldPolicy) -> bool {
-    let is_unchanged =
-        |(path, digest): (&String, &Option<String>)| digest.is_none() || now.remote.get(path) == Some(digest);
-    recorded.held
-        && policy != HoldPolicy::Exempt
-        && recorded.configuration == now.configuration
-        && recorded.provider_version == now.provider_version
-        && recorded.paths() == now.paths()
-        && recorded.remote.iter().all(is_unchanged)
+    let is_covered = |(name, digest)| recorded.leaves.get(name).is_some_and(|held| held.is_none() || held == digest);
+    let covers = match recorded.leaves.is_empty() {
+        // Without leaves, a value that changes on every read could hide anything.
+        true => recorded.remote == now.remote,
+        false => now.leaves.iter().all(is_covered),
+    };
+    recorded.held && policy != HoldPolicy::Exempt && is_of_same_write(recorded, now) && covers
+}
+
+fn is_of_same_write(a: &Difference, b: &Difference) -> bool {
+    (&a.configuration, &a.provider_version) == (&b.configuration, &b.provider_version)
 }

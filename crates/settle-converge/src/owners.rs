@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use settle_value::Value;
+use settle_value::{Data, Path, Step, Value};
 
 /// What one address says of a remote object. Claims are compared within one provider configuration and type.
 #[derive(Clone, Debug, Default)]
@@ -52,21 +52,53 @@ fn leader(group_of: &[usize], mut position: usize) -> usize {
 pub struct Wish<'a> {
     pub config: &'a Value,
     pub planned: &'a Value,
+    /// What it leaves to others. An empty path stands for everything.
+    pub ignored: &'a [Path],
 }
 
-/// The first argument on which two owners differ, both as configured and as planned.
+/// The arguments on which two owners differ, both as configured and as planned, and that neither ignores.
 ///
-/// The configurations alone could differ in what is ignored, and the plans alone in how a provider spells "nothing".
-pub fn contested_argument<'a>(a: Wish<'a>, b: Wish<'_>) -> Option<&'a str> {
-    let is_blank = |value: &Value| value.is_null() || value.as_str() == Some("") || value.length() == Some(0);
-    let differs = |mine: &Value, theirs: &Value, name: &str| {
-        mine.get(name).zip(theirs.get(name)).is_some_and(|(mine, theirs)| {
-            let is_same_document =
-                mine.as_str().zip(theirs.as_str()).is_some_and(|(a, b)| crate::equal_documents(a, b));
-            mine.equals(theirs) == Some(false) && !is_same_document && !(is_blank(mine) && is_blank(theirs))
-        })
+/// The configurations alone could differ in what the provider fills in, and the plans alone in how it spells "nothing".
+pub fn contested_arguments<'a>(a: Wish<'a>, b: Wish<'_>) -> Vec<&'a str> {
+    let ignored: Vec<&[Step]> = a.ignored.iter().chain(b.ignored).map(|path| &path.0[..]).collect();
+    let differs = |mine: &Value, theirs: &Value, step: &Step| {
+        conflict(mine.child(step), theirs.child(step), &within(&ignored, step))
     };
     // `timeouts` is the SDK's own block, which no API sees.
-    let mut names = a.config.entries()?.keys().map(|name| &**name).filter(|name| *name != "timeouts");
-    names.find(|name| differs(a.config, b.config, name) && differs(a.planned, b.planned, name))
+    let names = a.config.entries().into_iter().flatten().map(|(name, _)| name).filter(|name| &***name != "timeouts");
+    let is_contested = |step: Step| differs(a.config, b.config, &step) && differs(a.planned, b.planned, &step);
+    names.filter(|name| is_contested(Step::Attribute((*name).clone()))).map(|name| &**name).collect()
+}
+
+/// What is left of the ignored paths below a step.
+fn within<'p>(ignored: &[&'p [Step]], step: &Step) -> Vec<&'p [Step]> {
+    let rest = |path: &&'p [Step]| match path.split_first() {
+        None => Some(*path),
+        Some((first, rest)) => (first == step).then_some(rest),
+    };
+    ignored.iter().filter_map(rest).collect()
+}
+
+/// Whether two values differ whatever their unknown parts turn out to be.
+fn conflict(a: Option<&Value>, b: Option<&Value>, ignored: &[&[Step]]) -> bool {
+    if ignored.iter().any(|path| path.is_empty()) || a.into_iter().chain(b).any(|value| !value.is_known()) {
+        return false;
+    }
+    let is_filled = |value: &&Value| !value.is_null() && value.as_str() != Some("") && value.length() != Some(0);
+    let (a, b) = (a.filter(is_filled), b.filter(is_filled));
+    let lacks = |items: &[Value], others: &[Value]| {
+        items.iter().any(|item| others.iter().all(|other| conflict(Some(item), Some(other), &[])))
+    };
+    match (a.map(Value::data), b.map(Value::data)) {
+        _ if a == b => false,
+        (Some(Data::String(a)), Some(Data::String(b))) => !crate::equal_documents(a, b),
+        (Some(Data::Set(a)), Some(Data::Set(b))) => lacks(a, b) || lacks(b, a),
+        _ if a.into_iter().chain(b).all(|value| value.length().is_some()) => {
+            a.into_iter().chain(b).flat_map(Value::children).any(|(step, _)| {
+                let [a, b] = [a, b].map(|value| value.and_then(|value| value.child(&step)));
+                conflict(a, b, &within(ignored, &step))
+            })
+        }
+        _ => true,
+    }
 }

@@ -1,16 +1,15 @@
 //! What to do after a failed call.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use regex::Regex;
-
-use crate::{Budgets, ErrorClass, Verdict};
+use crate::{Budgets, ErrorClass, ErrorMeaning, FailedCall};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     /// Any call that changes nothing.
     Read,
+    /// Reading a data source or opening an ephemeral resource. The protocol does not promise that this changes nothing.
+    Query,
     Create,
     Update,
     Delete,
@@ -19,11 +18,13 @@ pub enum Operation {
 #[derive(Clone, Copy, Debug)]
 pub struct Failure {
     pub operation: Operation,
-    pub verdict: Verdict,
+    pub meaning: ErrorMeaning,
     /// Another call of its kind was in progress on the same provider configuration.
     pub overlapped: bool,
-    /// This run has just created something that the object depends on.
-    pub has_fresh_dependency: bool,
+    /// This run has just created something that the object depends on, or for a delete, deleted a dependant.
+    pub follows_change: bool,
+    /// The provider's process was configured before this phase of the run began.
+    pub is_process_old: bool,
     /// Since the first attempt began.
     pub elapsed: Duration,
 }
@@ -35,6 +36,7 @@ pub enum Response {
     LookUp,
     RetryAfter(Duration),
     RetryAlone,
+    RetryInNewProcess,
 }
 
 /// The history of one operation's failures.
@@ -42,33 +44,50 @@ pub enum Response {
 pub struct Attempts {
     waits: u32,
     tried_alone: bool,
+    tried_new_process: bool,
 }
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A server that asks for more than this is not waited for.
 const LONGEST_REQUESTED_WAIT: Duration = Duration::from_secs(3600);
+/// An object that is in use by something outside the run stays so, and whoever waits should soon be told.
+const BUDGET_OF_OBJECT_IN_USE: Duration = Duration::from_secs(20);
 
 impl Attempts {
     /// `jitter` lies between 0 and 1.
     pub fn respond(&mut self, failure: &Failure, budgets: &Budgets, jitter: f64) -> Response {
-        let is_create = failure.operation == Operation::Create;
-        let budget = match failure.verdict.class {
-            ErrorClass::Permanent => return Response::Fail,
-            ErrorClass::Exists | ErrorClass::Other if is_create => return Response::Fail,
-            ErrorClass::UnknownOutcome if is_create => return Response::LookUp,
-            ErrorClass::UnknownOutcome => budgets.unknown_outcome,
-            ErrorClass::Conflict | ErrorClass::Throttle => budgets.retry,
-            ErrorClass::Lag if failure.has_fresh_dependency => budgets.lag,
-            ErrorClass::Lag | ErrorClass::Exists => return Response::Fail,
-            ErrorClass::Refused | ErrorClass::Other => {
-                let may_have_raced = failure.overlapped && !self.tried_alone;
-                self.tried_alone |= may_have_raced;
-                return if may_have_raced { Response::RetryAlone } else { Response::Fail };
+        let (operation, meaning) = (failure.operation, failure.meaning);
+        let budget = match (meaning.class, operation) {
+            (ErrorClass::Exists, _) => return Response::Fail,
+            (_, Operation::Create) if meaning.may_have_acted => return Response::LookUp,
+            (_, Operation::Create) if meaning.call != FailedCall::Own => return Response::Fail,
+            (ErrorClass::Permanent, _) => return Response::Fail,
+            (ErrorClass::Conflict, Operation::Delete) if !failure.follows_change => {
+                budgets.retry.min(BUDGET_OF_OBJECT_IN_USE)
+            }
+            (ErrorClass::Conflict | ErrorClass::Throttle | ErrorClass::Unavailable, _) => budgets.retry,
+            (ErrorClass::Expired, _) if failure.is_process_old && !self.tried_new_process => {
+                self.tried_new_process = true;
+                return Response::RetryInNewProcess;
+            }
+            (_, Operation::Query) => return Response::Fail,
+            // The write was taken and then went wrong, as a rollout does. The words of that fault are not the call's.
+            (_, Operation::Update | Operation::Delete) if meaning.call == FailedCall::Wait => return Response::Fail,
+            (ErrorClass::UnknownOutcome, _) => budgets.unknown_outcome,
+            (ErrorClass::Lag, _) if failure.follows_change => budgets.lag,
+            (ErrorClass::Refused, _) | (ErrorClass::Other, Operation::Read)
+                if failure.overlapped && !self.tried_alone =>
+            {
+                self.tried_alone = true;
+                return Response::RetryAlone;
+            }
+            (ErrorClass::Lag | ErrorClass::Expired | ErrorClass::Refused | ErrorClass::Other, _) => {
+                return Response::Fail;
             }
         };
         let backoff = FIRST_WAIT.saturating_mul(1 << self.waits.min(16)).min(LONGEST_BACKOFF);
-        let requested = failure.verdict.wait.unwrap_or_default();
+        let requested = failure.meaning.wait.unwrap_or_default();
         let wait = backoff.mul_f64(0.5 + jitter.clamp(0.0, 1.0) / 2.0).max(requested);
         if requested > LONGEST_REQUESTED_WAIT || (self.waits > 0 && failure.elapsed + wait > budget) {
             return Response::Fail;
@@ -81,7 +100,7 @@ impl Attempts {
 impl ErrorClass {
     /// Whether the API asks for fewer calls at once.
     pub fn is_pushback(self) -> bool {
-        matches!(self, ErrorClass::Conflict | ErrorClass::Throttle)
+        matches!(self, ErrorClass::Conflict | ErrorClass::Throttle | ErrorClass::Unavailable)
     }
 
     /// What happened, in a few words.
@@ -90,17 +109,10 @@ impl ErrorClass {
             ErrorClass::Exists => "it already exists",
             ErrorClass::UnknownOutcome => "the API gave no clear answer",
             ErrorClass::Conflict => "it conflicted with another change",
-            ErrorClass::Throttle => "the API is throttling or unavailable",
-            ErrorClass::Lag => "the API does not see a new dependency yet",
+            ErrorClass::Throttle | ErrorClass::Unavailable => "the API is throttling or unavailable",
+            ErrorClass::Expired => "the provider's credentials have expired",
+            ErrorClass::Lag => "the API does not see an earlier change yet",
             ErrorClass::Permanent | ErrorClass::Refused | ErrorClass::Other => "it failed beside other calls",
         }
     }
-}
-
-/// Whether an error comes from a provider's wait for a write to finish. Whatever its class, the write was accepted.
-pub fn failed_while_waiting(message: &str) -> bool {
-    static WAITING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-        Regex::new(r"(?i)\bwaiting for (state\b|the condition\b|[^:]*\b(create|creation|creating|to be(come)?)\b)")
-    });
-    WAITING.as_ref().is_ok_and(|waiting| waiting.is_match(message))
 }

@@ -4,7 +4,7 @@ use settle_address::ModulePath;
 use settle_config::Config;
 use settle_syntax::Diagnostic;
 
-use crate::Engine;
+use crate::Run;
 
 /// The modules whose deprecations are worth a warning.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,14 +33,19 @@ impl DeprecationScope {
     }
 }
 
-impl Engine {
+impl Run {
     /// As in tofu, no scope hides a variable of the root module.
     pub(crate) fn warns_of_variables_in(&self, module: &ModulePath) -> bool {
-        module.is_root() || self.setup.deprecations.covers(&self.setup.config, module)
+        module.is_root() || self.inputs.deprecations.covers(&self.program.config, module)
     }
 
     pub(crate) fn warn_of_deprecated_outputs(&self) {
-        let is_covered = |used: &&DeprecatedUse| self.setup.deprecations.covers(&self.setup.config, &used.module);
-        self.graph.deprecated_uses.iter().filter(is_covered).for_each(|used| self.report(used.warning.clone()));
+        let is_covered = |used: &&DeprecatedUse| self.inputs.deprecations.covers(&self.program.config, &used.module);
+        self.program
+            .graph
+            .deprecated_uses
+            .iter()
+            .filter(is_covered)
+            .for_each(|used| self.runtime.report(used.warning.clone()));
     }
 }

@@ -7,9 +7,9 @@ use settle_converge::differing_paths;
 use settle_value::Str;
 
 use crate::graph::{Node, NodeId, Read};
-use crate::{Action, Engine, Plan};
+use crate::{Action, Plan, Program};
 
-impl Engine {
+impl Program {
     /// Each resource block with those that it follows directly, be that through variables, locals or outputs.
     pub fn dependency_graph(&self) -> Vec<(String, Vec<String>)> {
         let graph = &self.graph;

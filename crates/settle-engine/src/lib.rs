@@ -4,38 +4,27 @@ mod apply;
 mod body;
 mod catalog;
 mod deprecations;
-mod engine;
-mod event;
 mod graph;
 mod inspect;
-mod lifecycle;
+mod leases;
 mod plan;
-mod providers;
+mod planned_creates;
+mod program;
 mod provisioner;
-mod report;
 mod rivals;
-mod rules;
+mod run;
 mod schedule;
-mod secrets;
-pub mod single;
+mod standing;
 mod walk;
 
-pub use apply::Approver;
+pub use apply::{Applied, Approver};
 pub use catalog::Catalog;
 pub use deprecations::DeprecationScope;
-pub use engine::{Engine, Input, Setup};
-pub use event::{Activity, Event, Observer};
 pub use plan::explain::Link;
 pub use plan::model::*;
 pub use plan::saved::SavedPlan;
-pub use providers::processes::Processes;
-pub use report::{Applied, Counts, Unsettled};
-
-use settle_syntax::Diagnostics;
-
-type Fallible<T> = Result<T, Diagnostics>;
-
-/// A failure whose cause is reported elsewhere, such as a stop or a provider that could not be configured.
-fn quiet() -> Diagnostics {
-    Diagnostics::default()
-}
+pub use program::Program;
+pub use run::{Input, Inputs, Run};
+pub use settle_lifecycle::{Action, Activity, Event, Observer, Reason};
+use settle_lifecycle::{Fallible, Halt};
+pub use standing::{Cause, Counts, Standing, Status};

@@ -9,16 +9,16 @@ use std::time::Duration;
 use settle_config::Provisioner;
 use settle_lang::Scope;
 use settle_provider::{Attribute, Block};
-use settle_syntax::{Diagnostic, Severity};
+use settle_syntax::{Diagnostic, Diagnostics, Severity};
 use settle_value::{Type, Value};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::process::Command;
 
 use crate::body::BoundBody;
-use crate::lifecycle::Subject;
-use crate::providers::gate::Traffic;
-use crate::{Event, Fallible};
+use crate::{Event, Fallible, Run};
+use settle_lifecycle::Subject;
+use settle_lifecycle::Traffic;
 
 const LINES_KEPT_FOR_ERRORS: usize = 40;
 /// A command may leave a daemon behind that keeps its output open.
@@ -37,16 +37,21 @@ pub(crate) fn schema() -> &'static Block {
     &SCHEMA
 }
 
-pub(crate) fn bind(provisioner: &Provisioner) -> Fallible<BoundBody> {
+pub(crate) fn bind(provisioner: &Provisioner) -> Result<BoundBody, Diagnostics> {
     BoundBody::bind(&provisioner.body, &provisioner.header, schema())
 }
 
-impl Subject<'_> {
+impl Run {
     /// Runs one provisioner. It is never repeated.
-    pub(crate) async fn provision(&self, provisioner: &Provisioner, scope: &dyn Scope) -> Fallible<()> {
-        let engine = self.engine;
+    pub(crate) async fn provision(
+        &self,
+        subject: &Subject<'_>,
+        provisioner: &Provisioner,
+        scope: &dyn Scope,
+    ) -> Fallible<()> {
+        let (runtime, address) = (&self.runtime, &subject.address);
         let config = bind(provisioner)?.evaluate(schema(), scope)?;
-        let failure = |summary: String| Diagnostic::error(summary).at(&provisioner.header).about(&self.address);
+        let failure = |summary: String| Diagnostic::error(summary).at(&provisioner.header).about(address);
         let text = |name: &str| config.get(name).and_then(Value::as_str);
         let Some(script) = text("command").filter(|script| !script.is_empty() && config.is_wholly_known()) else {
             return Err(failure("the provisioner has no command".to_owned()).help("give `command` a value").into());
@@ -58,27 +63,28 @@ impl Subject<'_> {
         }
         words.push(script.to_owned());
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(engine.setup.folder.join(text("working_dir").unwrap_or(".")));
+        command.args(&words[1..]).current_dir(self.inputs.folder.join(text("working_dir").unwrap_or(".")));
         let environment = config.get("environment").and_then(Value::entries).into_iter().flatten();
         command.envs(environment.filter_map(|(name, value)| Some((&**name, value.as_str()?))));
 
-        let route = engine.gate.route(None, Traffic::Write, &self.ty.name, &engine.setup.settings);
-        let permit = engine.admitted(&route, self.ticket, false).await?;
         let is_shown = config.deep_marks().is_empty();
         let is_quiet = config.get("quiet").and_then(Value::as_bool) == Some(true);
-        engine.notify(Event::Provisioning {
-            address: self.address.clone(),
-            command: (is_shown && !is_quiet).then_some(words),
-        });
         let mut last_lines = VecDeque::new();
         let on_line = |line: String| {
             if is_shown {
                 last_lines.drain(..(last_lines.len() + 1).saturating_sub(LINES_KEPT_FOR_ERRORS));
                 last_lines.push_back(line.clone());
-                engine.notify(Event::ProvisionerOutput { address: self.address.clone(), line });
+                runtime.notify(Event::ProvisionerOutput { address: address.clone(), line });
             }
         };
-        let (outcome, _) = permit.run(engine.setup.stop.run_until_cancelled(run(command, on_line))).await;
+        let running = async {
+            runtime.notify(Event::Provisioning {
+                address: address.clone(),
+                command: (is_shown && !is_quiet).then_some(words),
+            });
+            runtime.stop.run_until_cancelled(run(command, on_line)).await
+        };
+        let outcome = runtime.locally(Traffic::Write, subject.ticket, running).await?;
         let error = match outcome {
             Some(Ok(status)) if status.success() => return Ok(()),
             Some(Ok(status)) => {
@@ -88,7 +94,7 @@ impl Subject<'_> {
             None => return Err(failure("the provisioner was interrupted".to_owned()).into()),
         };
         if provisioner.continues_on_failure {
-            engine.report(Diagnostic { severity: Severity::Warning, ..error });
+            runtime.report(Diagnostic { severity: Severity::Warning, ..error });
             return Ok(());
         }
         let consequence =

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use settle_address::{Mode, ProviderInstance};
-use settle_converge::{Claim, Wish, contested_argument, shared_objects};
-use settle_state::ObjectAddress;
+use settle_address::ProviderInstance;
+use settle_converge::{Claim, Wish, contested_arguments, shared_objects};
+use settle_lifecycle::is_essential;
+use settle_state::{Difference, Notes, ObjectAddress};
 use settle_syntax::{Diagnostic, Severity};
-use settle_value::{Path, Value};
+use settle_value::{Path, Str, Value};
 
-use crate::Engine;
 use crate::walk::Walk;
 
 pub(crate) struct Owner<'a> {
@@ -17,40 +17,53 @@ pub(crate) struct Owner<'a> {
     pub claim: Claim,
     /// What it plans the object to be. Null if it is being deleted.
     pub wish: Value,
+    /// The arguments that a read has been seen to change, which are therefore a part of the remote object.
+    pub overwritten: Vec<Str>,
 }
 
-impl Engine {
-    /// A provider that takes no settings reaches no API, so equal objects of its are a coincidence.
-    pub(crate) fn may_share_objects(&self, address: &ObjectAddress, provider: &ProviderInstance) -> bool {
-        let settings = self.catalog.0.get(&provider.config.source).map(|schemas| schemas.provider());
-        let has_settings = settings.is_some_and(|block| !block.attributes.is_empty() || !block.blocks.is_empty());
-        self.setup.converge && has_settings && address.instance.resource.mode == Mode::Managed
-    }
+/// Owners are compared with this many of the first, and with the one before them, so that the cost stays linear.
+const MOST_COMPARED: usize = 8;
 
-    /// The groups of owners that have one object.
-    pub(crate) fn co_owners<'o, 'a>(&self, owners: &'o [Owner<'a>]) -> Vec<Vec<&'o Owner<'a>>> {
-        let mut by_type: BTreeMap<_, Vec<&Owner<'_>>> = BTreeMap::new();
-        for owner in owners {
-            by_type.entry((owner.provider, &owner.address.instance.resource.type_name)).or_default().push(owner);
-        }
-        let mut groups = Vec::new();
-        for alike in by_type.into_values() {
-            let claims: Vec<Claim> = alike.iter().map(|owner| owner.claim.clone()).collect();
-            groups
-                .extend(shared_objects(&claims).into_iter().map(|group| group.into_iter().map(|i| alike[i]).collect()));
-        }
-        groups
+/// The groups of owners that have one object.
+pub(crate) fn co_owners<'o, 'a>(owners: &'o [Owner<'a>]) -> Vec<Vec<&'o Owner<'a>>> {
+    let mut by_type: BTreeMap<_, Vec<&Owner<'_>>> = BTreeMap::new();
+    for owner in owners {
+        by_type.entry((owner.provider, &owner.address.instance.resource.type_name)).or_default().push(owner);
     }
+    let mut groups = Vec::new();
+    for alike in by_type.into_values() {
+        let claims: Vec<Claim> = alike.iter().map(|owner| owner.claim.clone()).collect();
+        groups.extend(shared_objects(&claims).into_iter().map(|group| group.into_iter().map(|i| alike[i]).collect()));
+    }
+    groups
 }
 
 impl Walk<'_> {
-    /// An error if the owners want different things of their object and `is_sure` that it is one. Else a warning.
-    pub(crate) fn judge_owners(&self, owners: &[&Owner<'_>], is_sure: bool) -> Diagnostic {
-        let declared = |owner: &Owner<'_>| self.engine.declared(&owner.address.instance.path());
+    /// An error if `is_sure` that the owners have one object, and they are shown to fight over it. Else a warning.
+    /// `notes` keeps the evidence of a fight that the next read would not show again.
+    pub(crate) fn judge_owners(&self, owners: &[&Owner<'_>], is_sure: bool, notes: &mut Notes) -> Diagnostic {
+        let declared = |owner: &Owner<'_>| self.run.program.declared(&owner.address.instance.path());
         let configured = |owner: &Owner<'_>| self.arguments(&self.instance(&owner.address.instance)?).ok();
-        let configs: Vec<(Value, &Value)> = owners.iter().filter_map(|it| Some((configured(it)?, &it.wish))).collect();
-        let wishes: Vec<Wish<'_>> = configs.iter().map(|(config, planned)| Wish { config, planned }).collect();
-        let contested = wishes.windows(2).find_map(|pair| contested_argument(pair[0], pair[1]));
+        let configs: Vec<_> =
+            owners.iter().filter_map(|it| Some((*it, declared(it)?.bound, configured(it)?))).collect();
+        let wishes: Vec<Wish<'_>> = configs
+            .iter()
+            .map(|(it, bound, config)| Wish { config, planned: &it.wish, ignored: &bound.ignored })
+            .collect();
+        let pairs = (1..wishes.len()).flat_map(|b| (0..(b - 1).min(MOST_COMPARED)).chain([b - 1]).map(move |a| (a, b)));
+        let differing: Vec<&str> = pairs.flat_map(|(a, b)| contested_arguments(wishes[a], wishes[b])).collect();
+        let essential = differing.iter().find(|name| configs.iter().any(|(_, bound, _)| is_essential(&bound.ty, name)));
+        let overwritten = |name: &&&str| owners.iter().any(|it| it.overwritten.iter().any(|it| **it == ***name));
+        let fought = essential.or_else(|| differing.iter().find(overwritten)).filter(|_| is_sure);
+        if let Some(name) = fought.filter(|_| essential.is_none()) {
+            let is_loser =
+                |it: &&&Owner<'_>| it.claim.read.as_ref().is_some_and(|read| read.get(name) != it.wish.get(name));
+            for loser in owners.iter().filter(is_loser) {
+                let difference = || Difference::at(name, self.run.runtime.now());
+                notes.differences.entry(loser.address.instance.clone()).or_insert_with(difference);
+            }
+        }
+        let contested = fought.or(differing.first()).copied();
         let names = owners.iter().map(|owner| owner.address.to_string()).collect::<Vec<_>>().join(", ");
         let object = owners
             .iter()
@@ -59,10 +72,13 @@ impl Walk<'_> {
         let manage = if is_sure { "manage" } else { "may manage" };
         let diagnostic = match contested {
             Some(argument) => Diagnostic::new(
-                if is_sure { Severity::Error } else { Severity::Warning },
+                if fought.is_some() { Severity::Error } else { Severity::Warning },
                 format!("{names} {manage} one remote object{object}, and want different values for `{argument}`"),
             )
-            .detail("The configuration is at fault: each write undoes the others, and deleting one deletes the object of all.")
+            .detail(match fought {
+                Some(_) => "The configuration is at fault: each write undoes the others, and deleting one deletes the object of all.",
+                None => "If the API stores that argument, each write will undo the others.",
+            })
             .help("merge them into one resource; settle forgets the removed ones and keeps the object"),
             None => Diagnostic::warning(format!("{names} {manage} one remote object{object}"))
                 .detail("They agree for now. Once they differ, each write will undo the others.")

@@ -4,10 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use futures::StreamExt;
-use futures::stream::FuturesUnordered;
+use futures::stream::{self, FuturesUnordered};
+
+use crate::{Fallible, Halt};
 
 /// Steps that have begun hold memory, and the gate lets only a few of them call a provider anyway.
 const MOST_BEGUN: usize = 1024;
+/// The same for the instances of one block.
+const MOST_INSTANCES_BEGUN: usize = 256;
 
 /// Hands out the nodes whose waits are over, lowest first.
 struct Frontier {
@@ -79,10 +83,10 @@ pub(crate) fn reachable(edges: &[Vec<usize>], from: impl IntoIterator<Item = usi
     reached
 }
 
-/// Runs each step once all that it waits for have succeeded. Returns which steps succeeded.
-pub(crate) async fn run(waits: &[Vec<usize>], step: impl AsyncFn(usize) -> bool) -> Vec<bool> {
-    let mut frontier = Frontier::new(waits);
-    let mut succeeded = vec![false; waits.len()];
+/// Runs each step once all that it waits for have succeeded. Returns the halts of those that failed, in the order in
+/// which they did. What waits for them has not run.
+pub(crate) async fn run(waits: &[Vec<usize>], step: impl AsyncFn(usize) -> Fallible<()>) -> Vec<(usize, Halt)> {
+    let (mut frontier, mut halts) = (Frontier::new(waits), Vec::new());
     let mut running = FuturesUnordered::new();
     let step = &step;
     loop {
@@ -91,10 +95,29 @@ pub(crate) async fn run(waits: &[Vec<usize>], step: impl AsyncFn(usize) -> bool)
         {
             running.push(async move { (node, step(node).await) });
         }
-        let Some((node, is_success)) = running.next().await else { return succeeded };
-        if is_success {
-            succeeded[node] = true;
-            frontier.complete(node);
+        match running.next().await {
+            Some((node, Ok(()))) => frontier.complete(node),
+            Some((node, Err(halt))) => halts.push((node, halt)),
+            None => return halts,
         }
     }
+}
+
+/// Like [`run`], for work that is of use only if all of it succeeds.
+pub(crate) async fn run_all(waits: &[Vec<usize>], step: impl AsyncFn(usize) -> Fallible<()>) -> Fallible<()> {
+    all(run(waits, step).await.into_iter().map(|(_, halt)| Err(halt)))
+}
+
+/// Runs `work` on every item.
+pub(crate) async fn concurrently<'a, T: 'a>(
+    items: impl IntoIterator<Item = &'a T>,
+    work: impl AsyncFn(&'a T) -> Fallible<()>,
+) -> Fallible<()> {
+    let results = stream::iter(items).map(|item| work(item)).buffer_unordered(MOST_INSTANCES_BEGUN);
+    results.fold(Ok(()), async |so_far, result| all([so_far, result])).await
+}
+
+/// Gathers the halts of all the results.
+pub(crate) fn all(results: impl IntoIterator<Item = Fallible<()>>) -> Fallible<()> {
+    results.into_iter().filter_map(Result::err).reduce(Halt::and).map_or(Ok(()), Err)
 }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use settle_address::ProviderSource;
 use settle_config::{Config, Files};
 use settle_converge::Settings;
-use settle_engine::{DeprecationScope, Input, Observer, SavedPlan, Setup};
+use settle_engine::{DeprecationScope, Input, Inputs, Observer, Program, Run, SavedPlan};
+use settle_lifecycle::{Policy, ProviderPool, Runtime, Surroundings};
 use settle_provider::BuiltIn;
 use settle_state::{Access, Ledger, State};
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
@@ -44,8 +45,8 @@ pub enum WhenEmpty<'a> {
 
 /// What the engine needs besides the project.
 pub struct RunOptions {
-    pub parallelism: Option<usize>,
-    pub converge: bool,
+    pub pool: Rc<ProviderPool>,
+    pub policy: Policy,
     pub deprecations: DeprecationScope,
     pub host: HostWithKeys,
     pub observer: Rc<dyn Observer>,
@@ -92,26 +93,24 @@ impl Project {
         Ok(HostWithKeys { keys: encryption::of(root, &self.config)?, base: root.base.clone() })
     }
 
-    pub fn setup(&self, root: &RootFolder, options: RunOptions) -> Result<Setup, Diagnostics> {
-        let RunOptions { parallelism, converge, deprecations, host, observer } = options;
+    pub async fn start(&self, root: &RootFolder, options: RunOptions) -> Result<Run, Diagnostics> {
+        let RunOptions { pool, policy, deprecations, host, observer } = options;
         let mut providers = self.providers.factories.clone();
         providers.insert(ProviderSource::built_in(), Arc::new(BuiltIn::new(Arc::new(host))));
-        Ok(Setup {
-            config: self.config.clone(),
+        let settings = self.settings_file.as_ref().map_or_else(|| Ok(Settings::built_in()), Settings::with_file)?;
+        let inputs = Inputs {
             variables: self.inputs.clone(),
-            providers,
-            settings: self.settings_file.as_ref().map_or_else(|| Ok(Settings::built_in()), Settings::with_file)?,
-            parallelism,
-            converge,
-            deprecations,
             folder: root.path.clone(),
             original_folder: root.start_folder.clone(),
             workspace: root.workspace()?,
-            observer,
-            stop: root.stop.clone(),
-            now: jiff::Timestamp::now(),
-            seed: fastrand::u64(..),
-        })
+            deprecations,
+        };
+        let program = Program::build(self.config.clone(), &providers).await?;
+        Ok(Run::new(
+            program,
+            Runtime::new(pool, policy, settings, Surroundings::real(observer, root.stop.clone())),
+            inputs,
+        ))
     }
 }
 

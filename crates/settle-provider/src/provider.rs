@@ -2,6 +2,7 @@
 //!
 //! Marks on the values that are passed are ignored, and the values that come back have none.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -22,7 +23,7 @@ pub struct Problem {
     pub is_crash: bool,
 }
 
-/// A result with problems beside it: a failed create may still return an object, and a success may warn.
+/// A result with problems beside it, since a success may warn.
 #[derive(Clone, Debug)]
 pub struct Reply<T> {
     /// Absent only if `problems` has an error.
@@ -76,15 +77,39 @@ pub struct ApplyRequest<'a> {
     pub config: &'a Value,
 }
 
-/// The answer to a plan or an apply.
+/// The answer to a plan.
 #[derive(Clone, Debug)]
 pub struct Changed {
     pub object: Object,
-    /// The paths whose change needs a new object. Only plans have them.
+    /// The paths whose change needs a new object.
     pub requires_replace: Vec<Path>,
     /// The provider is on the legacy SDK, which cannot keep to the rules on plans and results.
     pub is_legacy: bool,
 }
+
+/// What came back from a write. Errors can stand beside any of these.
+#[derive(Clone, Debug)]
+pub enum Written {
+    Object {
+        object: Object,
+        is_legacy: bool,
+    },
+    /// The provider answered, and has no object.
+    Nothing,
+    /// The answer holds an object that does not fit the schema, so something may exist.
+    Unreadable,
+    /// The provider did not answer, so what the call did is unknown.
+    NoAnswer,
+}
+
+#[derive(Clone, Debug)]
+pub struct WriteReply {
+    pub written: Written,
+    /// Has an error if the answer is unreadable or absent.
+    pub problems: Vec<Problem>,
+}
+
+pub type Functions = BTreeMap<Str, Arc<FunctionSchema>>;
 
 #[derive(Clone, Copy, Debug)]
 pub enum ImportKey<'a> {
@@ -152,7 +177,7 @@ pub trait Provider: Send + Sync {
     async fn upgrade(&self, ty: &ResourceType, stored: StoredAttributes<'_>) -> Reply<Value>;
     async fn read(&self, ty: &ResourceType, current: &Object) -> Reply<Object>;
     async fn plan(&self, ty: &ResourceType, request: PlanRequest<'_>) -> Reply<Changed>;
-    async fn apply(&self, ty: &ResourceType, request: ApplyRequest<'_>) -> Reply<Changed>;
+    async fn apply(&self, ty: &ResourceType, request: ApplyRequest<'_>) -> WriteReply;
 
     /// The objects of this type that the key stands for. They still need a read.
     async fn import(&self, ty: &ResourceType, _key: ImportKey<'_>) -> Reply<Vec<Object>> {
@@ -183,6 +208,11 @@ pub trait Provider: Send + Sync {
 
     async fn close_ephemeral(&self, ty: &ResourceType, _lease: &Lease) -> Reply<()> {
         Reply::unsupported("close", &ty.name)
+    }
+
+    /// Once configured, a provider may offer functions that its schema does not list.
+    async fn functions(&self) -> Reply<Functions> {
+        Reply::ok(Functions::new())
     }
 
     /// The arguments are already converted to the parameters' types.
@@ -232,6 +262,18 @@ impl<T> Reply<T> {
 
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Reply<U> {
         Reply { value: self.value.map(change), problems: self.problems }
+    }
+}
+
+impl WriteReply {
+    pub fn has_errors(&self) -> bool {
+        self.problems.iter().any(Problem::is_error)
+    }
+}
+
+impl Written {
+    pub fn of(object: Object, is_legacy: bool) -> Self {
+        if object.value.is_null() { Self::Nothing } else { Self::Object { object, is_legacy } }
     }
 }
 

@@ -113,6 +113,11 @@ impl WriteHistory {
         self.last_write.is_none_or(|last| after(last, memory) < now)
     }
 
+    /// The wish of the last write that succeeded.
+    pub fn fulfilled(&self) -> Option<&str> {
+        self.fulfilled.as_deref()
+    }
+
     fn is_correction(&self, write: &IntendedWrite) -> bool {
         self.fulfilled.as_ref() == Some(&write.wish)
     }

@@ -146,6 +146,11 @@ impl State {
     }
 }
 
+/// Whether the `settle` key of a stored state is of version 1, whose doubts can quote errors.
+pub(crate) fn has_first_notes(bytes: &[u8]) -> bool {
+    matches!(serde_json::from_slice(bytes), Ok(Versions { settle: Some(NotesVersion { version: 1 }), .. }))
+}
+
 impl Serialize for State {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         to_file(self).map_err(serde::ser::Error::custom)?.serialize(serializer)

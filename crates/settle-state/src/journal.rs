@@ -1,7 +1,7 @@
 //! The journal: one line of JSON for each change to the state since it was last saved.
 
 use std::cell::Ref;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -12,9 +12,9 @@ use settle_syntax::Diagnostic;
 use settle_value::Str;
 use sha2::{Digest, Sha256};
 
-use crate::{Doubt, ObjectAddress, State, StoredObject};
+use crate::{Doubt, DoubtCause, ObjectAddress, State, StoredObject};
 
-pub(crate) const FORMAT_VERSION: u64 = 1;
+pub(crate) const FORMAT_VERSION: u64 = 2;
 /// Ends a line that a kill has cut short, so that others can follow it. JSON never holds this control character.
 pub const CANCEL_LINE: &[u8] = b"\x18\n";
 
@@ -159,21 +159,18 @@ pub(crate) fn replay(journal: &[u8], stored: &[u8], state: &mut State) -> Replay
 
 /// What unusable records say was created, or was about to be, stays in doubt unless the state has it.
 fn doubt_creates(unused: &[Option<Record>], state: &mut State) {
-    let mut created = BTreeSet::new();
+    let mut created = BTreeMap::new();
     for record in unused.iter().flatten() {
         match record {
-            Record::Doubt { instance, doubt: Some(_) } | Record::Created { instance, .. } => created.insert(instance),
-            Record::Doubt { instance, doubt: None } => created.remove(instance),
-            _ => false,
-        };
+            Record::Doubt { instance, doubt: Some(doubt) } => drop(created.insert(instance, doubt.id.clone())),
+            Record::Created { instance, .. } => drop(created.entry(instance).or_default()),
+            Record::Doubt { instance, doubt: None } => drop(created.remove(instance)),
+            _ => {}
+        }
     }
-    let cause = "an interrupted apply was creating it, and that run's journal could not be replayed";
-    created.retain(|instance| state.current(instance).is_none());
-    for instance in created {
-        state
-            .notes
-            .doubts
-            .entry(instance.clone())
-            .or_insert(Doubt { since: Timestamp::now(), cause: cause.to_owned() });
+    created.retain(|instance, _| state.current(instance).is_none());
+    for (instance, id) in created {
+        let doubt = Doubt { since: Timestamp::now(), cause: DoubtCause::JournalUnusable, id };
+        state.notes.doubts.entry(instance.clone()).or_insert(doubt);
     }
 }

@@ -10,7 +10,7 @@ use settle_syntax::{Diagnostic, Diagnostics};
 use tokio::sync::Mutex;
 
 use crate::journal::{self, Replay};
-use crate::{Journal, Record, State};
+use crate::{Journal, Record, State, format};
 
 /// Where a state and its journal are kept.
 #[async_trait(?Send)]
@@ -57,6 +57,8 @@ pub struct Ledger {
     /// What the storage holds.
     saved: RefCell<State>,
     working: RefCell<State>,
+    /// The storage may hold the text of errors, which is reason enough to write it.
+    holds_error_text: Cell<bool>,
     /// The lines appended since the journal was begun, which is zero while there is none.
     appended: Cell<u64>,
     /// How many of them are durable. Held during a sync, so that all who wait share the next one.
@@ -143,11 +145,25 @@ impl Ledger {
         let stored = storage.read_state().await.map_err(unreadable)?;
         let saved = State::decode(&stored, &name)?;
         let found_serial = saved.serial;
+        let holds_error_text = Cell::new(!saved.notes.doubts.is_empty() && format::has_first_notes(&stored));
+        if holds_error_text.get() {
+            storage.substitute_backup(saved.encode()?);
+        }
         let journal = storage.read_journal().await.map_err(unreadable)?;
         let (working, saved) = (RefCell::new(saved.clone()), RefCell::new(saved));
         let (appended, synced, is_journal_broken, unconfirmed) = Default::default();
-        let ledger =
-            Ledger { storage, found_serial, saved, working, appended, synced, is_journal_broken, unconfirmed, remote };
+        let ledger = Ledger {
+            storage,
+            found_serial,
+            saved,
+            working,
+            holds_error_text,
+            appended,
+            synced,
+            is_journal_broken,
+            unconfirmed,
+            remote,
+        };
         if let Some(journal) = journal {
             warnings.extend(ledger.recover(&journal, &stored).await?);
         }
@@ -298,7 +314,7 @@ impl Ledger {
     async fn save(&self, unconfirmed: &mut Option<Version>) -> Result<(), Diagnostic> {
         let state = self.working.borrow().clone();
         let covered = self.remote.as_ref().map_or(0, |remote| remote.waiting.borrow().len());
-        let is_unsure = unconfirmed.is_some() || self.storage.needs_rewriting();
+        let is_unsure = unconfirmed.is_some() || self.storage.needs_rewriting() || self.holds_error_text.get();
         if is_unsure || state.lineage.is_empty() || !state.has_same_content(&self.saved.borrow()) {
             let Version { lineage, serial } = self.next_version(unconfirmed);
             self.write(State { lineage, serial, ..state }, unconfirmed).await?;
@@ -324,6 +340,7 @@ impl Ledger {
         self.rebase_journal(&next, &bytes).await;
         self.storage.write_state(&bytes).await.map_err(|error| self.unwritable(&error))?;
         *unconfirmed = None;
+        self.holds_error_text.set(false);
         self.saved.replace(next);
         self.edit(|_| {});
         Ok(())

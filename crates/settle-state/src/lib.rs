@@ -16,5 +16,5 @@ pub use local::{Access, LocalStorage};
 pub use lock::LockInfo;
 pub use memory::{MemoryFiles, MemoryStorage};
 pub use model::*;
-pub use notes::{Difference, Doubt, Notes};
+pub use notes::{Difference, Doubt, DoubtCause, Notes};
 pub use sys::{private_file, write_private_file};

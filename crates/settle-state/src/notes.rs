@@ -1,9 +1,11 @@
 //! What settle remembers between runs, under the state's `settle` key. Other engines ignore and drop it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 use settle_address::ResourceInstance;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,7 +24,54 @@ pub struct Notes {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Doubt {
     pub since: Timestamp,
-    pub cause: String,
+    #[serde(deserialize_with = "class_or_sentence")]
+    pub cause: DoubtCause,
+    /// The sure id that the create was sent for. The configuration may name another by now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+}
+
+/// Only a class is stored, never an error's text: providers quote secrets in forms that no filter knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DoubtCause {
+    Interrupted,
+    Unanswered,
+    FailedLater,
+    Unreadable,
+    Lost,
+    JournalUnusable,
+    StateLost,
+}
+
+impl fmt::Display for DoubtCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Interrupted => "the run ended before the create was answered",
+            Self::Unanswered => "its create got no clear answer",
+            Self::FailedLater => "its provider failed in a call that may have followed the create",
+            Self::Unreadable => "its create returned an object that cannot be read",
+            Self::Lost => "the provider reported the create as done, but returned no object",
+            Self::JournalUnusable => {
+                "an interrupted apply was creating it, and that run's journal could not be replayed"
+            }
+            Self::StateLost => "it was created, but its state is gone",
+        })
+    }
+}
+
+/// Version 1 stored a sentence, which could quote an error. Its opening gives the class, and the rest is dropped.
+fn class_or_sentence<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DoubtCause, D::Error> {
+    const OPENINGS: [(&str, DoubtCause); 4] = [
+        ("the run ended", DoubtCause::Interrupted),
+        ("its provider failed", DoubtCause::FailedLater),
+        ("the provider reported", DoubtCause::Lost),
+        ("an interrupted apply", DoubtCause::JournalUnusable),
+    ];
+    let text = String::deserialize(deserializer)?;
+    let class: Result<_, D::Error> = DoubtCause::deserialize(text.as_str().into_deserializer());
+    let opened = || OPENINGS.iter().find(|(opening, _)| text.starts_with(opening)).map(|(_, cause)| *cause);
+    Ok(class.ok().or_else(opened).unwrap_or(DoubtCause::Unanswered))
 }
 
 /// An object still differed from its configuration after it was written. Values are kept as digests only.
@@ -31,6 +80,9 @@ pub struct Difference {
     pub since: Timestamp,
     /// The remote value at each differing path. Absent where it changes with every read.
     pub remote: BTreeMap<String, Option<String>>,
+    /// The same for each leaf within those paths, under a digest of its name. Version 1 has none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub leaves: BTreeMap<String, Option<String>>,
     pub configuration: String,
     pub provider_version: String,
     /// Writing does not help, so it is no longer written. Otherwise it is pending.
@@ -38,13 +90,26 @@ pub struct Difference {
 }
 
 impl Difference {
+    /// Says no more than that an argument did not keep its value, and so can never become a hold.
+    pub fn at(argument: &str, since: Timestamp) -> Self {
+        let (leaves, configuration, provider_version) = Default::default();
+        Self {
+            since,
+            remote: [(argument.to_owned(), None)].into(),
+            leaves,
+            configuration,
+            provider_version,
+            held: false,
+        }
+    }
+
     pub fn paths(&self) -> BTreeSet<&str> {
         self.remote.keys().map(String::as_str).collect()
     }
 }
 
 impl Notes {
-    pub const FORMAT_VERSION: u64 = 1;
+    pub const FORMAT_VERSION: u64 = 2;
 
     pub fn is_empty(&self) -> bool {
         *self == Notes::default()

@@ -209,6 +209,9 @@ pub struct PlanFlags {
     /// Write held objects once more
     #[arg(long)]
     pub retry_held: bool,
+    /// Create objects that are in doubt, although they may exist
+    #[arg(long)]
+    pub retry_doubts: bool,
     /// Leave a `count` or `for_each` that is not known yet for a further round
     #[arg(long)]
     pub allow_deferral: bool,

@@ -1,8 +1,9 @@
 //! `settle apply` and `settle destroy`.
 
 use std::path::Path;
+use std::time::Duration;
 
-use settle_engine::{Applied, Engine, Goal, Plan};
+use settle_engine::{Applied, Goal, Plan, Run};
 use settle_project::plan_file;
 use settle_state::Ledger;
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -16,7 +17,7 @@ use crate::arguments::{ApplyFlags, PlanFlags};
 use crate::terminal::Format;
 use crate::view::json::stream;
 use crate::view::progress::Progress;
-use crate::view::{self, outcome};
+use crate::view::{self, verdict};
 
 pub async fn run(context: &Context, flags: &ApplyFlags) -> CommandResult {
     if flags.json && !flags.auto_approve {
@@ -25,45 +26,50 @@ pub async fn run(context: &Context, flags: &ApplyFlags) -> CommandResult {
     }
     let options = plan::options(&flags.planning)?;
     let (session, ledger) = Session::open(context, plan::needs(&flags.planning, "apply")).await?;
-    let work = async |engine: &Engine, progress: &Progress| {
-        let (plan, diagnostics) = plan::make(engine, progress, &ledger, options).await?;
-        plan::show(context, engine, &plan);
-        let plan_has_errors = diagnostics.has_errors();
+    let work = async |run: &Run, progress: &Progress| {
+        let (mut plan, diagnostics) = plan::make(run, progress, &ledger, options).await?;
+        plan::show(context, run, &plan);
         context.report(diagnostics);
         let approval = Approval {
             context,
             progress,
-            catalog: engine.catalog(),
+            catalog: &run.program.catalog,
             is_automatic: flags.auto_approve,
             allows_rounds: true,
         };
         if !approval.approve_first(&plan).await? {
             return Ok(Exit::Failure);
         }
+        if approval.asks_about(&plan) {
+            // A person has seen the doubts, and a provider's token may have expired while they looked.
+            plan.options.retry_doubts = true;
+            run.runtime.pool.renew(Duration::ZERO).await;
+        }
         if plan.has_effect() {
             context.terminal.print("\n");
         }
-        let applied = progress.during(engine.apply(&plan, &ledger, &approval)).await;
-        Ok(Ending { context, flags, session: &session, plan: &plan, ledger: &ledger }.report(applied, plan_has_errors))
+        let applied = progress.during(run.apply(&plan, &ledger, &approval)).await;
+        Ok(Ending { context, flags, session: &session, plan: &plan, ledger: &ledger }.report(applied))
     };
     session.run(context, work).await
 }
 
 pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> CommandResult {
-    let saved = plan_file::read(&context.root, file)?;
+    let mut saved = plan_file::read(&context.root, file)?;
+    saved.plan.options.retry_doubts |= flags.planning.retry_doubts;
     refuse_planning_flags(&flags.planning, &saved.plan)?;
     let (mut session, ledger) = Session::resume(context, &saved).await?;
     session.converge &= flags.planning.converge;
-    let work = async |engine: &Engine, progress: &Progress| {
+    let work = async |run: &Run, progress: &Progress| {
         context.check_not_interrupted()?;
         if flags.json {
             stream::planned_changes(&saved.plan).for_each(|message| context.terminal.emit(message));
         }
         let approval =
-            Approval { context, progress, catalog: engine.catalog(), is_automatic: false, allows_rounds: false };
-        let applied = progress.during(engine.apply(&saved.plan, &ledger, &approval)).await;
+            Approval { context, progress, catalog: &run.program.catalog, is_automatic: false, allows_rounds: false };
+        let applied = progress.during(run.apply(&saved.plan, &ledger, &approval)).await;
         Ok::<_, Diagnostics>(
-            Ending { context, flags, session: &session, plan: &saved.plan, ledger: &ledger }.report(applied, false),
+            Ending { context, flags, session: &session, plan: &saved.plan, ledger: &ledger }.report(applied),
         )
     };
     session.run(context, work).await
@@ -104,29 +110,25 @@ struct Ending<'a> {
 }
 
 impl Ending<'_> {
-    fn report(&self, Applied { counts, unsettled, diagnostics }: Applied, plan_has_errors: bool) -> Exit {
-        let (terminal, options) = (&self.context.terminal, &self.plan.options);
-        let has_failed = plan_has_errors || diagnostics.has_errors();
+    fn report(&self, Applied { standing, diagnostics }: Applied) -> Exit {
+        let (terminal, options, is_json) = (&self.context.terminal, &self.plan.options, self.flags.json);
         self.context.report(diagnostics);
-        if !has_failed {
-            match self.flags.json {
-                true => terminal.emit(stream::applied(options.goal, counts)),
-                false => terminal.print(&outcome::completion(options.goal, counts)),
-            }
-            if options.goal != Goal::Destroy || !self.ledger.state().outputs.is_empty() {
-                show_outputs(self.context, self.ledger);
-            }
+        match (standing.has_failed(), is_json) {
+            (true, true) => {}
+            (true, false) => terminal.print(&verdict::failure(options.goal, &standing)),
+            (false, true) => terminal.emit(stream::applied(options.goal, standing.counts)),
+            (false, false) => terminal.print(&verdict::completion(options.goal, standing.counts)),
         }
-        if self.session.converge {
-            let line = outcome::closing_line(options, &unsettled, has_failed);
-            match self.flags.json && (has_failed || !line.is_empty()) {
-                true => terminal.emit(stream::outcome(&line, &unsettled, has_failed)),
-                false => terminal.print(&line),
-            }
+        if !standing.has_failed() && (options.goal != Goal::Destroy || !self.ledger.state().outputs.is_empty()) {
+            show_outputs(self.context, self.ledger);
         }
-        match has_failed {
+        match verdict::closing_line(options, &standing, self.session.converge) {
+            line if is_json && !line.is_empty() => terminal.emit(stream::outcome(&line, &standing)),
+            line => terminal.print(&line),
+        }
+        match standing.has_failed() {
             true => Exit::Failure,
-            false if self.flags.detailed_exitcode && !unsettled.is_empty() => Exit::Unsettled,
+            false if self.flags.detailed_exitcode && !standing.is_settled() => Exit::Unsettled,
             false => Exit::Success,
         }
     }

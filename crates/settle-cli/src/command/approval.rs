@@ -22,9 +22,13 @@ pub struct Approval<'a> {
 }
 
 impl Approval<'_> {
+    pub fn asks_about(&self, plan: &Plan) -> bool {
+        !self.is_automatic && plan.has_effect()
+    }
+
     pub async fn approve_first(&self, plan: &Plan) -> Result<bool, Diagnostic> {
         self.context.check_not_interrupted()?;
-        if self.is_automatic || !plan.has_effect() {
+        if !self.asks_about(plan) {
             return Ok(true);
         }
         let (question, refusal) = match plan.options.goal {

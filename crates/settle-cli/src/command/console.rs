@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use settle_engine::Engine;
+use settle_engine::Run;
 use settle_lang::{Scope, evaluate};
 use settle_syntax::{Diagnostic, Diagnostics, ExprKind, SourceFile, parse_expression};
 
@@ -25,9 +25,9 @@ pub async fn run(context: &Context) -> CommandResult {
     session.project.inputs =
         context.root.assignments()?.inputs(&session.project.config.root().variables, &mut diagnostics);
     context.check(diagnostics)?;
-    let work = async |engine: &Engine, _: &Progress| {
+    let work = async |run: &Run, _: &Progress| {
         let mut ending = Ok(());
-        let diagnostics = engine.console(&state, async |scope: &dyn Scope| ending = converse(context, scope)).await;
+        let diagnostics = run.console(&state, async |scope: &dyn Scope| ending = converse(context, scope)).await;
         context.check(diagnostics)?;
         Ok(ending?)
     };

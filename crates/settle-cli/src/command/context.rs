@@ -1,5 +1,7 @@
 //! What every command starts from: the shared flags, the terminal and the working folder.
 
+use std::rc::Rc;
+
 use async_trait::async_trait;
 use settle_config::{Config, Variable};
 use settle_engine::Catalog;
@@ -19,7 +21,7 @@ pub struct Context {
     pub flags: SharedFlags,
     pub terminal: Terminal,
     pub root: RootFolder,
-    pub reporter: Reporter,
+    pub reporter: Rc<Reporter>,
 }
 
 impl Context {

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use settle_backend::file_error;
-use settle_engine::Engine;
+use settle_engine::Run;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::context::Context;
@@ -19,9 +19,9 @@ pub async fn write_missing_blocks(context: &Context, needs: Needs<'_>, file: &Pa
         return Err(error.help("name another file, or leave out -generate-config-out").into());
     }
     let (session, ledger) = Session::open(context, needs).await?;
-    let work = async |engine: &Engine, progress: &Progress| {
+    let work = async |run: &Run, progress: &Progress| {
         let (state, mut diagnostics) = (ledger.state().clone(), Diagnostics::default());
-        progress.during(engine.generate_config(&state, &mut diagnostics)).await.ok_or(diagnostics)
+        progress.during(run.generate_config(&state, &mut diagnostics)).await.ok_or(diagnostics)
     };
     let text = session.run(context, work).await?;
     if !text.is_empty() {

@@ -1,7 +1,7 @@
 //! `settle import`
 
 use settle_address::ResourceInstance;
-use settle_engine::Engine;
+use settle_engine::Run;
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
@@ -12,9 +12,8 @@ use crate::view::progress::Progress;
 pub async fn run(context: &Context, address: &ResourceInstance, id: &str) -> CommandResult {
     let (session, ledger) =
         Session::open(context, Needs { operation: "import", allows_empty_folder: false, converge: true }).await?;
-    let work = async |engine: &Engine, progress: &Progress| {
-        context.check(progress.during(engine.import(&ledger, address, id)).await)
-    };
+    let work =
+        async |run: &Run, progress: &Progress| context.check(progress.during(run.import(&ledger, address, id)).await);
     session.run(context, work).await?;
     context
         .terminal

@@ -54,7 +54,7 @@ pub async fn run(Invocation { command, shared: flags, variables }: Invocation) -
     } else if flags.concise {
         terminal.choose(Format::Concise);
     }
-    let reporter = Reporter::new(terminal.clone(), flags.clone(), command.prints_data());
+    let reporter = Reporter::new(terminal.clone(), flags.clone(), command.prints_data()).into();
     let exit = match enter_folder(flags.chdir.as_deref()) {
         Ok((start_folder, folder)) => {
             let parameters =

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use settle_address::Target;
-use settle_engine::{Engine, Goal, Plan, PlanOptions};
+use settle_engine::{Goal, Plan, PlanOptions, Run};
 use settle_project::plan_file;
 use settle_state::Ledger;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
@@ -25,9 +25,9 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
         generate::write_missing_blocks(context, needs(&command.planning, "plan"), file).await?;
     }
     let (session, ledger) = Session::open(context, needs(&command.planning, "plan")).await?;
-    let work = async |engine: &Engine, progress: &Progress| {
-        let (plan, diagnostics) = make(engine, progress, &ledger, options).await?;
-        show(context, engine, &plan);
+    let work = async |run: &Run, progress: &Progress| {
+        let (plan, diagnostics) = make(run, progress, &ledger, options).await?;
+        show(context, run, &plan);
         context.check(diagnostics)?;
         Ok(plan)
     };
@@ -49,13 +49,13 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     Ok(exit)
 }
 
-pub fn show(context: &Context, engine: &Engine, plan: &Plan) {
+pub fn show(context: &Context, run: &Run, plan: &Plan) {
     let terminal = &context.terminal;
     if terminal.format() == Format::Json {
         return stream::plan(plan).into_iter().for_each(|message| terminal.emit(message));
     }
-    let origins = if plan.drift.is_empty() { Origins::new() } else { engine.attributes_behind(plan) };
-    terminal.print(&view::plan::render(plan, context.lens(engine.catalog()), &origins));
+    let origins = if plan.drift.is_empty() { Origins::new() } else { run.program.attributes_behind(plan) };
+    terminal.print(&view::plan::render(plan, context.lens(&run.program.catalog), &origins));
 }
 
 pub fn needs<'a>(flags: &PlanFlags, operation: &'a str) -> Needs<'a> {
@@ -82,6 +82,7 @@ pub fn options(flags: &PlanFlags) -> Result<PlanOptions, Diagnostic> {
         excludes,
         replace: flags.replace.clone(),
         retry_held: flags.retry_held,
+        retry_doubts: flags.retry_doubts,
         allow_deferral: flags.allow_deferral,
     })
 }
@@ -110,13 +111,13 @@ fn with_listed(typed: &[Target], files: &[PathBuf]) -> Result<Vec<Target>, Diagn
 
 /// A plan can come with errors, if the rest of it is still worth carrying out.
 pub async fn make(
-    engine: &Engine,
+    run: &Run,
     progress: &Progress,
     ledger: &Ledger,
     options: PlanOptions,
 ) -> Result<(Plan, Diagnostics), Diagnostics> {
     let (state, mut diagnostics) = (ledger.state().clone(), Diagnostics::default());
-    match progress.during(engine.plan(&state, options, &mut diagnostics)).await {
+    match progress.during(run.plan(&state, options, &mut diagnostics)).await {
         Some(plan) => Ok((plan, diagnostics)),
         None => Err(diagnostics),
     }

@@ -1,6 +1,6 @@
 //! `settle refresh`: a refresh-only apply that shows no plan and asks nothing.
 
-use settle_engine::{Engine, Goal, PlanOptions};
+use settle_engine::{Goal, PlanOptions, Run};
 use settle_syntax::Diagnostic;
 
 use super::approval::Approval;
@@ -19,13 +19,13 @@ pub async fn run(context: &Context, flags: &RefreshFlags) -> CommandResult {
     if ledger.state().objects.is_empty() {
         context.check(Diagnostic::warning("the state has no objects to refresh").help("run `settle apply` first"))?;
     }
-    let work = async |engine: &Engine, progress: &Progress| {
-        let (plan, diagnostics) = plan::make(engine, progress, &ledger, options).await?;
+    let work = async |run: &Run, progress: &Progress| {
+        let (plan, diagnostics) = plan::make(run, progress, &ledger, options).await?;
         context.check(diagnostics)?;
         context.check_not_interrupted()?;
         let approval =
-            Approval { context, progress, catalog: engine.catalog(), is_automatic: true, allows_rounds: false };
-        context.check(progress.during(engine.apply(&plan, &ledger, &approval)).await.diagnostics)
+            Approval { context, progress, catalog: &run.program.catalog, is_automatic: true, allows_rounds: false };
+        context.check(progress.during(run.apply(&plan, &ledger, &approval)).await.diagnostics)
     };
     session.run(context, work).await?;
     apply::show_outputs(context, &ledger);

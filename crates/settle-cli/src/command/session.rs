@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use settle_config::Config;
-use settle_engine::{Engine, Observer, SavedPlan};
+use settle_engine::{Run, SavedPlan};
+use settle_lifecycle::{Policy, ProviderPool};
 use settle_project::{HostWithKeys, Project, RunOptions, Source, WhenEmpty};
 use settle_state::{Ledger, State};
 use settle_syntax::Diagnostics;
 
 use super::context::Context;
-use crate::arguments::SharedFlags;
 use crate::view::progress::Progress;
 
 pub struct Session {
@@ -50,7 +50,7 @@ impl Session {
     pub async fn run<T>(
         &self,
         context: &Context,
-        work: impl AsyncFnOnce(&Engine, &Progress) -> Result<T, Diagnostics>,
+        work: impl AsyncFnOnce(&Run, &Progress) -> Result<T, Diagnostics>,
     ) -> Result<T, Diagnostics> {
         self.run_with(context, self.project.host(&context.root)?, work).await
     }
@@ -60,23 +60,19 @@ impl Session {
         &self,
         context: &Context,
         host: HostWithKeys,
-        work: impl AsyncFnOnce(&Engine, &Progress) -> Result<T, Diagnostics>,
+        work: impl AsyncFnOnce(&Run, &Progress) -> Result<T, Diagnostics>,
     ) -> Result<T, Diagnostics> {
-        let progress = Rc::new(Progress::new(&context.terminal));
-        let options = run_options(&context.flags, self.converge, host, progress.clone());
-        let engine = Engine::new(self.project.setup(&context.root, options)?).await?;
-        let result = work(&engine, &progress).await;
-        engine.shut_down().await;
+        let progress = Rc::new(Progress::new(&context.terminal, context.reporter.clone()));
+        let options = RunOptions {
+            pool: ProviderPool::new(context.flags.parallelism.map(usize::from)),
+            policy: if self.converge { Policy::CONVERGE } else { Policy::AS_TOFU },
+            deprecations: context.flags.deprecation,
+            host,
+            observer: progress.clone(),
+        };
+        let run = self.project.start(&context.root, options).await?;
+        let result = work(&run, &progress).await;
+        run.runtime.pool.shut_down().await;
         result
-    }
-}
-
-pub fn run_options(flags: &SharedFlags, converge: bool, host: HostWithKeys, observer: Rc<dyn Observer>) -> RunOptions {
-    RunOptions {
-        parallelism: flags.parallelism.map(usize::from),
-        converge,
-        deprecations: flags.deprecation,
-        host,
-        observer,
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use settle_backend::file_error;
 use settle_config::Config;
-use settle_engine::{Catalog, Engine, SavedPlan};
+use settle_engine::{Catalog, Run, SavedPlan};
 use settle_project::providers::Providers;
 use settle_project::{plan_file, planned_config};
 use settle_state::State;
@@ -51,13 +51,13 @@ async fn show_state(context: &Context, config: &Config, state: &State, as_json: 
 
 async fn show_plan(context: &Context, saved: &SavedPlan, as_json: bool) -> CommandResult {
     let session = Session::inspect(context, planned_config(&context.root, saved)?, &saved.plan.prior)?;
-    let work = async |engine: &Engine, _: &Progress| {
+    let work = async |run: &Run, _: &Progress| {
         if as_json {
-            let origins = engine.attributes_behind(&saved.plan);
-            let document = json::plan(&saved.plan, &session.project.config, engine.catalog(), &origins)?;
+            let origins = run.program.attributes_behind(&saved.plan);
+            let document = json::plan(&saved.plan, &session.project.config, &run.program.catalog, &origins)?;
             context.terminal.print_data(format!("{document}\n"))?;
         } else {
-            plan::show(context, engine, &saved.plan);
+            plan::show(context, run, &saved.plan);
         }
         Ok(Exit::Success)
     };

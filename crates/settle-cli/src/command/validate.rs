@@ -1,6 +1,6 @@
 //! `settle validate`
 
-use settle_engine::Engine;
+use settle_engine::Run;
 use settle_project::HostWithKeys;
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -40,5 +40,5 @@ async fn validate(context: &Context) -> Result<Diagnostics, Diagnostics> {
     let mut session = Session::inspect(context, context.root.config()?, &State::default())?;
     session.project.settings_file = context.root.settings_file()?;
     let keyless = HostWithKeys::default();
-    session.run_with(context, keyless, async |engine: &Engine, _: &Progress| Ok(engine.validate().await)).await
+    session.run_with(context, keyless, async |run: &Run, _: &Progress| Ok(run.validate().await)).await
 }

@@ -1,6 +1,6 @@
 //! `settle why`
 
-use settle_engine::Engine;
+use settle_engine::Run;
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
@@ -13,10 +13,10 @@ use crate::view::progress::Progress;
 pub async fn run(context: &Context, command: &WhyCommand) -> CommandResult {
     let options = plan::options(&command.planning)?;
     let (session, ledger) = Session::open(context, plan::needs(&command.planning, "plan")).await?;
-    let work = async |engine: &Engine, progress: &Progress| {
+    let work = async |run: &Run, progress: &Progress| {
         // The plan's own remarks, on every object, would bury the answer about this one.
-        let (plan, _) = plan::make(engine, progress, &ledger, options).await?;
-        context.terminal.print(&view::why::render(&engine.explain(&plan, &command.address)?));
+        let (plan, _) = plan::make(run, progress, &ledger, options).await?;
+        context.terminal.print(&view::why::render(&run.program.explain(&plan, &command.address)?));
         Ok(Exit::Success)
     };
     session.run(context, work).await

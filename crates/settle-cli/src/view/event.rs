@@ -29,7 +29,7 @@ pub fn wording(activity: Activity) -> (&'static str, &'static str, &'static str)
 pub fn describe(event: &Event) -> Option<String> {
     let bracketed = |id: Option<&String>| id.map(|id| format!(" [{}]", printable(id))).unwrap_or_default();
     Some(match event {
-        Event::ApplyStarted { .. } | Event::Verifying { objects: 0 } => return None,
+        Event::ApplyStarted { .. } | Event::Error(_) | Event::Verifying { objects: 0 } => return None,
         Event::Started { address, activity, id } => {
             line(address, format_args!("{}...{}", wording(*activity).0, bracketed(id.as_ref())))
         }

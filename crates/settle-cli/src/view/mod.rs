@@ -8,12 +8,12 @@ pub mod graph;
 pub mod json;
 pub mod lens;
 pub mod literal;
-pub mod outcome;
 pub mod plan;
 pub mod progress;
 pub mod state;
 pub mod status;
 #[cfg(test)]
 mod tests;
+pub mod verdict;
 pub mod why;
 pub mod wording;

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::fmt::Write;
+use std::rc::Rc;
 use std::time::Duration;
 
 use settle_engine::{Activity, Event, Observer};
@@ -14,6 +15,7 @@ use super::event::{describe, duration, executing, reminder, wording};
 use super::json::hooks;
 use crate::log;
 use crate::message::Level;
+use crate::reporter::Reporter;
 use crate::terminal::{Format, Terminal};
 
 const REMINDER_INTERVAL: Duration = Duration::from_secs(10);
@@ -23,6 +25,7 @@ const MOST_LIVE_LINES: usize = 8;
 
 pub struct Progress {
     terminal: Terminal,
+    reporter: Rc<Reporter>,
     running: RefCell<HashMap<ObjectAddress, Operation>>,
     /// On a terminal, lines wait for the next tick, since each write has the live list drawn again.
     unwritten: RefCell<String>,
@@ -40,9 +43,9 @@ struct Operation {
 }
 
 impl Progress {
-    pub fn new(terminal: &Terminal) -> Self {
+    pub fn new(terminal: &Terminal, reporter: Rc<Reporter>) -> Self {
         let (running, unwritten, finished, expected) = Default::default();
-        Self { terminal: terminal.clone(), running, unwritten, finished, expected }
+        Self { terminal: terminal.clone(), reporter, running, unwritten, finished, expected }
     }
 
     /// Keeps the display current for as long as the work takes.
@@ -168,6 +171,10 @@ impl Progress {
 
 impl Observer for Progress {
     fn notify(&self, event: Event) {
+        if let Event::Error(error) = event {
+            self.pause();
+            return self.reporter.announce(*error);
+        }
         if let Some(text) = describe(&event) {
             log::write(level(&event), &text);
             if self.terminal.format() == Format::Json {

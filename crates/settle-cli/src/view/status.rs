@@ -26,7 +26,7 @@ pub fn render(notes: &Notes) -> String {
     }
     for (address, doubt) in &notes.doubts {
         let facts = format!("It may exist although the state does not have it: {}", doubt.cause);
-        let next_step = "If it exists, import it. If not, apply again or run `settle status -clear` with its address.";
+        let next_step = "If it exists, import it. If not, run `settle status -clear` with its address, or `settle apply -retry-doubts`.";
         entry(address.to_string(), "in doubt", doubt.since, facts, next_step);
     }
     if text.is_empty() { "Nothing is held, pending or in doubt.\n".to_owned() } else { text }

@@ -16,6 +16,8 @@ const CLASSES: &[(&str, ErrorClass)] = &[
     ("unknown_outcome", ErrorClass::UnknownOutcome),
     ("conflict", ErrorClass::Conflict),
     ("throttle", ErrorClass::Throttle),
+    ("unavailable", ErrorClass::Unavailable),
+    ("expired", ErrorClass::Expired),
     ("lag", ErrorClass::Lag),
     ("permanent", ErrorClass::Permanent),
     ("refused", ErrorClass::Refused),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::duration;
+use super::{FailedCall, duration};
 
 pub(super) struct Message {
     /// With single spaces, since providers wrap their lines.
@@ -13,13 +13,16 @@ pub(super) struct Message {
     lower_case: String,
     /// The 4xx and 5xx statuses that it shows.
     pub statuses: Vec<u16>,
+    /// Where the first of them is. What comes before is the provider's own account, and not the server's.
+    first_status: usize,
 }
 
 impl Message {
     pub fn new(text: &str) -> Message {
         let text = single_spaced(text);
         let lower_case = text.to_lowercase();
-        Message { statuses: statuses(&lower_case), text, lower_case }
+        let (positions, statuses): (Vec<usize>, Vec<u16>) = statuses(&lower_case).into_iter().unzip();
+        Message { first_status: positions.first().copied().unwrap_or(lower_case.len()), statuses, text, lower_case }
     }
 
     /// Whether a lower-case phrase occurs as whole words, and so not within a name or a URL.
@@ -39,6 +42,21 @@ impl Message {
         !self.statuses.is_empty() && self.statuses.iter().all(|status| *status < 500 && *status != 404)
     }
 
+    /// Which call it is about, as far as its words tell.
+    pub fn call(&self) -> FailedCall {
+        let account = &self.lower_case[..self.first_status];
+        let finds = |regex: &Option<Regex>, text: &str| regex.as_ref().is_some_and(|regex| regex.is_match(text));
+        if finds(&WAITING, &self.lower_case) || account.contains("waiting for ") {
+            FailedCall::Wait
+        } else if finds(&AFTERWARDS, &self.lower_case) {
+            FailedCall::Later
+        } else if finds(&OTHER_CALL, account) && !finds(&LOGGING_IN, account) {
+            FailedCall::Other
+        } else {
+            FailedCall::Own
+        }
+    }
+
     /// The longest wait that it asks for.
     pub fn wait(&self) -> Option<Duration> {
         let waits = WAIT_LEAD.as_ref()?.find_iter(&self.lower_case).filter_map(|lead| {
@@ -53,6 +71,34 @@ impl Message {
 pub(super) fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
+
+static WAITING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"\bwaiting for (state\b|the condition\b|[^:]*\b(create|creation|creating|to be(come)?)\b)").ok()
+});
+
+static AFTERWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let reading = r"read|fetch|get|retriev|refresh|describ|tag|find|found|look";
+    Regex::new(&format!(r"\b({reading})[^:]*\b(after (its |the )?creat|(newly|just)[ -]created)|\bread(ing)? back\b"))
+        .ok()
+});
+
+/// Providers say what they were doing at the start of a clause, and HTTP clients name the method or the operation.
+static OTHER_CALL: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let doing = "reading|retrieving|fetching|getting|describing|listing|refreshing|polling|tagging|setting";
+    let verbs = "read|retrieve|fetch|get|describe|list|refresh|poll|tag";
+    let forms = [
+        format!(r"(^|[:,] |\b(error|while|when|failed) )({doing})\b"),
+        format!(r"\b(failed to|unable to|could not|couldn't|cannot) ({verbs})\b"),
+        r#"\b(get|head) "?(https?://|/)"#.to_owned(),
+        r"operation error [^:]+: (get|describe|list|head|tag|createtags)".to_owned(),
+    ];
+    Regex::new(&forms.join("|")).ok()
+});
+
+/// A client that cannot log in says so in the words of a read, although it has sent nothing yet.
+static LOGGING_IN: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"\b(get identity|get credentials|cached credentials|retrieve credentials|cannot fetch token)\b").ok()
+});
 
 static WAIT_LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let verbs = r"retry[-_ ]?(after(_?seconds)?|delay|in)|try( it)? again (in|after)|resets? in|please wait( for)?";
@@ -152,7 +198,7 @@ const REASON_PHRASES: &[(u16, &str)] = &[
     (504, "gateway time"),
 ];
 
-fn statuses(text: &str) -> Vec<u16> {
+fn statuses(text: &str) -> Vec<(usize, u16)> {
     let (mut plain, mut bracketed) = (Vec::new(), Vec::new());
     for (start, _) in text.match_indices(['4', '5']) {
         let Some(digits) = text.get(start..start + 3) else { continue };
@@ -163,13 +209,13 @@ fn statuses(text: &str) -> Vec<u16> {
         }
         let label = Label::ending(before);
         if label.is_status() || follows_url(before) || has_reason_phrase(status, after) {
-            plain.push(status);
+            plain.push((start, status));
         } else if OTHER_LABELS.contains(&label.word) {
             continue;
         } else if (before.is_empty() || before.ends_with(": ")) && !after.starts_with([',', ')', '}']) {
-            plain.push(status);
+            plain.push((start, status));
         } else if before.ends_with(['(', '[']) && after.starts_with([')', ']']) && !is_index(before) {
-            bracketed.push(status);
+            bracketed.push((start, status));
         }
     }
     // Providers also put ids in brackets, as in `reading project (500): … 403 Forbidden`.

@@ -29,8 +29,8 @@ use pattern::Pattern;
 pub struct Settings {
     pub budgets: Budgets,
     pub loops: LoopLimits,
-    /// Whether to fail, rather than create once more, when a created object is gone and its absence is not proved.
-    pub stops_on_lost_create: bool,
+    /// The top-level `on_lost_create`, if it is set.
+    stops_on_lost_create: Option<bool>,
     /// Whether a `count` or `for_each` that is not known yet may be left to a further round.
     pub allows_deferral: bool,
     own: Arc<Rules>,
@@ -61,10 +61,25 @@ impl Default for Budgets {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Verdict {
+pub struct ErrorMeaning {
     pub class: ErrorClass,
     /// A wait that the message gives.
     pub wait: Option<Duration>,
+    /// Whatever its class, the write may have been carried out: it shows a 5xx, or it is about another call.
+    pub may_have_acted: bool,
+    pub call: FailedCall,
+}
+
+/// One write of a provider is several calls to its API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailedCall {
+    /// Nothing points away from the write itself.
+    Own,
+    /// A read or a further step, before or after the write.
+    Other,
+    Later,
+    /// The wait for an accepted write to finish.
+    Wait,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +89,10 @@ pub enum ErrorClass {
     UnknownOutcome,
     Conflict,
     Throttle,
+    /// A throttle that does not say whether the call was carried out.
+    Unavailable,
+    /// The credentials that the provider's process holds are no longer taken.
+    Expired,
     /// Something that was just created is not visible everywhere yet.
     Lag,
     /// Never retried: a provider's own wait timeout, or by a user's rule.
@@ -118,9 +137,14 @@ struct TypeRule {
     id_suffix: Option<Option<IdTemplate>>,
     documents: Vec<Pattern>,
     byte_exact: Vec<Pattern>,
+    acts: Option<bool>,
+    outlives_delete: Option<bool>,
+    stops_on_lost_create: Option<bool>,
 }
 
 static BUILT_IN: LazyLock<Arc<Rules>> = LazyLock::new(|| table("built_in.hcl", include_str!("../built_in.hcl")));
+
+static BUILT_IN_EFFECTS: LazyLock<Arc<Rules>> = LazyLock::new(|| table("effects.hcl", include_str!("../effects.hcl")));
 
 /// A table of its own, since only the operator needs it.
 static BUILT_IN_KINDS: LazyLock<Arc<Rules>> = LazyLock::new(|| table("kinds.hcl", include_str!("../kinds.hcl")));
@@ -130,12 +154,19 @@ fn table(name: &str, text: &str) -> Arc<Rules> {
     read::settings(&SourceFile::new(name, text)).map(|settings| settings.own).unwrap_or_default()
 }
 
+impl ErrorMeaning {
+    /// Of an error whose text says nothing, or is not to be believed.
+    pub fn of_class(class: ErrorClass) -> Self {
+        Self { class, wait: None, may_have_acted: class == ErrorClass::UnknownOutcome, call: FailedCall::Own }
+    }
+}
+
 impl Settings {
     pub fn built_in() -> Settings {
         Settings {
             budgets: Budgets::default(),
             loops: LoopLimits::default(),
-            stops_on_lost_create: false,
+            stops_on_lost_create: None,
             allows_deferral: false,
             own: Arc::default(),
         }
@@ -149,7 +180,7 @@ impl Settings {
     }
 
     /// What an error of `provider` (its type, such as `aws`) means. The first rule that matches decides.
-    pub fn classify(&self, provider: &str, resource_type: &str, message: &str) -> Verdict {
+    pub fn classify(&self, provider: &str, resource_type: &str, message: &str) -> ErrorMeaning {
         let message = Message::new(message);
         let mut rules = self.tables().flat_map(|table| &table.errors);
         let class = match rules.find(|rule| rule.matches(provider, resource_type, &message)) {
@@ -157,7 +188,36 @@ impl Settings {
             None if message.shows_refusal() => ErrorClass::Refused,
             None => ErrorClass::Other,
         };
-        Verdict { class, wait: message.wait() }
+        let call = message.call();
+        // Without a sign of a server, a failed read is as a rule that of a local file, before anything was sent.
+        let has_reached_server = !message.statuses.is_empty() || class.is_pushback();
+        let may_have_acted = matches!(class, ErrorClass::UnknownOutcome | ErrorClass::Unavailable)
+            || message.statuses.iter().any(|status| *status >= 500)
+            || matches!(call, FailedCall::Later | FailedCall::Wait)
+            || (call == FailedCall::Other && has_reached_server);
+        ErrorMeaning { class, wait: message.wait(), may_have_acted, call }
+    }
+
+    /// Whether writing or reading a type does something that must not happen twice, as running a function does.
+    pub fn acts(&self, resource_type: &str) -> bool {
+        self.effect_rules(resource_type).find_map(|rule| rule.acts).unwrap_or(false)
+    }
+
+    /// Whether an object of this type can still be read after its deletion, by design.
+    pub fn outlives_delete(&self, resource_type: &str) -> bool {
+        self.effect_rules(resource_type).find_map(|rule| rule.outlives_delete).unwrap_or(false)
+    }
+
+    /// Whether to fail, rather than create once more, when a created object is gone and its absence is not proved.
+    pub fn stops_on_lost_create(&self, resource_type: &str) -> bool {
+        let of_type = |table: &Rules| {
+            table
+                .types
+                .iter()
+                .filter(|rule| rule.types.matches(resource_type))
+                .find_map(|rule| rule.stops_on_lost_create)
+        };
+        of_type(&self.own).or(self.stops_on_lost_create).or_else(|| of_type(&BUILT_IN)).unwrap_or(true)
     }
 
     pub fn provider_cap(&self, provider: &str) -> Cap {
@@ -202,6 +262,10 @@ impl Settings {
 
     fn tables(&self) -> impl Iterator<Item = &Rules> {
         [&*self.own, &**BUILT_IN].into_iter()
+    }
+
+    fn effect_rules(&self, resource_type: &str) -> impl Iterator<Item = &TypeRule> {
+        self.own.types.iter().chain(&BUILT_IN_EFFECTS.types).filter(move |rule| rule.types.matches(resource_type))
     }
 
     fn type_rules(&self, resource_type: &str) -> impl Iterator<Item = &TypeRule> {

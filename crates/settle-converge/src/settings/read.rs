@@ -26,7 +26,7 @@ pub(super) fn settings(file: &Arc<SourceFile>) -> Result<Settings, Diagnostics> 
     let settings = Settings {
         budgets: at_most_one(&mut top, "budgets", budgets),
         loops: at_most_one(&mut top, "loop", LoopLimits::read),
-        stops_on_lost_create: top.argument("on_lost_create", means_stop).unwrap_or(defaults.stops_on_lost_create),
+        stops_on_lost_create: top.argument("on_lost_create", means_stop),
         allows_deferral: top.argument("allow_deferral", boolean).unwrap_or(defaults.allows_deferral),
         own: Arc::new(Rules {
             errors: top.blocks("error", ErrorRule::read),
@@ -89,8 +89,21 @@ fn type_rule(block: &Block, mistakes: &mut Diagnostics) -> Option<TypeRule> {
     let id_suffix = body.argument("id_suffix", IdTemplate::read);
     let documents = body.list("documents", reader::pattern);
     let byte_exact = body.list("byte_exact", reader::pattern);
+    let acts = body.argument("acts", boolean);
+    let outlives_delete = body.argument("outlives_delete", boolean);
+    let stops_on_lost_create = body.argument("on_lost_create", means_stop);
     body.finish();
-    Some(TypeRule { types: types?, cap, id, id_suffix, documents, byte_exact })
+    Some(TypeRule {
+        types: types?,
+        cap,
+        id,
+        id_suffix,
+        documents,
+        byte_exact,
+        acts,
+        outlives_delete,
+        stops_on_lost_create,
+    })
 }
 
 fn cap(body: &mut Reader<'_>) -> Cap {

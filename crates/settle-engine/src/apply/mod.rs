@@ -1,22 +1,30 @@
-//! Applying: the plan's steps in order, then verification, then a further round where one is due.
+//! Applying: the plan's tasks in order, then verification, then a further round where one is due.
 
+mod deletions;
+mod execution;
+mod neighbours;
 pub(crate) mod order;
-mod pass;
 mod rounds;
 mod surprises;
+mod tally;
 mod verification;
 mod writes;
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use settle_address::ResourceInstance;
+use settle_lifecycle::YOUTH;
 use settle_state::{Ledger, State};
-use settle_syntax::Diagnostic;
+use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::Str;
 
-use crate::lifecycle::read::YOUTH;
-use crate::{Applied, Counts, Engine, Fallible, Input, Plan, Remark, Unsettled};
+use crate::{Change, Counts, Fallible, Input, Plan, Run, Standing, Status};
+
+/// tofu configures providers anew for an apply, which renews their tokens. A process this young has lost nothing.
+const AGE_OF_STALE_PROCESS: Duration = Duration::from_secs(5);
 
 /// Whoever may allow more than the first plan.
 #[async_trait(?Send)]
@@ -27,31 +35,43 @@ pub trait Approver {
     async fn approve_round(&self, number: usize, plan: &Plan, is_routine: bool) -> bool;
 }
 
-/// What the rounds of one apply have in common.
-struct Run<'e> {
-    engine: &'e Engine,
-    ledger: &'e Ledger,
-    inputs: BTreeMap<Str, Input>,
-    counts: Counts,
-    unsettled: Unsettled,
+#[derive(Debug, Default)]
+pub struct Applied {
+    pub standing: Standing,
+    /// They name the cause of all that is not done. The errors have been announced as they happened.
+    pub diagnostics: Diagnostics,
 }
 
-impl Engine {
+/// What the rounds of one apply have in common.
+struct Apply<'e> {
+    run: &'e Run,
+    ledger: &'e Ledger,
+    inputs: BTreeMap<Str, Input>,
+    standing: RefCell<Standing>,
+}
+
+impl Run {
     /// Carries out a plan, and saves the state whatever happens.
     pub async fn apply(&self, plan: &Plan, ledger: &Ledger, approver: &dyn Approver) -> Applied {
-        let mut inputs = self.setup.variables.clone();
+        let (runtime, mut inputs) = (&self.runtime, self.inputs.variables.clone());
         for (name, value) in &plan.variables {
             let span = inputs.remove(name).and_then(|input| input.span);
             inputs.insert(name.clone(), Input { value: value.clone(), span });
         }
-        let mut run = Run { engine: self, ledger, inputs, counts: Counts::default(), unsettled: Unsettled::default() };
-        if self.succeeds(check_fresh(plan, ledger)) {
-            self.remember_hosts(&ledger.state());
-            self.supervise(run.all_rounds(plan, approver)).await;
-            run.conclude(plan);
-            self.succeeds(ledger.finish().await.map_err(Into::into));
+        let apply = Apply { run: self, ledger, inputs, standing: RefCell::default() };
+        runtime.announces_errors.set(true);
+        if runtime.reported(check_fresh(plan, ledger)).is_some() {
+            runtime.remember_hosts(&ledger.state());
+            if plan.changes.iter().any(Change::has_effect) {
+                runtime.pool.renew(AGE_OF_STALE_PROCESS).await;
+            }
+            self.supervise(apply.all_rounds(plan, approver)).await;
+            apply.conclude(plan);
+            runtime.reported(ledger.finish().await.map_err(Into::into));
         }
-        Applied { counts: run.counts, unsettled: run.unsettled, diagnostics: self.take_reported() }
+        runtime.announces_errors.set(false);
+        let standing = Standing { has_errors: runtime.has_errors(), ..apply.standing.take() };
+        Applied { standing, diagnostics: runtime.take_reported() }
     }
 }
 
@@ -65,34 +85,29 @@ fn check_fresh(plan: &Plan, ledger: &Ledger) -> Fallible<()> {
         .into())
 }
 
-impl Run<'_> {
-    /// Tidies the notes, and names what stands between the infrastructure and its fixed point.
-    fn conclude(&mut self, plan: &Plan) {
-        let engine = self.engine;
-        let has_written = self.counts != Counts::default();
+impl Apply<'_> {
+    /// Tidies the notes, and makes sure that all that is not done has its cause named.
+    fn conclude(&self, plan: &Plan) {
+        let (runtime, mut standing) = (&self.run.runtime, self.standing.borrow_mut());
+        let has_written = standing.counts != Counts::default();
         self.ledger.edit(|State { objects, notes, .. }| {
             let exists = |instance: &ResourceInstance| objects.contains_key(&instance.clone().into());
             notes.differences.retain(|instance, _| exists(instance));
-            notes.created.retain(|instance, at| exists(instance) && (!has_written || engine.age_of(*at) < YOUTH));
+            notes.created.retain(|instance, at| exists(instance) && (!has_written || runtime.age_of(*at) < YOUTH));
         });
-        for (instance, doubt) in &self.ledger.state().notes.doubts {
-            self.unsettled.in_doubt.insert(instance.clone());
-            engine.report(engine.doubt_warning(instance, doubt));
+        self.run.warn_of_idle_doubts(plan, &self.ledger.state().notes);
+        for rivals in plan.changes.iter().filter_map(Change::rivals).collect::<BTreeSet<_>>() {
+            let names = rivals.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            let error = format!("the rivals {names} were not written, nor was anything that depends on them");
+            runtime.report(Diagnostic::error(error).help("merge them into one resource, and apply again"));
         }
-        self.unsettled.held.extend(
-            plan.changes.iter().filter(|change| change.is_held()).map(|change| change.address.instance.clone()),
-        );
-        let rivalries = plan.changes.iter().flat_map(|change| &change.remarks).filter_map(|remark| match remark {
-            Remark::Blocked { rivals } => Some(rivals.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")),
-            _ => None,
-        });
-        for names in rivalries.collect::<std::collections::BTreeSet<_>>() {
-            engine.report(
-                Diagnostic::error(format!(
-                    "the rivals {names} were not written, nor was anything that depends on them"
-                ))
-                .help("merge them into one resource, and apply again"),
-            );
+        let undone = standing.objects.iter().find(|(_, status)| status.is_failure());
+        if let Some((address, _)) = undone.filter(|_| !runtime.has_errors()) {
+            let error = Diagnostic::error(format!("{address} was not changed as the plan showed"));
+            runtime.report(error.help("plan and apply again to see what is to be done now"));
+        }
+        for instance in self.ledger.state().notes.doubts.keys() {
+            standing.set(instance.clone(), Status::InDoubt);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The steps of an apply and what each waits for. All ordering is decided here, from the plan's changes.
+//! The tasks of an apply and what each waits for. All ordering is decided here, from the plan's changes.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -6,10 +6,10 @@ use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, Resour
 use settle_syntax::Diagnostic;
 
 use crate::graph::{Graph, Node, NodeId};
-use crate::{Action, Change, Engine, Fallible, Plan, Remark, schedule};
+use crate::{Action, Change, Fallible, Plan, Program, Remark, schedule};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Step {
+pub(crate) enum Task {
     /// A node of the graph. For a resource, it comes after all the block's instances.
     Node(NodeId),
     /// Finds the instances of a block in one module instance.
@@ -19,7 +19,7 @@ pub(crate) enum Step {
     /// All of a change but its deletion. The number is its position in the plan.
     Write(usize),
     Delete(usize),
-    /// Does nothing. It joins many steps to many, so that edges grow linearly.
+    /// Does nothing. It joins many tasks to many, so that edges grow linearly.
     Barrier(Barrier, Group),
     AllWritten,
 }
@@ -58,22 +58,22 @@ enum Concession {
 }
 
 #[derive(Default)]
-pub(crate) struct Steps {
-    pub steps: Vec<Step>,
+pub(crate) struct Tasks {
+    pub tasks: Vec<Task>,
     pub waits: Vec<Vec<usize>>,
-    positions: HashMap<Step, usize>,
+    positions: HashMap<Task, usize>,
 }
 
-pub(crate) fn steps(engine: &Engine, plan: &Plan) -> Fallible<Steps> {
+pub(crate) fn tasks(program: &Program, plan: &Plan) -> Fallible<Tasks> {
     let mut conceded = BTreeSet::new();
     loop {
-        let mut order = Order { graph: &engine.graph, plan, conceded: &conceded, steps: Steps::default() };
-        order.follow_configuration(engine);
+        let mut order = Order { graph: &program.graph, plan, conceded: &conceded, tasks: Tasks::default() };
+        order.follow_configuration(program);
         order.order_deletions();
-        let Err(cycle) = schedule::sorted(&order.steps.waits) else { return Ok(order.steps) };
-        let on_cycle = cycle.iter().filter_map(|position| match order.steps.steps[*position] {
-            Step::Write(change) => Some((false, &plan.changes[change])),
-            Step::Delete(change) => Some((true, &plan.changes[change])),
+        let Err(cycle) = schedule::sorted(&order.tasks.waits) else { return Ok(order.tasks) };
+        let on_cycle = cycle.iter().filter_map(|position| match order.tasks.tasks[*position] {
+            Task::Write(change) => Some((false, &plan.changes[change])),
+            Task::Delete(change) => Some((true, &plan.changes[change])),
             _ => None,
         });
         let possible = on_cycle.clone().flat_map(|(is_deletion, change)| {
@@ -93,7 +93,7 @@ pub(crate) fn steps(engine: &Engine, plan: &Plan) -> Fallible<Steps> {
     }
 }
 
-/// What can be given up for one step of a change.
+/// What can be given up for one task of a change.
 fn concessions(is_deletion: bool, change: &Change) -> Vec<Concession> {
     let follows_deletion = predecessors(change).next().is_some();
     let applicable = [
@@ -109,16 +109,20 @@ fn concessions(is_deletion: bool, change: &Change) -> Vec<Concession> {
     applicable.into_iter().filter_map(|(concession, applies)| applies.then_some(concession)).collect()
 }
 
-impl Steps {
-    fn position(&mut self, step: Step) -> usize {
-        *self.positions.entry(step).or_insert_with_key(|step| {
-            self.steps.push(step.clone());
+impl Tasks {
+    pub fn find(&self, task: &Task) -> Option<usize> {
+        self.positions.get(task).copied()
+    }
+
+    fn position(&mut self, task: Task) -> usize {
+        *self.positions.entry(task).or_insert_with_key(|task| {
+            self.tasks.push(task.clone());
             self.waits.push(Vec::new());
-            self.steps.len() - 1
+            self.tasks.len() - 1
         })
     }
 
-    fn put(&mut self, earlier: Step, later: Step) {
+    fn put(&mut self, earlier: Task, later: Task) {
         let (earlier, later) = (self.position(earlier), self.position(later));
         self.waits[later].push(earlier);
     }
@@ -128,7 +132,7 @@ struct Order<'a> {
     graph: &'a Graph,
     plan: &'a Plan,
     conceded: &'a BTreeSet<(Concession, ResourcePath)>,
-    steps: Steps,
+    tasks: Tasks,
 }
 
 /// The addresses whose objects must be gone before a change is written.
@@ -161,44 +165,44 @@ impl<'a> Order<'a> {
     }
 
     /// Everything waits for what its expressions refer to.
-    fn follow_configuration(&mut self, engine: &Engine) {
+    fn follow_configuration(&mut self, program: &Program) {
         let graph = self.graph;
         for (node, waits) in graph.waits.iter().enumerate() {
-            self.steps.position(Step::Node(node));
-            waits.iter().for_each(|earlier| self.steps.put(Step::Node(*earlier), Step::Node(node)));
+            self.tasks.position(Task::Node(node));
+            waits.iter().for_each(|earlier| self.tasks.put(Task::Node(*earlier), Task::Node(node)));
         }
         let mut expansions: BTreeSet<(NodeId, &ModuleInstance)> = BTreeSet::new();
         for (position, change) in self.plan.changes.iter().enumerate().filter(|(_, change)| has_write(change)) {
             let instance = &change.address.instance;
-            let Some(declared) = engine.declared(&instance.path()).filter(|_| change.address.deposed.is_none()) else {
+            let Some(declared) = program.declared(&instance.path()).filter(|_| change.address.deposed.is_none()) else {
                 continue;
             };
             let key = (declared.bound.node, &instance.module);
             expansions.insert(key);
-            self.steps.put(Step::Expand(key.0, key.1.clone()), Step::Write(position));
-            self.steps.put(Step::Write(position), Step::Finished(key.0, key.1.clone()));
+            self.tasks.put(Task::Expand(key.0, key.1.clone()), Task::Write(position));
+            self.tasks.put(Task::Write(position), Task::Finished(key.0, key.1.clone()));
             match declared.block.check {
-                Some(_) => self.steps.put(Step::AllWritten, Step::Write(position)),
-                None if changes_remote(change) => self.steps.put(Step::Write(position), Step::AllWritten),
+                Some(_) => self.tasks.put(Task::AllWritten, Task::Write(position)),
+                None if changes_remote(change) => self.tasks.put(Task::Write(position), Task::AllWritten),
                 None => {}
             }
         }
         for (node, module) in &expansions {
-            self.steps.put(Step::Finished(*node, (*module).clone()), Step::Node(*node));
+            self.tasks.put(Task::Finished(*node, (*module).clone()), Task::Node(*node));
             for earlier in &graph.waits[*node] {
                 let awaited = match expansions.contains(&(*earlier, *module)) {
                     true => self
                         .named_writes(*node, *earlier, module)
-                        .unwrap_or_else(|| vec![Step::Finished(*earlier, (*module).clone())]),
-                    false => vec![Step::Node(*earlier)],
+                        .unwrap_or_else(|| vec![Task::Finished(*earlier, (*module).clone())]),
+                    false => vec![Task::Node(*earlier)],
                 };
-                awaited.into_iter().for_each(|step| self.steps.put(step, Step::Expand(*node, (*module).clone())));
+                awaited.into_iter().for_each(|task| self.tasks.put(task, Task::Expand(*node, (*module).clone())));
             }
         }
     }
 
-    /// The steps of just the instances that one block names of another, if it names nothing more of it.
-    fn named_writes(&self, reader: NodeId, block: NodeId, module: &ModuleInstance) -> Option<Vec<Step>> {
+    /// The tasks of just the instances that one block names of another, if it names nothing more of it.
+    fn named_writes(&self, reader: NodeId, block: NodeId, module: &ModuleInstance) -> Option<Vec<Task>> {
         let keys = self.graph.resources.get(self.graph.resource_at(reader)?)?.instances_named.get(&block)?;
         let resource = &self.graph.resource_at(block)?.resource;
         let write = |key: &InstanceKey| {
@@ -206,7 +210,7 @@ impl<'a> Order<'a> {
             self.plan
                 .position_of(&instance)
                 .filter(|position| has_write(&self.plan.changes[*position]))
-                .map(Step::Write)
+                .map(Task::Write)
         };
         keys.iter().map(write).collect()
     }
@@ -229,7 +233,7 @@ impl<'a> Order<'a> {
         let changes = &self.plan.changes;
         let deletions: Vec<usize> = (0..changes.len()).filter(|it| changes[*it].action.deletes()).collect();
         for position in (0..changes.len()).filter(|it| changes[*it].action == Action::Forget) {
-            self.steps.position(Step::Delete(position));
+            self.tasks.position(Task::Delete(position));
         }
         if deletions.is_empty() {
             return;
@@ -242,20 +246,20 @@ impl<'a> Order<'a> {
             deleted.entry(instance).or_default().push(position);
         }
         for (position, change) in changes.iter().enumerate().filter(|(_, change)| changes_remote(change)) {
-            let (write, instance) = (|| Step::Write(position), &change.address.instance);
+            let (write, instance) = (|| Task::Write(position), &change.address.instance);
             for group in groups_of(instance) {
-                self.steps.put(Step::Barrier(Barrier::DependantsDeletedEarly, group.clone()), write());
-                self.steps.put(write(), Step::Barrier(Barrier::Written, group));
+                self.tasks.put(Task::Barrier(Barrier::DependantsDeletedEarly, group.clone()), write());
+                self.tasks.put(write(), Task::Barrier(Barrier::Written, group));
             }
             for dependency in self.dependencies(change) {
                 if !self.concedes(Concession::DeletedDependencies, change) {
-                    self.steps.put(Step::Barrier(Barrier::DeletedEarly, group_for(instance, dependency)), write());
+                    self.tasks.put(Task::Barrier(Barrier::DeletedEarly, group_for(instance, dependency)), write());
                 }
-                self.steps.put(write(), Step::Barrier(Barrier::DependantsWritten, group_for(instance, dependency)));
+                self.tasks.put(write(), Task::Barrier(Barrier::DependantsWritten, group_for(instance, dependency)));
             }
             if !self.concedes(Concession::Renames, change) {
                 for deletion in predecessors(change).filter_map(|old| deleted.get(old)).flatten() {
-                    self.steps.put(Step::Delete(*deletion), write());
+                    self.tasks.put(Task::Delete(*deletion), write());
                 }
             }
         }
@@ -265,31 +269,31 @@ impl<'a> Order<'a> {
     /// An object that `makes_room` for one of the same id cannot wait for it.
     fn order_deletion(&mut self, position: usize, makes_room: bool) {
         let change = &self.plan.changes[position];
-        let (delete, instance) = (|| Step::Delete(position), &change.address.instance);
+        let (delete, instance) = (|| Task::Delete(position), &change.address.instance);
         let was_late = change.address.deposed.is_some()
             || self.plan.prior.objects.get(&change.address).is_some_and(|it| it.create_before_destroy);
         let is_late = match change.action {
             Action::Delete => was_late && !makes_room && !self.concedes(Concession::LateDeletions, change),
             action => action == Action::CreateThenDelete,
         };
-        self.steps.position(delete());
+        self.tasks.position(delete());
         if let Some(provider) = self.graph.id(&Node::Provider(change.provider.config.clone())) {
-            self.steps.put(Step::Node(provider), delete());
+            self.tasks.put(Task::Node(provider), delete());
         }
         match change.action {
-            Action::DeleteThenCreate => self.steps.put(delete(), Step::Write(position)),
-            Action::CreateThenDelete => self.steps.put(Step::Write(position), delete()),
+            Action::DeleteThenCreate => self.tasks.put(delete(), Task::Write(position)),
+            Action::CreateThenDelete => self.tasks.put(Task::Write(position), delete()),
             // An object that was set aside stays until its instance has a working successor.
             _ if is_late && change.address.deposed.is_some() => {
-                self.steps.put(Step::Barrier(Barrier::Written, group_for(instance, &instance.path())), delete());
+                self.tasks.put(Task::Barrier(Barrier::Written, group_for(instance, &instance.path())), delete());
             }
             _ => {}
         }
         for group in groups_of(instance) {
-            self.steps.put(Step::Barrier(Barrier::DependantsDeleted, group.clone()), delete());
+            self.tasks.put(Task::Barrier(Barrier::DependantsDeleted, group.clone()), delete());
             match is_late {
-                true => self.steps.put(Step::Barrier(Barrier::DependantsWritten, group), delete()),
-                false => self.steps.put(delete(), Step::Barrier(Barrier::DeletedEarly, group)),
+                true => self.tasks.put(Task::Barrier(Barrier::DependantsWritten, group), delete()),
+                false => self.tasks.put(delete(), Task::Barrier(Barrier::DeletedEarly, group)),
             }
         }
         let configures_provider = match self.concedes(Concession::ProviderWrites, change) {
@@ -297,7 +301,7 @@ impl<'a> Order<'a> {
             false => BTreeSet::new(),
         };
         for dependency in self.dependencies(change) {
-            let barrier = |kind| Step::Barrier(kind, group_for(instance, dependency));
+            let barrier = |kind| Task::Barrier(kind, group_for(instance, dependency));
             let is_conceded = configures_provider.contains(dependency);
             let block = self.graph.resources.get(&instance.path());
             let is_old = || is_late && block.is_some_and(|block| !block.dependencies.contains(dependency));
@@ -307,12 +311,12 @@ impl<'a> Order<'a> {
                 continue;
             }
             if !is_conceded || !self.concedes(Concession::ProviderDeletions, change) {
-                self.steps.put(delete(), barrier(Barrier::DependantsDeleted));
+                self.tasks.put(delete(), barrier(Barrier::DependantsDeleted));
             }
             match is_late {
-                true => self.steps.put(barrier(Barrier::Written), delete()),
+                true => self.tasks.put(barrier(Barrier::Written), delete()),
                 false if is_conceded => {}
-                false => self.steps.put(delete(), barrier(Barrier::DependantsDeletedEarly)),
+                false => self.tasks.put(delete(), barrier(Barrier::DependantsDeletedEarly)),
             }
         }
     }

@@ -6,68 +6,66 @@ use std::collections::{BTreeMap, BTreeSet};
 use settle_address::{InstanceKey, ResourceInstance, ResourcePath, Target};
 use settle_syntax::{Diagnostic, Severity};
 
-use super::pass::{Outcome, Pass};
-use super::{Approver, Run};
+use super::execution::{Execution, Sequel};
+use super::{Apply, Approver};
 use crate::plan::Planner;
 use crate::plan::selection::Round;
-use crate::{Action, Change, Plan, Reason};
+use crate::{Action, Change, Plan, Reason, Status};
 
-impl Run<'_> {
-    pub(super) async fn all_rounds(&mut self, first: &Plan, approver: &dyn Approver) {
-        let engine = self.engine;
-        let mut outcome = self.carry_out(first).await;
+impl Apply<'_> {
+    pub(super) async fn all_rounds(&self, first: &Plan, approver: &dyn Approver) {
+        let run = self.run;
+        let mut sequel = self.carry_out(first).await;
         let (mut barred, mut earlier) = (BTreeSet::new(), BTreeMap::new());
         let mut latest = Cow::Borrowed(first);
-        let most = if approver.allows_rounds() { engine.setup.settings.budgets.rounds } else { 1 };
+        let most = if approver.allows_rounds() { run.runtime.settings.budgets.rounds } else { 1 };
         for done in 1.. {
-            if outcome.next.is_empty() || engine.is_stopping() {
+            if sequel.next.is_empty() || run.runtime.is_stopping() {
                 return;
             }
             let changed = latest.changes.iter().filter(|it| it.action == Action::Update || it.action.is_replace());
             earlier.extend(changed.map(|change| (change.address.clone(), change.clone())));
-            (outcome.next.barred, outcome.next.earlier) = (barred.clone(), earlier.clone());
-            let Some(mut plan) = self.plan_round(first, &outcome.next).await else {
-                let unplanned: Vec<ResourceInstance> = outcome.causes.keys().cloned().collect();
-                return unplanned
-                    .iter()
-                    .for_each(|instance| self.leave_pending(instance, "needs a new plan", &outcome));
+            (sequel.next.barred, sequel.next.earlier) = (barred.clone(), earlier.clone());
+            let Some(mut plan) = self.plan_round(first, &sequel.next).await else {
+                let unplanned: Vec<ResourceInstance> = sequel.causes.keys().cloned().collect();
+                return unplanned.iter().for_each(|instance| self.leave_pending(instance, "needs a new plan", &sequel));
             };
-            let is_routine = |change: &Change| is_routine(change, &outcome.next.blocks);
+            let is_routine = |change: &Change| is_routine(change, &sequel.next.blocks);
             let makes_progress = plan.changes.iter().any(Change::has_effect) || plan.deferred.is_empty();
             if done >= most || !makes_progress {
-                return self.leave(&plan, &outcome, |_| true);
+                return self.leave(&plan, &sequel, |_| true);
             }
             let all_routine = plan.changes.iter().all(is_routine);
             if plan.has_effect() && !approver.approve_round(done + 1, &plan, all_routine).await {
                 let refused = self.with_dependants(&plan, |change| all_routine || !is_routine(change));
-                self.leave(&plan, &outcome, |change| refused.contains(&change.address.instance));
+                self.leave(&plan, &sequel, |change| refused.contains(&change.address.instance));
                 if !plan.changes.iter().any(|change| change.has_effect() && !refused.contains(&change.address.instance))
                 {
                     return;
                 }
                 barred.extend(refused);
-                let rest = self.plan_round(first, &Round { barred: barred.clone(), ..outcome.next.clone() }).await;
+                let rest = self.plan_round(first, &Round { barred: barred.clone(), ..sequel.next.clone() }).await;
                 let Some(rest) = rest else { return };
                 if !approver.approve_round(done + 1, &rest, rest.changes.iter().all(is_routine)).await {
-                    return self.leave(&rest, &outcome, |_| true);
+                    return self.leave(&rest, &sequel, |_| true);
                 }
                 plan = rest;
             }
-            self.name_causes(done + 1, &plan, &outcome);
-            outcome = self.carry_out(&plan).await;
+            self.name_causes(done + 1, &plan, &sequel);
+            sequel = self.carry_out(&plan).await;
             latest = Cow::Owned(plan);
         }
     }
 
-    fn name_causes(&self, number: usize, plan: &Plan, outcome: &Outcome) {
+    fn name_causes(&self, number: usize, plan: &Plan, sequel: &Sequel) {
         let mut by_cause: BTreeMap<&String, Vec<String>> = BTreeMap::new();
         for instance in plan.changes.iter().filter(|it| it.has_effect()).map(|change| &change.address.instance) {
-            if let Some(cause) = outcome.causes.get(instance) {
+            if let Some(cause) = sequel.causes.get(instance) {
                 by_cause.entry(cause).or_default().push(instance.to_string());
             }
         }
         for (cause, instances) in by_cause {
-            self.engine.report(
+            self.run.runtime.report(
                 Diagnostic::warning(format!("round {number} was needed, because {cause}"))
                     .detail(format!("That value is used by {}.", instances.join(", ")))
                     .help(
@@ -77,30 +75,35 @@ impl Run<'_> {
         }
     }
 
-    async fn carry_out(&mut self, plan: &Plan) -> Outcome {
+    async fn carry_out(&self, plan: &Plan) -> Sequel {
         self.ledger.edit(|state| state.clone_from(&plan.prior));
-        let pass = Pass::new(self.engine, self.ledger, plan, self.inputs.clone(), self.counts);
-        self.engine.succeeds(pass.run(&mut self.unsettled).await);
-        self.counts = pass.counts.get();
-        pass.outcome.take()
+        let execution = Execution::new(self, plan);
+        self.run.runtime.reported(execution.run().await);
+        execution.sequel.take()
     }
 
     /// All but what was deferred was read moments ago, and is not read again. After an error there is no round.
     async fn plan_round(&self, first: &Plan, round: &Round) -> Option<Plan> {
-        if self.engine.has_errors() {
+        if self.run.runtime.has_errors() {
             return None;
         }
         let mut options = first.options.clone();
         options.skip_refresh |= round.blocks.is_empty();
+        // A person's word was for the doubts that they were shown.
+        options.retry_doubts &= round.blocks.is_empty();
         options.replace.retain(|instance| round.owes(instance));
         let planner =
-            Planner::new(self.engine, &self.ledger.state(), &options, first.time, self.inputs.clone(), Some(round));
-        Box::pin(planner.run()).await
+            Planner::new(self.run, &self.ledger.state(), &options, first.time, self.inputs.clone(), Some(round));
+        let plan = self.run.runtime.reported(Box::pin(planner.run()).await)?;
+        let mut standing = self.standing.borrow_mut();
+        standing.drop_lapsed(round.postponed.iter(), &plan);
+        standing.note_standstills(&plan);
+        Some(plan)
     }
 
     /// The changes that pass `test`, and those that depend on them.
     fn with_dependants(&self, plan: &Plan, test: impl Fn(&Change) -> bool) -> BTreeSet<ResourceInstance> {
-        let graph = &self.engine.graph;
+        let graph = &self.run.program.graph;
         let effective = || plan.changes.iter().filter(|change| change.has_effect());
         let node_of =
             |change: &Change| graph.resources.get(&change.address.instance.path()).map(|resource| resource.node);
@@ -114,7 +117,7 @@ impl Run<'_> {
     }
 
     /// Reports changes of a round that is not carried out.
-    fn leave(&mut self, plan: &Plan, outcome: &Outcome, is_left: impl Fn(&Change) -> bool) {
+    fn leave(&self, plan: &Plan, sequel: &Sequel, is_left: impl Fn(&Change) -> bool) {
         for change in plan.changes.iter().filter(|change| change.has_effect() && is_left(change)) {
             let need = match change.action {
                 Action::Create => "must be created",
@@ -127,7 +130,7 @@ impl Run<'_> {
                 Action::Update => "must be updated",
                 Action::NoOp | Action::Read => continue,
             };
-            self.leave_pending(&change.address.instance, need, outcome);
+            self.leave_pending(&change.address.instance, need, sequel);
         }
         for deferred in &plan.deferred {
             let blocks = deferred.waiting.iter().map(|block| {
@@ -136,28 +139,28 @@ impl Run<'_> {
                 );
                 ResourceInstance { module, resource: block.resource.clone(), key: InstanceKey::Single }
             });
-            self.unsettled.pending.extend(blocks);
+            blocks.for_each(|block| self.standing.borrow_mut().observe(&block.into(), Status::Pending));
             let block: &Target = &deferred.block;
             let warning = Diagnostic::warning(format!("{block} is pending: {}", deferred.reason));
-            self.engine.report(warning.help("apply again to go on").about(block));
+            self.run.runtime.report(warning.help("apply again to go on").about(block));
         }
     }
 
     /// It is a failure only if the plan had shown a change for it.
-    fn leave_pending(&mut self, instance: &ResourceInstance, need: &str, outcome: &Outcome) {
-        self.unsettled.pending.insert(instance.clone());
-        let (severity, summary) = match outcome.next.postponed.contains(instance) {
+    fn leave_pending(&self, instance: &ResourceInstance, need: &str, sequel: &Sequel) {
+        self.standing.borrow_mut().set(instance.clone(), Status::Pending);
+        let (severity, summary) = match sequel.next.postponed.contains(instance) {
             true => (Severity::Error, format!("{instance} was not changed as the plan showed: it now {need}")),
             false => (Severity::Warning, format!("{instance} is pending: it {need}, which the plan did not show")),
         };
-        let deferred = outcome.next.blocks.contains(&instance.path()).then(|| "its block was deferred".to_owned());
-        let cause = outcome.causes.get(instance).or(deferred.as_ref()).or(outcome.causes.values().next());
+        let deferred = sequel.next.blocks.contains(&instance.path()).then(|| "its block was deferred".to_owned());
+        let cause = sequel.causes.get(instance).or(deferred.as_ref()).or(sequel.causes.values().next());
         let diagnostic = Diagnostic::new(severity, summary)
             .detail(cause.map_or_else(String::new, |cause| format!("This is because {cause}.")))
             .help("plan and apply again to review that change and make it")
             .about(instance);
-        let header = self.engine.declared(&instance.path()).map(|declared| &declared.block.header);
-        self.engine.report(header.into_iter().fold(diagnostic, Diagnostic::at));
+        let header = self.run.program.declared(&instance.path()).map(|declared| &declared.block.header);
+        self.run.runtime.report(header.into_iter().fold(diagnostic, Diagnostic::at));
     }
 }
 

@@ -8,14 +8,14 @@ use settle_converge::broken_promises;
 use settle_syntax::Diagnostic;
 use settle_value::{Path, Str, Value};
 
-use super::pass::Pass;
+use super::execution::Execution;
 use crate::graph::NodeId;
-use crate::lifecycle::Subject;
-use crate::lifecycle::plan::Planned;
-use crate::lifecycle::write::describe_difference;
-use crate::rules::marks;
 use crate::walk::Wanted;
-use crate::{Action, Change, Fallible, quiet};
+use crate::{Action, Change, Fallible, Halt};
+use settle_lifecycle::Planned;
+use settle_lifecycle::Subject;
+use settle_lifecycle::describe_difference;
+use settle_lifecycle::rules::marks;
 
 /// For each block, the attributes that turned out otherwise than shown, each with its first cause in words.
 #[derive(Default)]
@@ -25,9 +25,9 @@ fn top_attribute(path: &Path) -> Option<&Str> {
     path.0.first()?.name()
 }
 
-impl<'e> Pass<'e> {
+impl<'e> Execution<'e> {
     pub(super) fn note_surprises(&self, wanted: &Wanted<'e>, change: &Change, result: &Value) {
-        if !self.engine.setup.converge {
+        if !self.run.runtime.policy.rounds {
             return;
         }
         for path in broken_promises(&change.after, result) {
@@ -49,7 +49,7 @@ impl<'e> Pass<'e> {
     fn cause_behind(&self, wanted: &Wanted<'e>, argument: &str) -> Option<String> {
         let surprises = self.surprises.0.borrow();
         let reads = wanted.declared.bound.reads.get(argument).filter(|_| !surprises.is_empty())?;
-        self.engine.graph.origins(reads).into_iter().find_map(|read| {
+        self.run.program.graph.origins(reads).into_iter().find_map(|read| {
             match (surprises.get(&read.node)?, &read.attribute) {
                 (causes, Some(name)) => causes.get(name).cloned(),
                 (causes, None) => causes.values().min().cloned(),
@@ -64,20 +64,20 @@ impl<'e> Pass<'e> {
     /// Any surprise in what a block depends on.
     fn cause_upstream(&self, instance: &ResourceInstance) -> Option<String> {
         let surprises = self.surprises.0.borrow();
-        let node = self.engine.graph.resources.get(&instance.path()).filter(|_| !surprises.is_empty())?.node;
-        self.engine.graph.upstream(node).iter().find_map(|node| surprises.get(node)?.values().min().cloned())
+        let node = self.run.program.graph.resources.get(&instance.path()).filter(|_| !surprises.is_empty())?.node;
+        self.run.program.graph.upstream(node).iter().find_map(|node| surprises.get(node)?.values().min().cloned())
     }
 
     fn plan_again(&self, instance: &ResourceInstance, cause: String) {
-        let mut outcome = self.outcome.borrow_mut();
-        outcome.next.instances.insert(instance.clone());
-        outcome.causes.insert(instance.clone(), cause);
+        let mut sequel = self.sequel.borrow_mut();
+        sequel.next.instances.insert(instance.clone());
+        sequel.causes.insert(instance.clone(), cause);
     }
 
     /// Leaves a shown change undone, and with it all that waits for it.
     pub(super) fn postpone(&self, instance: &ResourceInstance) -> Fallible<()> {
-        self.outcome.borrow_mut().next.postponed.insert(instance.clone());
-        Err(quiet())
+        self.sequel.borrow_mut().next.postponed.insert(instance.clone());
+        Err(Halt::Postponed)
     }
 
     /// An object that had no change needs a new plan if a surprise has changed its arguments.
@@ -100,7 +100,7 @@ impl<'e> Pass<'e> {
         let cause = self.cause_upstream(instance).ok_or_else(|| {
             let error =
                 Diagnostic::error(format!("`count` or `for_each` no longer agrees with the plan about {instance}"));
-            let header = self.engine.declared(&instance.path()).map(|declared| &declared.block.header);
+            let header = self.run.program.declared(&instance.path()).map(|declared| &declared.block.header);
             header
                 .into_iter()
                 .fold(error, Diagnostic::at)
@@ -140,7 +140,7 @@ impl<'e> Pass<'e> {
         if let Some(file) = read.into_iter().find_map(|digests| self.walk.first_changed_file(digests)) {
             let error = self.unexplained(subject, change, planned, config, path);
             return Err(error
-                .help(self.engine.secrets.hide(format!("{file} has changed since the plan: plan again")))
+                .help(self.run.runtime.without_secrets(format!("{file} has changed since the plan: plan again")))
                 .into());
         }
         if now_replaces {
@@ -156,7 +156,7 @@ impl<'e> Pass<'e> {
             describe_difference(&change.after, &planned.object.value, path, ["shown", "written"])
         ))
         .help("nothing is needed here; the provider's authors can fix it by planning that value as unknown");
-        self.engine.report(subject.place(warning, path));
+        self.run.runtime.report(subject.place(warning, path));
         Ok(())
     }
 

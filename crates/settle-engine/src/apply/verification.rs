@@ -1,20 +1,20 @@
-//! After the last step: reads back what was written, looks for rivals, and records what did not settle.
+//! After the last task: reads back what was written, looks for rivals, and records what did not settle.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use settle_converge::{Claim, HoldPolicy};
+use settle_converge::{Claim, HoldPolicy, differing_paths};
+use settle_lifecycle::{ReadBack, Subject, id_of};
 use settle_provider::Object;
-use settle_state::ObjectAddress;
+use settle_state::{Notes, ObjectAddress};
 use settle_syntax::Diagnostic;
 use settle_value::{Path, Value};
 
-use super::pass::Pass;
-use crate::lifecycle::verify::Verdict;
-use crate::lifecycle::{Subject, id_of};
-use crate::plan::concurrently;
-use crate::rivals::Owner;
-use crate::{Action, Change, Event, Fallible, Unsettled};
+use super::execution::Execution;
+use crate::rivals::{Owner, co_owners};
+use crate::schedule::{self, concurrently};
+use crate::{Change, Event, Fallible, Status};
 
 pub(super) struct Written<'e> {
     pub subject: Subject<'e>,
@@ -25,71 +25,78 @@ pub(super) struct Written<'e> {
     pub object: Object,
 }
 
-impl<'e> Pass<'e> {
-    pub(super) async fn verify(&self, unsettled: &mut Unsettled) {
-        let written = self.written.take();
-        if written.is_empty() || self.engine.is_stopping() {
+type ReadBacks<'e> = BTreeMap<&'e ObjectAddress, Fallible<ReadBack>>;
+
+impl<'e> Execution<'e> {
+    pub(super) async fn verify(&self) {
+        let (runtime, written, neighbours) = (&self.run.runtime, self.written.take(), self.neighbours());
+        if !runtime.policy.verifies || written.len() + neighbours.len() == 0 || runtime.is_stopping() {
             return;
         }
-        self.engine.notify(Event::Verifying { objects: written.len() });
-        let verdicts = RefCell::new(BTreeMap::new());
-        let read_back = concurrently(&written, async |it| {
-            let age =
-                self.ledger.state().notes.created.get(&it.change.address.instance).map(|at| self.engine.age_of(*at));
-            let verdict = match Box::pin(it.subject.verify(&it.object, &it.config, age)).await {
-                // Every verdict is kept until the last is in, so an equal value is shared.
-                Ok(Verdict::Settled(read)) if read == it.object.value => Ok(Verdict::Settled(it.object.value.clone())),
-                verdict => verdict,
+        runtime.notify(Event::Verifying { objects: written.len() + neighbours.len() });
+        let (read_backs, beside) = (RefCell::new(ReadBacks::new()), RefCell::new(BTreeMap::new()));
+        let own = concurrently(&written, async |it| {
+            let read_back = match Box::pin(it.subject.verify(&it.object, &it.config, self.age_of(it.change))).await {
+                // Every result is kept until the last is in, so an equal value is shared.
+                Ok(ReadBack::Settled(read)) if read == it.object.value => {
+                    Ok(ReadBack::Settled(it.object.value.clone()))
+                }
+                other => other,
             };
-            verdicts.borrow_mut().insert(&it.change.address, verdict);
+            read_backs.borrow_mut().insert(&it.change.address, read_back);
             Ok(())
         });
-        self.engine.succeeds(read_back.await);
-        let verdicts = verdicts.into_inner();
-        let rivals = self.find_rivals(&written, &verdicts).await;
-        for it in &written {
-            let instance = &it.change.address.instance;
-            for list in [&mut unsettled.pending, &mut unsettled.held, &mut unsettled.unverified] {
-                list.remove(instance);
-            }
-            match verdicts.get(&it.change.address) {
-                _ if rivals.contains(&it.change.address) => drop(unsettled.pending.insert(instance.clone())),
-                Some(verdict) => self.record_verdict(it, verdict, unsettled),
-                None => {}
-            }
+        let others = concurrently(&neighbours, async |it| {
+            let read = Box::pin(self.check_neighbour(it)).await;
+            beside.borrow_mut().insert(&it.change.address, read);
+            Ok(())
+        });
+        runtime.reported(schedule::all(<[_; 2]>::from(futures::join!(own, others))));
+        let read_backs = read_backs.into_inner();
+        let rivals = self.find_rivals(&written, &read_backs, &beside.into_inner()).await;
+        for it in written.iter().filter(|it| !rivals.contains(&it.change.address)) {
+            read_backs.get(&it.change.address).into_iter().for_each(|read_back| self.record_read_back(it, read_back));
         }
+        rivals.into_iter().for_each(|rival| self.standing.borrow_mut().observe(rival, Status::Rival));
     }
 
-    fn record_verdict(&self, written: &Written<'e>, verdict: &Fallible<Verdict>, unsettled: &mut Unsettled) {
+    /// How long ago an object was created, if an API may still deny it.
+    pub(super) fn age_of(&self, change: &Change) -> Option<Duration> {
+        self.ledger.state().notes.created.get(&change.address.instance).map(|at| self.run.runtime.age_of(*at))
+    }
+
+    fn record_read_back(&self, written: &Written<'e>, read_back: &Fallible<ReadBack>) {
         let (subject, instance) = (&written.subject, &written.change.address.instance);
-        let warn = |warning: Diagnostic| self.engine.report(subject.place(warning, &Path::default()));
-        let difference = match verdict {
-            Err(errors) => {
-                unsettled.unverified.insert(instance.clone());
+        let unsettle = |status: Status, warning: Diagnostic| {
+            self.standing.borrow_mut().observe(&written.change.address, status);
+            self.run.runtime.report(subject.place(warning, &Path::default()));
+        };
+        let difference = match read_back {
+            Err(halt) => {
                 let warning = Diagnostic::warning(format!(
                     "{instance} is unverified: it was written, but could not be read back"
-                ));
-                return warn(warning.detail(errors.to_string()).help("run a plan to see whether it has settled"));
+                ))
+                .detail(halt.clone().into_errors().to_string())
+                .help("run a plan to see whether it has settled");
+                return unsettle(Status::Unverified, warning);
             }
-            Ok(Verdict::Settled(_)) => None,
-            Ok(Verdict::Gone) => {
-                unsettled.pending.insert(instance.clone());
-                warn(
+            Ok(ReadBack::Settled(_)) => None,
+            Ok(ReadBack::Gone) => {
+                let warning =
                     Diagnostic::warning(format!("{instance} is pending: it was written, and now reads as gone"))
                         .detail("The API has lost it, or another writer has deleted it.")
-                        .help("the next apply creates it again"),
-                );
+                        .help("the next apply creates it again");
+                unsettle(Status::Pending, warning);
                 None
             }
-            Ok(Verdict::Differs(mismatch)) => {
+            Ok(ReadBack::Differs(mismatch)) => {
                 let difference =
                     subject.survived(mismatch, &written.config, self.ledger.state().notes.differences.get(instance));
                 if !difference.held || subject.hold_policy() != HoldPolicy::Accept {
-                    (if difference.held { &mut unsettled.held } else { &mut unsettled.pending })
-                        .insert(instance.clone());
-                    self.engine.report(subject.mismatch_warning(mismatch, difference.held));
+                    let status = if difference.held { Status::Held } else { Status::Pending };
+                    unsettle(status, subject.mismatch_warning(mismatch, difference.held));
                 }
-                Some(difference)
+                Some(difference).filter(|_| !mismatch.is_own_accord)
             }
         };
         self.ledger.edit(|state| match difference {
@@ -102,58 +109,60 @@ impl<'e> Pass<'e> {
     async fn find_rivals(
         &self,
         written: &[Written<'e>],
-        verdicts: &BTreeMap<&ObjectAddress, Fallible<Verdict>>,
+        read_backs: &ReadBacks<'e>,
+        neighbours: &BTreeMap<&ObjectAddress, Option<Value>>,
     ) -> BTreeSet<&'e ObjectAddress> {
-        let engine = self.engine;
+        let run = self.run;
         let owner = |change: &'e Change, stored: &Value, read: Option<Value>, wish: &Value| {
-            let sure_id = engine.setup.settings.sure_id(&change.address.instance.resource.type_name, stored);
+            let sure_id = run.runtime.settings.sure_id(&change.address.instance.resource.type_name, stored);
+            let changed = read.iter().flat_map(|read| differing_paths(stored, read));
             Owner {
                 address: &change.address,
                 provider: &change.provider,
+                overwritten: changed.filter_map(|path| path.0.first()?.name().cloned()).collect(),
                 claim: Claim { sure_id, read },
                 wish: wish.clone(),
             }
         };
         let (mut owners, mut ids) = (Vec::new(), BTreeSet::new());
-        for it in written.iter().filter(|it| engine.may_share_objects(&it.change.address, &it.change.provider)) {
-            let read = match verdicts.get(&it.change.address) {
-                Some(Ok(Verdict::Settled(value))) => Some(value.clone()),
-                Some(Ok(Verdict::Differs(mismatch))) => Some(mismatch.remote.clone()),
-                _ => None,
+        for it in written.iter().filter(|it| run.may_share_objects(&it.change.address, &it.change.provider)) {
+            let (read, unkept) = match read_backs.get(&it.change.address) {
+                Some(Ok(ReadBack::Settled(value))) => (Some(value.clone()), &[][..]),
+                Some(Ok(ReadBack::Differs(mismatch))) => (Some(mismatch.remote.clone()), &mismatch.paths[..]),
+                _ => (None, &[][..]),
             };
             ids.extend(id_of(&it.object.value).map(|id| (&it.change.provider, &it.subject.ty.name, id)));
-            owners.push(owner(it.change, &it.object.value, read, &it.wish));
+            let mut owner = owner(it.change, &it.object.value, read, &it.wish);
+            owner.overwritten.extend(unkept.iter().filter_map(|path| path.0.first()?.name().cloned()));
+            owners.push(owner);
         }
-        let written_count = owners.len();
-        let is_bystander = |it: &&Change| it.action == Action::NoOp && it.after.entries().is_some() && !it.is_blocked();
-        for change in self
-            .plan
-            .changes
-            .iter()
-            .filter(|it| written_count > 0 && engine.may_share_objects(&it.address, &it.provider))
-            .filter(is_bystander)
-        {
+        let has_writers = !owners.is_empty();
+        for change in self.plan.changes.iter().filter(|change| has_writers && self.is_bystander(change)) {
             let type_name = &change.address.instance.resource.type_name;
             let shares_id = id_of(&change.after).is_some_and(|id| ids.contains(&(&change.provider, type_name, id)));
-            let read = if shares_id { Box::pin(self.read_again(change)).await } else { None };
+            let read = match neighbours.get(&change.address) {
+                Some(read) => read.clone(),
+                None if shares_id => Box::pin(self.read_again(change)).await,
+                None => None,
+            };
             owners.push(owner(change, &change.after, read, &change.after));
         }
         let mut rivals = BTreeSet::new();
-        for group in engine
-            .co_owners(&owners)
-            .into_iter()
-            .filter(|group| group.iter().any(|it| verdicts.contains_key(it.address)))
+        for group in
+            co_owners(&owners).iter().filter(|group| group.iter().any(|it| read_backs.contains_key(it.address)))
         {
-            let verdict = self.walk.judge_owners(&group, true);
-            rivals.extend(group.iter().filter(|_| verdict.is_error()).map(|owner| owner.address));
-            engine.report(verdict);
+            let mut evidence = Notes::default();
+            let judgement = self.walk.judge_owners(group, true, &mut evidence);
+            self.ledger.edit(|state| state.notes.differences.extend(evidence.differences));
+            rivals.extend(group.iter().filter(|_| judgement.is_error()).map(|owner| owner.address));
+            run.runtime.report(judgement);
         }
         rivals
     }
 
     async fn read_again(&self, change: &Change) -> Option<Value> {
         let subject = self.walk.stored_subject(&change.address, &change.provider).ok()?;
-        let stored = self.ledger.state().objects.get(&change.address).cloned()?;
-        Some(subject.read(&subject.load(&stored, None).await.ok()?, None).await.ok()?.value)
+        let known = self.prior_object(&subject, change).with_value(change.after.clone());
+        Some(subject.read(&known, None).await.ok()?.value)
     }
 }

@@ -1,4 +1,4 @@
-//! The steps that carry out one change. They never change its action.
+//! The tasks that carry out one change. They never change its action.
 
 use std::sync::Arc;
 
@@ -9,23 +9,24 @@ use settle_state::{ObjectAddress, Record};
 use settle_syntax::Diagnostic;
 use settle_value::{Str, Value, json};
 
-use super::pass::Pass;
+use super::deletions::Lingering;
+use super::execution::Execution;
 use super::verification::Written;
-use crate::lifecycle::Subject;
-use crate::lifecycle::create::Creation;
 use crate::plan::data::stored_data;
 use crate::plan::leftovers::removal;
 use crate::walk::Wanted;
 use crate::walk::expansion::Repeat;
 use crate::walk::frame::Frame;
-use crate::{Action, Activity, Change, Fallible, Goal, quiet};
+use crate::{Action, Activity, Change, Fallible, Goal, Halt};
+use settle_lifecycle::Creation;
+use settle_lifecycle::Subject;
 
-impl<'e> Pass<'e> {
+impl<'e> Execution<'e> {
     pub(super) async fn write(&self, position: usize) -> Fallible<()> {
         let change = &self.plan.changes[position];
         let instance = &change.address.instance;
-        if change.is_blocked() {
-            return Err(quiet());
+        if let Some([rival, ..]) = change.rivals() {
+            return Err(Halt::Blocked { by: Box::new(rival.clone()) });
         }
         let Some(wanted) = self.walk.instance(instance) else {
             if self.plan.options.goal != Goal::Normal || change.is_out_of_scope() {
@@ -54,8 +55,8 @@ impl<'e> Pass<'e> {
         let mut subject = self.walk.subject(wanted)?;
         subject.creates_before_destroy = self.creates_before_destroy[wanted.declared.bound.node];
         let created = self.created.borrow();
-        subject.has_fresh_dependency =
-            self.engine.graph.upstream(wanted.declared.bound.node).iter().any(|node| created.contains(node));
+        subject.follows_change =
+            self.run.program.graph.upstream(wanted.declared.bound.node).iter().any(|node| created.contains(node));
         Ok(subject)
     }
 
@@ -79,9 +80,13 @@ impl<'e> Pass<'e> {
     }
 
     /// The object as the plan left it, with the provider's notes and its identity from the state.
-    fn prior_object(&self, subject: &Subject<'e>, change: &Change) -> Object {
+    pub(super) fn prior_object(&self, subject: &Subject<'e>, change: &Change) -> Object {
         let stored = self.plan.prior.objects.get(&change.address);
-        let identity = stored.and_then(|stored| stored.identity.as_ref()).zip(subject.ty.schema.identity.as_ref());
+        // Without a refresh it is as old as the state, and could fail a write that tofu, which sends none, would make.
+        let identity = stored
+            .filter(|_| !self.plan.options.skip_refresh)
+            .and_then(|stored| stored.identity.as_ref())
+            .zip(subject.ty.schema.identity.as_ref());
         Object {
             value: change.before.clone(),
             private: stored.map(|stored| stored.private.clone()).unwrap_or_default(),
@@ -97,7 +102,7 @@ impl<'e> Pass<'e> {
             subject.validate(&config).await?;
         }
         let prior = self.prior_object(&subject, change);
-        let planned = match (change.action, subject.take_planned_create(&config)) {
+        let planned = match (change.action, self.run.planned_creates.take(&subject, &config)) {
             (Action::Update, _) => subject.plan_update(&prior, &config).await?,
             (Action::Create, Some(planned)) if planned.object.value == change.after => planned,
             _ => subject.plan_create(&config, Vec::new()).await?,
@@ -114,7 +119,7 @@ impl<'e> Pass<'e> {
         };
         self.note_surprises(wanted, change, &object.value);
         let value = object.value.clone();
-        if self.engine.setup.converge {
+        if self.run.runtime.policy.verifies {
             self.written.borrow_mut().push(Written { subject, change, config, wish, object });
         }
         Ok(value)
@@ -131,8 +136,7 @@ impl<'e> Pass<'e> {
         let (change, ledger) = (&self.plan.changes[position], self.ledger);
         let provisioners: Vec<&Provisioner> =
             wanted.declared.block.provisioners.iter().filter(|it| !it.on_destroy).collect();
-        let deposing = (change.action == Action::CreateThenDelete)
-            .then(|| Str::from(format!("{:08x}", self.engine.random.borrow_mut().u32(..))));
+        let deposing = (change.action == Action::CreateThenDelete).then(|| self.new_deposed_key());
         self.deposed.borrow_mut().extend(deposing.clone().map(|key| (position, key)));
         let awaits_provisioners = !provisioners.is_empty();
         let created = async {
@@ -149,15 +153,23 @@ impl<'e> Pass<'e> {
             if awaits_provisioners {
                 wanted.publish(object.value.clone());
                 for provisioner in provisioners {
-                    Box::pin(subject.provision(provisioner, &self.walk.instance_scope(wanted, Some(&object.value))))
-                        .await?;
+                    Box::pin(self.run.provision(
+                        subject,
+                        provisioner,
+                        &self.walk.instance_scope(wanted, Some(&object.value)),
+                    ))
+                    .await?;
                 }
                 subject.store(ledger, &object, false)?;
             }
             self.count(|counts| counts.added += 1);
             Ok(object)
         };
-        subject.announced(Activity::Create, created.await, |object| crate::lifecycle::label_of(&object.value))
+        subject.announced(Activity::Create, created.await, |object| settle_lifecycle::label_of(&object.value))
+    }
+
+    pub(super) fn new_deposed_key(&self) -> Str {
+        format!("{:08x}", self.run.runtime.random.borrow_mut().u32(..)).into()
     }
 
     pub(super) async fn delete(&self, position: usize) -> Fallible<()> {
@@ -166,7 +178,7 @@ impl<'e> Pass<'e> {
         let address = ObjectAddress { instance: change.address.instance.clone(), deposed };
         if change.action == Action::Forget {
             self.ledger.record(Record::Remove { address: address.clone() })?;
-            self.engine.notify(crate::Event::Finished {
+            self.run.runtime.notify(crate::Event::Finished {
                 address,
                 activity: Activity::Forget,
                 id: None,
@@ -175,23 +187,30 @@ impl<'e> Pass<'e> {
             self.count(|counts| counts.forgotten += 1);
             return Ok(());
         }
-        let subject = self.walk.stored_subject(&address, &change.provider)?;
+        let mut subject = self.walk.stored_subject(&address, &change.provider)?;
+        subject.follows_change = self.relieved.borrow().contains(&address.instance.path());
         let prior = Object { private: change.private.clone(), ..self.prior_object(&subject, change) };
-        let is_tainted = self.plan.prior.objects.get(&change.address).is_some_and(|stored| stored.tainted);
+        let stored = self.plan.prior.objects.get(&change.address).ok_or_else(Halt::impossible)?;
+        let writes_before = self.written.borrow().len();
         let deleted = async {
-            if !is_tainted && address.deposed.is_none() {
+            if !stored.tainted && address.deposed.is_none() {
                 Box::pin(self.provision_before_deletion(&subject, &prior.value)).await?;
             }
             subject.delete(self.ledger, &prior).await
         };
         subject.announced(Activity::Delete, deleted.await, |()| None)?;
         self.count(|counts| counts.destroyed += 1);
+        self.relieved.borrow_mut().extend(stored.dependencies.iter().cloned());
+        // Now, since what the read needs may be deleted next.
+        if Box::pin(subject.lingers(&prior)).await {
+            self.lingering.borrow_mut().push(Lingering { subject, change, object: prior, writes_before });
+        }
         Ok(())
     }
 
     /// These see only the object and its key, so they need no module instance that still exists.
     async fn provision_before_deletion(&self, subject: &Subject<'e>, value: &Value) -> Fallible<()> {
-        let (config, instance) = (&self.engine.setup.config, &subject.address.instance);
+        let (config, instance) = (&self.run.program.config, &subject.address.instance);
         let block = instance.path();
         let declared = config
             .resource(&block)
@@ -203,7 +222,7 @@ impl<'e> Pass<'e> {
         let (frame, repeat) =
             (Frame::new(instance.module.clone(), module, Repeat::default()), Repeat::of_key(&instance.key));
         for provisioner in provisioners.iter().filter(|provisioner| provisioner.on_destroy) {
-            subject.provision(provisioner, &self.walk.scope(&frame).within(&repeat, Some(value))).await?;
+            self.run.provision(subject, provisioner, &self.walk.scope(&frame).within(&repeat, Some(value))).await?;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use settle_config::{Provisioner, ResourceBlock};
 use settle_provider::ResourceType;
 use settle_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Span};
 
+use super::functions::wait_for_providers;
 use super::links::{Declarations, Links};
 use super::{BoundResource, Graph, Node, NodeId, ProviderMetas, Read};
 use crate::body::BoundBody;
@@ -30,12 +31,17 @@ impl Graph {
         let (resources, provider_bodies, explicit_waits) = Default::default();
         let mut builder = Builder { config, catalog, types: &types, resources, provider_bodies, explicit_waits };
         let (mut waits, mut reads, mut deprecated_uses) = (Vec::new(), Vec::new(), Vec::new());
+        let mut function_callers: BTreeMap<NodeId, Vec<NodeId>> = BTreeMap::new();
         for (id, node) in nodes.iter().enumerate() {
             let mut links = Links::new(&declared, node.module());
             let found = builder.link(id, node, &mut links);
             reads.push(errors.take(found).unwrap_or_default());
             errors.extend(links.errors);
             deprecated_uses.extend(links.deprecated_uses);
+            links
+                .function_providers
+                .iter()
+                .for_each(|provider| function_callers.entry(*provider).or_default().push(id));
             links.waits.sort_unstable();
             links.waits.dedup();
             waits.push(links.waits);
@@ -53,6 +59,7 @@ impl Graph {
             }
         }
         errors.into_result(())?;
+        wait_for_providers(&mut waits, function_callers);
         let order =
             schedule::sorted(&waits).map_err(|cycle| cycle_error(config, cycle.iter().map(|id| &nodes[*id])))?;
         let Builder { resources, provider_bodies, explicit_waits, .. } = builder;
@@ -271,6 +278,10 @@ impl Builder<'_> {
             reads_after,
             dependencies,
             creates_before_destroy,
+            ignored: match &lifecycle.ignore_changes {
+                IgnoreChanges::All => vec![Default::default()],
+                IgnoreChanges::Paths(paths) => paths.iter().map(|(path, _)| path.clone()).collect(),
+            },
         };
         self.resources.insert(path.clone(), resource);
         Ok(())

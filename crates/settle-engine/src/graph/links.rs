@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use settle_address::{InstanceKey, ModulePath, Resource, ResourcePath};
-use settle_config::{Condition, Config, Module, Repetition};
-use settle_lang::{Reference, references};
+use settle_config::{Condition, Config, Module, ProviderKey, Repetition};
+use settle_lang::{Reference, Use, uses};
 use settle_provider::ResourceType;
-use settle_syntax::{AccessorKind, Diagnostic, Diagnostics, Expr};
+use settle_syntax::{AccessorKind, Call, Diagnostic, Diagnostics, Expr};
 use settle_value::Str;
 
+use super::functions::FunctionName;
 use super::referent::{Referent, attribute, literal_key};
 use super::{Node, NodeId, Read};
 use crate::body::{BoundBody, Site};
@@ -32,14 +33,16 @@ pub(super) struct Links<'a> {
     keyed: Vec<(NodeId, InstanceKey)>,
     /// What `each` and `count` stand for.
     repetition: Vec<Read>,
+    /// The provider configurations whose functions are called.
+    pub function_providers: Vec<NodeId>,
     pub deprecated_uses: Vec<DeprecatedUse>,
     pub errors: Diagnostics,
 }
 
 impl<'a> Links<'a> {
     pub fn new(declared: &'a Declarations<'a>, scope: &ModulePath) -> Self {
-        let (waits, keyed, repetition, deprecated_uses, errors) = Default::default();
-        Self { declared, scope: scope.clone(), waits, keyed, repetition, deprecated_uses, errors }
+        let (waits, keyed, repetition, function_providers, deprecated_uses, errors) = Default::default();
+        Self { declared, scope: scope.clone(), waits, keyed, repetition, function_providers, deprecated_uses, errors }
     }
 
     fn module(&self) -> &'a Module {
@@ -89,11 +92,29 @@ impl<'a> Links<'a> {
 
     fn expression_within(&mut self, expr: &Expr, iterators: &[&Str]) -> Vec<Read> {
         let mut reads = Vec::new();
-        for reference in references(expr).iter().filter(|reference| !iterators.contains(&reference.root)) {
-            let found = self.reference(reference);
-            reads.extend(self.errors.take(found).unwrap_or_default());
+        for used in uses(expr) {
+            match used {
+                Use::Call(call) => self.function(call),
+                Use::Reference(reference) if iterators.contains(&reference.root) => {}
+                Use::Reference(reference) => {
+                    let found = self.reference(&reference);
+                    reads.extend(self.errors.take(found).unwrap_or_default());
+                }
+            }
         }
         reads
+    }
+
+    fn function(&mut self, call: &Call) {
+        let name = FunctionName::parse(&call.name, self.module());
+        let Some(choice) = name.and_then(|name| name.choice(self.declared.config, &self.scope)) else { return };
+        self.function_providers.extend(self.declared.nodes.binary_search(&Node::Provider(choice.config)).ok());
+        if let Some(ProviderKey::Passed(module, key)) = choice.key {
+            let caller = module.parent().map(|(parent, _)| parent).unwrap_or_default();
+            let scope = std::mem::replace(&mut self.scope, caller);
+            self.expression(&key);
+            self.scope = scope;
+        }
     }
 
     fn reference(&mut self, reference: &Reference<'_>) -> Result<Vec<Read>, Diagnostic> {

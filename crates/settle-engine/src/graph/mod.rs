@@ -1,6 +1,7 @@
 //! The configuration as a graph of declarations, whatever their instances. Every phase walks this one graph.
 
 mod build;
+pub(crate) mod functions;
 mod links;
 mod provider_metas;
 pub(crate) mod referent;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use settle_address::{InstanceKey, Mode, ModulePath, ProviderConfig, ResourcePath};
 use settle_provider::ResourceType;
-use settle_value::Str;
+use settle_value::{Path, Str};
 
 use self::provider_metas::ProviderMetas;
 use crate::body::BoundBody;
@@ -71,6 +72,8 @@ pub(crate) struct BoundResource {
     pub dependencies: Arc<[ResourcePath]>,
     /// Its own setting, or that of something that depends on it.
     pub creates_before_destroy: bool,
+    /// The paths of `ignore_changes`. An empty one stands for `all`.
+    pub ignored: Vec<Path>,
 }
 
 impl Graph {

@@ -9,11 +9,11 @@ use settle_value::{Value, json};
 
 use super::Planner;
 use super::managed::unchanged;
-use crate::lifecycle::Subject;
-use crate::rules::{marks, proposed::proposed};
 use crate::walk::conditions::Checked;
 use crate::walk::{Walk, Wanted};
-use crate::{Action, Change, Fallible, Goal, Reason};
+use crate::{Action, Change, Fallible, Goal, Halt, Reason};
+use settle_lifecycle::Subject;
+use settle_lifecycle::rules::{marks, proposed::proposed};
 
 impl<'e> Planner<'e> {
     pub(super) async fn plan_data(&self, wanted: &Wanted<'e>) -> Fallible<()> {
@@ -62,7 +62,7 @@ impl<'e> Planner<'e> {
     pub(super) fn awaits_changes(&self, wanted: &Wanted<'e>) -> bool {
         let (changing, module) = (self.changing.borrow(), &wanted.address.module);
         let has_change = |node: &usize| {
-            let is_neighbour = *self.engine.graph.nodes[*node].module() == module.path();
+            let is_neighbour = *self.run.program.graph.nodes[*node].module() == module.path();
             changing.get(node).is_some_and(|modules| !is_neighbour || modules.contains(module))
         };
         self.options.goal == Goal::Normal && wanted.declared.bound.reads_after.iter().any(has_change)
@@ -82,14 +82,16 @@ impl<'e> Walk<'e> {
             subject.read_data(config).await
         };
         match (read.await, &wanted.declared.block.check) {
-            (Err(errors), Some(check)) => {
+            (Err(halt @ (Halt::Failed(_) | Halt::Refused(_))), Some(check)) => {
+                let errors = halt.into_errors();
                 let checked = Checked::named(&wanted.frame, "check", check);
                 self.checks.record(
                     &checked,
                     CheckStatus::Fail,
-                    errors.iter().next().map(|error| error.summary.clone()),
+                    // Results are stored, and a provider's words may quote a secret.
+                    Some("Its data source could not be read.".to_owned()),
                 );
-                self.engine.report(errors.map(|error| Diagnostic { severity: Severity::Warning, ..error }));
+                self.run.runtime.report(errors.map(|error| Diagnostic { severity: Severity::Warning, ..error }));
                 Ok(None)
             }
             (read, _) => read.map(Some),

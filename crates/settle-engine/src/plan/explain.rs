@@ -9,7 +9,7 @@ use settle_syntax::{Diagnostic, Span};
 use settle_value::{Path, Str};
 
 use super::Planner;
-use crate::{Action, Change, Engine, Plan, Reason, Remark};
+use crate::{Action, Change, Plan, Program, Reason, Remark};
 
 /// One step of an explanation.
 #[derive(Clone, Debug)]
@@ -57,7 +57,7 @@ fn moving_attributes(change: &Change) -> Vec<Str> {
     names
 }
 
-impl Engine {
+impl Program {
     /// The first cause comes first, and `address` last.
     pub fn explain(&self, plan: &Plan, address: &ResourceInstance) -> Result<Vec<Link>, Diagnostic> {
         let listed = || plan.changes.iter().filter(|change| !change.is_out_of_scope());
@@ -260,10 +260,10 @@ impl Planner<'_> {
         for change in all.values().filter(|change| change.action == Action::Update || change.action.is_replace()) {
             let instance = &change.address.instance;
             let triggered = (change.reason == Some(Reason::ReplaceByTriggers))
-                .then(|| self.engine.changed_dependency(&changes, instance));
+                .then(|| self.run.program.changed_dependency(&changes, instance));
             let read = moving_attributes(change)
                 .into_iter()
-                .filter_map(|name| Some(self.engine.source_of(&changes, change, &name)?.0));
+                .filter_map(|name| Some(self.run.program.source_of(&changes, change, &name)?.0));
             for source in read.chain(triggered.flatten()).filter(|source| source.action.is_replace()) {
                 followers.entry(source.address.clone()).or_default().insert(instance.clone());
             }

@@ -12,41 +12,38 @@ use settle_value::{Data, Value, json, quote};
 
 use super::Planner;
 use crate::graph::Node;
-use crate::rules::marks;
-use crate::{Engine, Fallible, Goal, PlanOptions, quiet, schedule};
+use crate::{Fallible, Goal, Halt, PlanOptions, Run, schedule};
+use settle_lifecycle::rules::marks;
 
 const INDENT: &str = "  ";
 
-impl Engine {
+impl Run {
     /// The text of the missing blocks, which is empty if there are none. `None` if there are errors.
     pub async fn generate_config(&self, state: &State, diagnostics: &mut Diagnostics) -> Option<String> {
         let options = PlanOptions { goal: Goal::RefreshOnly, skip_refresh: true, ..PlanOptions::default() };
-        let planner = Planner::new(self, state, &options, self.now(), self.setup.variables.clone(), None);
-        let generated = self.supervise(planner.generate()).await.map_err(|errors| self.report(errors));
-        diagnostics.extend(self.take_reported());
-        generated.ok()
+        let planner = Planner::new(self, state, &options, self.runtime.now(), self.inputs.variables.clone(), None);
+        let generated = self.supervise(async { self.runtime.reported(planner.generate().await) }).await;
+        diagnostics.extend(self.runtime.take_reported());
+        generated
     }
 }
 
 impl Planner<'_> {
     async fn generate(&self) -> Fallible<String> {
-        let (engine, graph) = (self.engine, &self.engine.graph);
-        let missing = engine.setup.config.root().imports.iter().filter(|it| engine.declared(&it.resource).is_none());
+        let (run, graph) = (self.run, &self.run.program.graph);
+        let missing =
+            run.program.config.root().imports.iter().filter(|it| run.program.declared(&it.resource).is_none());
         let missing: Vec<&Import> = missing.collect();
         if missing.is_empty() {
             return Ok(String::new());
         }
-        let walked = schedule::run(&graph.waits, async |id| {
-            engine.succeeds(match &graph.nodes[id] {
-                node @ Node::Provider(config) if missing.iter().any(|it| it.provider.config == *config) => {
-                    self.walk.evaluate(node).map(drop)
-                }
-                _ => self.plan_node(id).await,
-            })
+        let walked = schedule::run_all(&graph.waits, async |id| match &graph.nodes[id] {
+            node @ Node::Provider(config) if missing.iter().any(|it| it.provider.config == *config) => {
+                self.walk.evaluate(node).map(drop)
+            }
+            _ => self.plan_node(id).await,
         });
-        if !walked.await.iter().all(|succeeded| *succeeded) {
-            return Err(quiet());
-        }
+        walked.await?;
         let mut text = "# Written by `settle plan -generate-config-out`. Review it before you apply.\n".to_owned();
         for import in missing {
             text += &self.generate_block(import).await.map_err(|errors| errors.map(|it| it.or_at(&import.header)))?;
@@ -68,7 +65,7 @@ impl Planner<'_> {
         };
         let provider = ProviderInstance { config: import.provider.config.clone(), key: InstanceKey::Single };
         let subject = self.walk.stored_subject(&address.clone().into(), &provider)?;
-        let root = self.walk.frame(&address.module).ok_or_else(quiet)?;
+        let root = self.walk.frame(&address.module).ok_or_else(Halt::impossible)?;
         let key = self.import_key(import, &subject.ty, &self.walk.scope(&root))?;
         let (schema, object) = (subject.ty.block(), subject.import(&key).await?);
         let resource = &address.resource;
@@ -99,7 +96,7 @@ fn body(schema: &Block, object: &Value, margin: &str) -> String {
                 let only = Block::new([(name.clone(), attribute.clone())].into(), BTreeMap::new());
                 let given = Value::object([(name.clone(), value.clone())]);
                 expression(
-                    crate::rules::without_attributes(&only, &given, |it| !it.is_configurable()).get(name)?,
+                    settle_lifecycle::rules::without_attributes(&only, &given, |it| !it.is_configurable()).get(name)?,
                     margin,
                 )
             }

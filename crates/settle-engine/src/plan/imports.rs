@@ -11,9 +11,9 @@ use settle_syntax::{Diagnostic, Diagnostics, Expr, Span};
 use settle_value::{Type, Value};
 
 use super::Planner;
-use crate::lifecycle::Subject;
 use crate::walk::expansion::Repeat;
-use crate::{Engine, Fallible, Goal, PlanOptions, quiet};
+use crate::{Fallible, Goal, Halt, PlanOptions, Run};
+use settle_lifecycle::Subject;
 
 pub(super) struct Request {
     /// An id, or an identity object.
@@ -22,7 +22,7 @@ pub(super) struct Request {
     header: Option<Span>,
 }
 
-impl Engine {
+impl Run {
     /// Adds one remote object to the state, under an address that the configuration declares.
     pub async fn import(&self, ledger: &Ledger, address: &ResourceInstance, id: &str) -> Diagnostics {
         let import = async {
@@ -33,37 +33,39 @@ impl Engine {
             let targets = vec![Target::Resource(address.clone())];
             let options =
                 PlanOptions { goal: Goal::RefreshOnly, skip_refresh: true, targets, ..PlanOptions::default() };
-            let planner = Planner::new(self, &ledger.state(), &options, self.now(), self.setup.variables.clone(), None);
+            let planner =
+                Planner::new(self, &ledger.state(), &options, self.runtime.now(), self.inputs.variables.clone(), None);
             planner.imports.borrow_mut().insert(address.clone(), Request { key: Value::string(id), header: None });
             if let Some(from) = planner.moves.origin(address) {
                 let error = Diagnostic::error(format!("{from} is about to move to {address}"));
                 return Err(error.help("choose another address, or apply the move first").into());
             }
-            let object = planner.run().await.and_then(|plan| plan.prior.current(address).cloned()).ok_or_else(quiet)?;
+            let object = planner.run().await?.prior.current(address).cloned().ok_or_else(Halt::impossible)?;
             ledger.edit(|state| {
                 state.objects.insert(address.clone().into(), object);
                 state.notes.doubts.remove(address);
             });
             Ok(ledger.finish().await?)
         };
-        self.succeeds(self.supervise(import).await);
-        self.take_reported().into_iter().filter(|it| it.is_error() || it.span().is_some()).collect()
+        self.supervise(async { self.runtime.reported(import.await) }).await;
+        self.runtime.take_reported().into_iter().filter(|it| it.is_error() || it.span().is_some()).collect()
     }
 }
 
 impl<'e> Planner<'e> {
     fn import_blocks(&self) -> &'e [Import] {
-        if self.options.goal == Goal::Normal { &self.engine.setup.config.root().imports } else { &[] }
+        if self.options.goal == Goal::Normal { &self.run.program.config.root().imports } else { &[] }
     }
 
     pub(super) fn imports_without_blocks(&self) -> Diagnostics {
-        let orphans = self.import_blocks().iter().filter(|import| self.engine.declared(&import.resource).is_none());
+        let orphans =
+            self.import_blocks().iter().filter(|import| self.run.program.declared(&import.resource).is_none());
         orphans.map(|import| undeclared(&import.resource, Some(&import.header))).collect()
     }
 
     /// Evaluates the `import` blocks that lead to a resource block.
     pub(super) fn request_imports(&self, block: &ResourcePath, ty: &ResourceType) -> Fallible<()> {
-        let root = self.walk.frame(&ModuleInstance::default()).ok_or_else(quiet)?;
+        let root = self.walk.frame(&ModuleInstance::default()).ok_or_else(Halt::impossible)?;
         for import in self.import_blocks().iter().filter(|import| import.resource == *block) {
             for repeat in repeats(import, &self.walk.scope(&root))? {
                 let scope = self.walk.scope(&root).within(&repeat, None);
@@ -130,7 +132,7 @@ impl<'e> Planner<'e> {
                 request.header.as_ref().map(|at| format!("The import is on line {} of {}.", at.line(), at.file.name));
             undeclared(address, None).detail(place.unwrap_or_default())
         };
-        untaken.map(error).collect::<Diagnostics>().into_result(())
+        Ok(untaken.map(error).collect::<Diagnostics>().into_result(())?)
     }
 }
 

@@ -5,11 +5,12 @@ use settle_config::{Config, Module, Removed, Repetition};
 use settle_provider::Object;
 use settle_state::ObjectAddress;
 
+use super::Planner;
 use super::managed::unchanged;
-use super::{Planner, concurrently};
 use crate::graph::Node;
-use crate::lifecycle::Subject;
+use crate::schedule::concurrently;
 use crate::{Action, Change, Fallible, Goal, Reason};
+use settle_lifecycle::Subject;
 
 impl<'e> Planner<'e> {
     /// Plans the objects whose blocks the walk did not reach.
@@ -23,7 +24,7 @@ impl<'e> Planner<'e> {
 
     /// Nothing is destroyed for being deferred, or for lying in a part of the configuration that was left out.
     pub(super) fn waits_for_round(&self, address: &ObjectAddress) -> bool {
-        let (graph, block) = (&self.engine.graph, address.instance.path());
+        let (graph, block) = (&self.run.program.graph, address.instance.path());
         let is_deferred = |node: Node| graph.id(&node).is_some_and(|id| self.is_deferred.borrow()[id]);
         let mut modules =
             std::iter::successors(Some(block.module.clone()), |module| module.parent().map(|(parent, _)| parent));
@@ -44,7 +45,7 @@ impl<'e> Planner<'e> {
             return Ok(());
         }
         // A block that has moved to another module may have left its provider's configuration behind.
-        let declared = self.engine.declared(&instance.path()).map(|declared| &declared.block.provider);
+        let declared = self.run.program.declared(&instance.path()).map(|declared| &declared.block.provider);
         let current =
             declared.filter(|choice| choice.key.is_none() && choice.config.source == stored.provider.config.source);
         let subject = self.walk.stored_subject(address, &stored.provider).or_else(|error| {
@@ -57,7 +58,7 @@ impl<'e> Planner<'e> {
         let Some(prior) = self.refreshed(&subject).await? else { return Ok(()) };
         let reason =
             (self.options.goal == Goal::Normal && address.deposed.is_none()).then(|| self.deletion_reason(instance));
-        match removal(&self.engine.setup.config, &instance.path()) {
+        match removal(&self.run.program.config, &instance.path()) {
             _ if self.options.goal == Goal::RefreshOnly => self.add(unchanged(&subject, prior.value)),
             Some((_, removed)) if !removed.destroy && self.options.goal == Goal::Normal => {
                 self.add(Change {
@@ -93,7 +94,7 @@ impl<'e> Planner<'e> {
     }
 
     fn deletion_reason(&self, instance: &ResourceInstance) -> Reason {
-        let Some(declared) = self.engine.declared(&instance.path()) else {
+        let Some(declared) = self.run.program.declared(&instance.path()) else {
             return match self.moves.origin(instance) {
                 Some(_) => Reason::DeleteBecauseNoMoveTarget,
                 None => Reason::DeleteBecauseNoResourceConfig,

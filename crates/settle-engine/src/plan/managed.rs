@@ -3,19 +3,16 @@
 use std::sync::Arc;
 
 use settle_address::{ResourceInstance, ResourcePath};
-use settle_converge::HoldPolicy;
 use settle_provider::Object;
 use settle_state::{ObjectAddress, StoredObject};
 use settle_syntax::Diagnostic;
 use settle_value::Value;
 
 use super::Planner;
-use crate::lifecycle::Subject;
-use crate::lifecycle::plan::Planned;
-use crate::lifecycle::verify::Mismatch;
-use crate::rules::marks;
 use crate::walk::Wanted;
-use crate::{Action, Activity, Change, Fallible, Goal, Reason, Remark};
+use crate::{Action, Activity, Change, Fallible, Goal, Halt, Reason, Remark};
+use settle_lifecycle::rules::marks;
+use settle_lifecycle::{Assessment, Circumstances, Decision, Subject};
 
 impl<'e> Planner<'e> {
     pub(super) async fn plan_managed(&self, wanted: &Wanted<'e>) -> Fallible<()> {
@@ -54,8 +51,13 @@ impl<'e> Planner<'e> {
         let current = if self.options.skip_refresh {
             loaded.clone()
         } else {
-            let age =
-                self.prior.borrow().notes.created.get(&address.instance).map(|created| self.engine.age_of(*created));
+            let age = self
+                .prior
+                .borrow()
+                .notes
+                .created
+                .get(&address.instance)
+                .map(|created| self.run.runtime.age_of(*created));
             let read = subject.refresh(&loaded, age, Some(Activity::Refresh)).await;
             subject.announced(Activity::Refresh, read, |_| None)?
         };
@@ -82,7 +84,8 @@ impl<'e> Planner<'e> {
             return Ok(None);
         }
         self.put(address, subject.restored(&current, &stored)?);
-        Ok(Some(current))
+        // An identity that no read has confirmed could fail a plan that tofu, which sends none, would make.
+        Ok(Some(Object { identity: current.identity.filter(|_| !self.options.skip_refresh), ..current }))
     }
 
     pub(super) fn put(&self, address: &ObjectAddress, object: Arc<StoredObject>) {
@@ -91,64 +94,89 @@ impl<'e> Planner<'e> {
 
     async fn plan_write(&self, wanted: &Wanted<'e>, subject: &Subject<'e>, prior: Option<Object>) -> Fallible<Change> {
         let config = self.walk.arguments(wanted)?;
-        subject.validate(&config).await?;
+        let assessment = subject.assess(prior.as_ref(), &config, self.circumstances(wanted, prior.is_some())?).await?;
         let mut change = match prior {
-            Some(prior) => self.plan_existing(wanted, subject, prior, &config).await?,
+            Some(prior) => self.change_of_existing(wanted, subject, prior, assessment, &config).await?,
             None => {
-                let planned = subject.plan_create(&config, Vec::new()).await?;
                 // A provider may consult its API for a plan, where a change upstream can alter the answer.
                 if !self.follows_change(wanted) {
-                    subject.keep_planned_create(&config, &planned);
+                    self.run.planned_creates.keep(subject, &config, &assessment.planned);
                 }
-                Change { action: Action::Create, after: planned.object.value, ..unchanged(subject, subject.ty.null()) }
+                let after = assessment.planned.object.value;
+                Change { action: Action::Create, after, ..unchanged(subject, subject.ty.null()) }
             }
         };
         change.config_digest = marks::config_digest(subject.ty.block(), &config);
-        let doubt = self.prior.borrow().notes.doubts.get(&wanted.address).cloned();
-        change.remarks.extend(doubt.filter(|_| change.action.creates()).map(Remark::InDoubt));
+        if change.action != Action::NoOp {
+            self.look_into_doubt(subject, &mut change).await?;
+        }
         self.note_dependencies(wanted, change.action);
         Ok(change)
     }
 
-    async fn plan_existing(
+    fn circumstances(&self, wanted: &Wanted<'e>, exists: bool) -> Fallible<Circumstances> {
+        let (prior, address) = (self.prior.borrow(), &wanted.address);
+        let is_tainted = prior.current(address).is_some_and(|stored| stored.tainted);
+        let demands = [
+            (exists && !is_tainted && self.is_triggered(wanted)?, Reason::ReplaceByTriggers),
+            (self.options.replace.contains(address), Reason::ReplaceByRequest),
+        ];
+        Ok(Circumstances {
+            is_tainted,
+            demand: demands.into_iter().find_map(|(applies, reason)| applies.then_some(reason)),
+            recorded: prior.notes.differences.get(address).filter(|_| !self.options.retry_held).cloned(),
+        })
+    }
+
+    async fn change_of_existing(
         &self,
         wanted: &Wanted<'e>,
         subject: &Subject<'e>,
         prior: Object,
+        Assessment { decision, planned, held }: Assessment,
         config: &Value,
     ) -> Fallible<Change> {
-        let is_tainted = self.prior.borrow().current(&wanted.address).is_some_and(|stored| stored.tainted);
-        let mut change = unchanged(subject, prior.value.clone());
-        let mut private = Vec::new();
-        if is_tainted {
-            change.reason = Some(Reason::ReplaceBecauseTainted);
-        } else {
-            let planned = subject.plan_update(&prior, config).await?;
-            let is_requested = self.options.replace.contains(&wanted.address);
-            let demand =
-                [(self.is_triggered(wanted)?, Reason::ReplaceByTriggers), (is_requested, Reason::ReplaceByRequest)];
-            change.reason = demand.into_iter().find_map(|(applies, reason)| applies.then_some(reason));
-            if let Some(hold) =
-                change.reason.is_none().then(|| self.hold(subject, &prior.value, &planned, config)).flatten()
-            {
-                return Ok(Change { remarks: vec![hold], ..change });
+        let change = unchanged(subject, prior.value.clone());
+        let reason = match decision {
+            Decision::Replace(reason) => reason,
+            Decision::Hold { is_accepted } => {
+                let mismatch = held.ok_or_else(Halt::impossible)?;
+                if !is_accepted {
+                    self.run.runtime.report(subject.mismatch_warning(&mismatch, true));
+                }
+                self.held_wishes.borrow_mut().insert(subject.address.clone(), planned.object.value);
+                return Ok(Change {
+                    remarks: vec![Remark::Held { paths: mismatch.paths, accepted: is_accepted }],
+                    ..change
+                });
             }
-            if change.reason.is_none() && planned.action != Action::DeleteThenCreate {
+            Decision::Create | Decision::Keep | Decision::Update => {
+                // Without a read, as in a further round, this may be just what the write echoed.
+                if planned.object.value == prior.value && !self.options.skip_refresh {
+                    self.prior.borrow_mut().notes.differences.remove(&wanted.address);
+                }
                 let remarks =
                     planned.equal_documents.into_iter().map(|name| self.equal_document(subject, name)).collect();
                 return Ok(Change { action: planned.action, after: planned.object.value, remarks, ..change });
             }
-            change.reason.get_or_insert(Reason::ReplaceBecauseCannotUpdate);
-            (change.replace_paths, private) = (planned.replace_paths, planned.object.private);
-        }
-        self.refuse_if_protected(&wanted.address, "replace")?;
-        let action = if wanted.declared.bound.creates_before_destroy {
-            Action::CreateThenDelete
-        } else {
-            Action::DeleteThenCreate
         };
-        let after = Box::pin(subject.plan_create(config, private)).await?.object.value;
-        Ok(Change { action, after, private: prior.private, ..change })
+        self.refuse_if_protected(&wanted.address, "replace")?;
+        let action = match wanted.declared.bound.creates_before_destroy {
+            true => Action::CreateThenDelete,
+            false => Action::DeleteThenCreate,
+        };
+        let after = match planned.action {
+            Action::Create => planned.object.value,
+            _ => Box::pin(subject.plan_create(config, planned.object.private)).await?.object.value,
+        };
+        Ok(Change {
+            action,
+            reason: Some(reason),
+            replace_paths: planned.replace_paths,
+            after,
+            private: prior.private,
+            ..change
+        })
     }
 
     fn equal_document(&self, subject: &Subject<'e>, name: settle_value::Str) -> Remark {
@@ -157,35 +185,12 @@ impl<'e> Planner<'e> {
             subject.address
         ))
         .help("nothing is needed; pass -replace to write the new text");
-        self.engine.report(subject.place(notice, &settle_value::Path::attribute(name.clone())));
+        self.run.runtime.report(subject.place(notice, &settle_value::Path::attribute(name.clone())));
         Remark::EqualDocument(name)
     }
 
-    /// The remark for an object that stays held. A difference that has gone is forgotten.
-    fn hold(&self, subject: &Subject<'e>, remote: &Value, planned: &Planned, config: &Value) -> Option<Remark> {
-        let instance = &subject.address.instance;
-        let recorded = self.prior.borrow().notes.differences.get(instance).cloned()?;
-        if planned.object.value == *remote {
-            // Without a read, as in a further round, this may be just what the write echoed.
-            if !self.options.skip_refresh {
-                self.prior.borrow_mut().notes.differences.remove(instance);
-            }
-            return None;
-        }
-        let mismatch = Mismatch::new(remote, planned.clone());
-        if self.options.retry_held || !self.engine.setup.converge || !subject.is_held(&recorded, &mismatch, config) {
-            return None;
-        }
-        let accepted = subject.hold_policy() == HoldPolicy::Accept;
-        if !accepted {
-            self.engine.report(subject.mismatch_warning(&mismatch, true));
-        }
-        self.held_wishes.borrow_mut().insert(subject.address.clone(), planned.object.value.clone());
-        Some(Remark::Held { paths: mismatch.paths, accepted })
-    }
-
     pub(super) fn refuse_if_protected(&self, instance: &ResourceInstance, verb: &str) -> Fallible<()> {
-        match self.engine.declared(&instance.path()).filter(|declared| declared.block.lifecycle.prevent_destroy) {
+        match self.run.program.declared(&instance.path()).filter(|declared| declared.block.lifecycle.prevent_destroy) {
             Some(declared) => {
                 Err(Diagnostic::error(format!("the plan would {verb} {instance}, which has `prevent_destroy`"))
                     .at(&declared.block.header)

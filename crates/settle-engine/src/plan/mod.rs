@@ -1,6 +1,7 @@
 //! Planning: the graph walked once, with each instance read and compared to its configuration.
 
 pub(crate) mod data;
+mod doubts;
 pub(crate) mod explain;
 mod generate;
 mod imports;
@@ -17,7 +18,6 @@ mod triggers;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
 use settle_state::{ObjectAddress, State};
@@ -27,17 +27,13 @@ use settle_value::{Str, Value};
 use self::moves::Moves;
 use self::selection::{Round, Selection};
 use crate::graph::{Node, NodeId};
+use crate::schedule::concurrently;
 use crate::walk::expansion::unknown_instances;
 use crate::walk::{Phase, Walk, Wanted};
-use crate::{
-    Action, Change, Deferred, Engine, Fallible, Goal, Input, Plan, PlanOptions, Remark, apply, quiet, schedule,
-};
-
-/// How many instances of one block are in progress at once. The gate decides how many call their provider.
-const MOST_BEGUN: usize = 256;
+use crate::{Action, Change, Deferred, Fallible, Goal, Halt, Input, Plan, PlanOptions, Remark, Run, apply, schedule};
 
 pub(crate) struct Planner<'e> {
-    engine: &'e Engine,
+    run: &'e Run,
     walk: Walk<'e>,
     options: &'e PlanOptions,
     time: Timestamp,
@@ -57,63 +53,50 @@ pub(crate) struct Planner<'e> {
     is_deferred: RefCell<Vec<bool>>,
 }
 
-impl Engine {
+impl Run {
     /// A plan comes together with errors only where rivals block a part of it.
     pub async fn plan(&self, state: &State, mut options: PlanOptions, diagnostics: &mut Diagnostics) -> Option<Plan> {
-        options.allow_deferral |= self.setup.settings.allows_deferral;
+        let runtime = &self.runtime;
+        options.allow_deferral |= runtime.settings.allows_deferral;
         let planning = async {
             self.validated().await?;
             let plan =
-                Planner::new(self, state, &options, self.now(), self.setup.variables.clone(), None).run().await?;
-            self.report(
-                plan.prior
-                    .notes
-                    .doubts
-                    .iter()
-                    .map(|(instance, doubt)| self.doubt_warning(instance, doubt))
-                    .collect::<Diagnostics>(),
-            );
-            Some(plan)
+                Planner::new(self, state, &options, runtime.now(), self.inputs.variables.clone(), None).run().await?;
+            self.warn_of_idle_doubts(&plan, &plan.prior.notes);
+            Ok(plan)
         };
-        let plan = self.supervise(planning).await.filter(|_| !self.is_stopping());
-        diagnostics.extend(self.take_reported());
+        let plan = self.supervise(async { runtime.reported(planning.await) }).await.filter(|_| !runtime.is_stopping());
+        diagnostics.extend(runtime.take_reported());
         plan
-    }
-
-    pub(crate) fn doubt_warning(&self, instance: &ResourceInstance, doubt: &settle_state::Doubt) -> Diagnostic {
-        Diagnostic::warning(format!("{instance} is in doubt: an object may exist that the state does not have"))
-            .detail(format!("At {:.0}, {}.", doubt.since, doubt.cause))
-            .help(format!("look for it and import it, or else apply to create it; `settle status -clear '{instance}'` drops the doubt"))
-            .about(instance)
     }
 }
 
 impl<'e> Planner<'e> {
     pub fn new(
-        engine: &'e Engine,
+        run: &'e Run,
         state: &State,
         options: &'e PlanOptions,
         time: Timestamp,
         inputs: BTreeMap<Str, Input>,
         round: Option<&'e Round>,
     ) -> Self {
-        engine.remember_hosts(state);
-        engine.warn_of_deprecated_outputs();
+        run.runtime.remember_hosts(state);
+        run.warn_of_deprecated_outputs();
         let mut prior = state.clone();
-        let moves = Moves::apply(engine, &mut prior);
+        let moves = Moves::apply(run, &mut prior);
         let mut unclaimed: HashMap<ResourcePath, BTreeSet<ObjectAddress>> = HashMap::new();
         for address in prior.objects.keys() {
             unclaimed.entry(address.instance.path()).or_default().insert(address.clone());
         }
-        let mut walk = Walk::new(engine, Phase::Plan, Some(time), inputs);
+        let mut walk = Walk::new(run, Phase::Plan, Some(time), inputs);
         walk.is_lenient = options.goal != Goal::Normal;
         let (imports, changes, drift, held_wishes, changing, deferred) = Default::default();
         Self {
-            selection: Selection::new(engine, options, &prior, round),
-            is_deferred: RefCell::new(vec![false; engine.graph.nodes.len()]),
+            selection: Selection::new(run, options, &prior, round),
+            is_deferred: RefCell::new(vec![false; run.program.graph.nodes.len()]),
             unclaimed: RefCell::new(unclaimed),
             prior: RefCell::new(prior),
-            engine,
+            run,
             walk,
             options,
             time,
@@ -127,23 +110,21 @@ impl<'e> Planner<'e> {
         }
     }
 
-    /// `None` if there are errors, which are reported.
-    pub async fn run(self) -> Option<Plan> {
-        let engine = self.engine;
-        engine.succeeds(self.check_requests()).then_some(())?;
-        let succeeded = schedule::run(&engine.graph.waits, async |id| engine.succeeds(self.plan_node(id).await)).await;
-        if !succeeded.iter().all(|succeeded| *succeeded) || !engine.succeeds(self.plan_undeclared().await) {
-            return None;
-        }
-        engine.succeeds(self.check_imports_found()).then_some(())?;
+    pub async fn run(self) -> Fallible<Plan> {
+        let program = &self.run.program;
+        self.check_requests()?;
+        schedule::run_all(&program.graph.waits, async |id| self.plan_node(id).await).await?;
+        self.plan_undeclared().await?;
+        self.check_imports_found()?;
         self.settle_owners();
         self.note_followers();
         let plan = self.into_plan();
-        engine.succeeds(apply::order::steps(engine, &plan).map(drop)).then_some(plan)
+        apply::order::tasks(program, &plan)?;
+        Ok(plan)
     }
 
     fn into_plan(self) -> Plan {
-        let config = &self.engine.setup.config;
+        let config = &self.run.program.config;
         let outputs = self.output_changes();
         let is_complete = !self.options.is_partial() && self.deferred.borrow().is_empty();
         let stored_variables =
@@ -174,30 +155,30 @@ impl<'e> Planner<'e> {
         let mut problems = self.imports_without_blocks();
         problems.extend(self.moves.outside(&self.selection));
         if self.options.is_partial() {
-            self.engine.report(
+            self.run.runtime.report(
                 Diagnostic::warning("only a part of the configuration is planned")
                     .help("run a plan without -target and -exclude afterwards, to see what is left"),
             );
         }
-        problems.into_result(())
+        Ok(problems.into_result(())?)
     }
 
     async fn plan_node(&self, id: NodeId) -> Fallible<()> {
         if !self.selection.evaluates(id) || self.is_deferred.borrow()[id] {
             return Ok(());
         }
-        match &self.engine.graph.nodes[id] {
+        match &self.run.program.graph.nodes[id] {
             Node::Resource(path) => Box::pin(self.plan_block(path)).await,
             node if self.walk.evaluate(node)? => Ok(()),
             node => {
-                let call = self.engine.setup.config.call(node.module()).ok_or_else(quiet)?;
+                let call = self.run.program.config.call(node.module()).ok_or_else(Halt::impossible)?;
                 self.defer(id, Target::Module(keyless(node.module())), unknown_instances(&call.repetition))
             }
         }
     }
 
     async fn plan_block(&self, path: &ResourcePath) -> Fallible<()> {
-        let declared = self.engine.declared(path).ok_or_else(quiet)?;
+        let declared = self.run.program.declared(path).ok_or_else(Halt::impossible)?;
         let mut instances = Vec::new();
         for frame in self.walk.frames(&path.module) {
             match self.walk.expand(&frame, declared)? {
@@ -227,15 +208,11 @@ impl<'e> Planner<'e> {
             concurrently(&instances, async |wanted| wanted.blame(self.plan_instance(wanted).await)),
             concurrently(&leftovers, async |address| self.plan_leftover(address).await),
         );
-        [planned, removed]
-            .into_iter()
-            .filter_map(Result::err)
-            .reduce(|all, more| all.into_iter().chain(more).collect())
-            .map_or(Ok(()), Err)
+        schedule::all([planned, removed])
     }
 
     fn follows_change(&self, wanted: &Wanted<'e>) -> bool {
-        let upstream = self.engine.graph.upstream(wanted.declared.bound.node);
+        let upstream = self.run.program.graph.upstream(wanted.declared.bound.node);
         upstream.iter().any(|node| self.changing.borrow().contains_key(node))
     }
 
@@ -271,7 +248,7 @@ impl<'e> Planner<'e> {
         let instance = &change.address.instance;
         let shows_move = !change.is_out_of_scope() && self.options.goal != Goal::Destroy;
         change.previous_address = self.moves.origin(instance).cloned().filter(|_| shows_move);
-        if let Some(declared) = self.engine.declared(&instance.path()).filter(|_| change.action != Action::NoOp) {
+        if let Some(declared) = self.run.program.declared(&instance.path()).filter(|_| change.action != Action::NoOp) {
             self.changing.borrow_mut().entry(declared.bound.node).or_default().insert(instance.module.clone());
         }
         self.changes.borrow_mut().insert(change.address.clone(), change);
@@ -285,7 +262,7 @@ impl<'e> Planner<'e> {
         if !self.options.allow_deferral {
             return Err(error.into());
         }
-        let graph = &self.engine.graph;
+        let graph = &self.run.program.graph;
         let mut waiting = BTreeSet::new();
         for (id, _) in graph.descendants([node]).into_iter().enumerate().filter(|(_, waits)| *waits) {
             self.is_deferred.borrow_mut()[id] = true;
@@ -306,19 +283,4 @@ impl<'e> Planner<'e> {
 
 fn keyless(module: &settle_address::ModulePath) -> ModuleInstance {
     ModuleInstance(module.0.iter().map(|call| (call.clone(), InstanceKey::Single)).collect())
-}
-
-/// Runs `work` on every item, and gathers all the errors.
-pub(crate) async fn concurrently<'a, T: 'a>(
-    items: impl IntoIterator<Item = &'a T>,
-    work: impl AsyncFn(&'a T) -> Fallible<()>,
-) -> Fallible<()> {
-    let mut results = stream::iter(items).map(|item| work(item)).buffer_unordered(MOST_BEGUN);
-    let mut errors: Option<Diagnostics> = None;
-    while let Some(result) = results.next().await {
-        if let Err(more) = result {
-            errors.get_or_insert_default().extend(more);
-        }
-    }
-    errors.map_or(Ok(()), Err)
 }

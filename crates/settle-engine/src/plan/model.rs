@@ -8,7 +8,7 @@ use settle_address::{ProviderInstance, ResourceInstance, Target};
 use settle_state::{CheckResult, Doubt, ObjectAddress, State};
 use settle_value::{Path, Str, Value};
 
-use crate::Counts;
+use crate::{Action, Counts, Reason};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,6 +20,8 @@ pub struct PlanOptions {
     pub replace: Vec<ResourceInstance>,
     /// Write held objects once more.
     pub retry_held: bool,
+    /// Write what is in doubt all the same, on a person's word.
+    pub retry_doubts: bool,
     /// Leave for a further round what cannot be expanded yet.
     pub allow_deferral: bool,
 }
@@ -79,40 +81,6 @@ pub struct Change {
     pub private: Vec<u8>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    NoOp,
-    Create,
-    /// A data source that can only be read during apply. One that the plan has read is a `NoOp`.
-    Read,
-    Update,
-    DeleteThenCreate,
-    CreateThenDelete,
-    Delete,
-    Forget,
-}
-
-/// Why an action was chosen. The serialised names are those of `action_reason` in JSON output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    ReplaceBecauseTainted,
-    ReplaceBecauseCannotUpdate,
-    ReplaceByRequest,
-    ReplaceByTriggers,
-    DeleteBecauseNoResourceConfig,
-    DeleteBecauseWrongRepetition,
-    DeleteBecauseCountIndex,
-    DeleteBecauseEachKey,
-    DeleteBecauseEnabledFalse,
-    DeleteBecauseNoModule,
-    DeleteBecauseNoMoveTarget,
-    ReadBecauseConfigUnknown,
-    ReadBecauseDependencyPending,
-    ReadBecauseCheckNested,
-}
-
 /// What the convergence rules have to say about a change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -121,7 +89,7 @@ pub enum Remark {
     OutOfScope,
     /// It differs at these paths, but is not written. `accepted` means that `settle.hcl` expects this.
     Held { paths: Vec<Path>, accepted: bool },
-    /// An earlier create of it went unanswered.
+    /// An earlier create of it may have made an object, so it is not written unless a person says so.
     InDoubt(Doubt),
     /// This argument would force a replacement, but is equal as JSON to what the object has.
     EqualDocument(Str),
@@ -160,20 +128,6 @@ impl PlanOptions {
     /// Whether `-target` or `-exclude` leaves something out.
     pub fn is_partial(&self) -> bool {
         !self.targets.is_empty() || !self.excludes.is_empty()
-    }
-}
-
-impl Action {
-    pub fn is_replace(self) -> bool {
-        matches!(self, Action::DeleteThenCreate | Action::CreateThenDelete)
-    }
-
-    pub fn creates(self) -> bool {
-        self == Action::Create || self.is_replace()
-    }
-
-    pub fn deletes(self) -> bool {
-        self == Action::Delete || self.is_replace()
     }
 }
 
@@ -216,8 +170,17 @@ impl Change {
         self.remarks.iter().any(|remark| matches!(remark, Remark::Held { accepted: false, .. }))
     }
 
+    pub fn doubt(&self) -> Option<&Doubt> {
+        self.remarks.iter().find_map(|remark| if let Remark::InDoubt(doubt) = remark { Some(doubt) } else { None })
+    }
+
+    /// The rivals that keep it from being written.
+    pub fn rivals(&self) -> Option<&[ResourceInstance]> {
+        self.remarks.iter().find_map(|it| if let Remark::Blocked { rivals } = it { Some(&rivals[..]) } else { None })
+    }
+
     pub fn is_blocked(&self) -> bool {
-        self.remarks.iter().any(|remark| matches!(remark, Remark::Blocked { .. }))
+        self.rivals().is_some()
     }
 }
 

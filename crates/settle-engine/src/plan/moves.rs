@@ -10,7 +10,7 @@ use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::selection::Selection;
 use crate::walk::Wanted;
-use crate::{Engine, Fallible};
+use crate::{Fallible, Run};
 
 pub(super) struct Moves {
     /// Each with the module that holds it.
@@ -21,8 +21,8 @@ pub(super) struct Moves {
 
 impl Moves {
     /// Moves the objects of `state`. One whose place is taken stays, with a warning.
-    pub fn apply(engine: &Engine, state: &mut State) -> Moves {
-        let config = &engine.setup.config;
+    pub fn apply(run: &Run, state: &mut State) -> Moves {
+        let config = &run.program.config;
         let mut statements: Vec<(ModulePath, Moved)> = config
             .modules
             .iter()
@@ -51,7 +51,7 @@ impl Moves {
             }
         }
         for (from, to) in waiting {
-            engine.report(
+            run.runtime.report(
                 Diagnostic::warning(format!("{from} cannot move to {to}, where the state already has an object"))
                     .help("it stays, and is destroyed unless the configuration wants it; see `settle state mv` and `state rm`"),
             );

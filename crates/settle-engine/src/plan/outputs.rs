@@ -10,7 +10,7 @@ use crate::{Action, Goal, OutputChange};
 
 impl Planner<'_> {
     pub(super) fn output_changes(&self) -> BTreeMap<Str, OutputChange> {
-        let (prior, declared) = (self.prior.borrow(), &self.engine.setup.config.root().outputs);
+        let (prior, declared) = (self.prior.borrow(), &self.run.program.config.root().outputs);
         let values =
             self.walk.frame(&ModuleInstance::default()).map(|root| root.outputs.borrow().clone()).unwrap_or_default();
         let destroys_all = self.options.goal == Goal::Destroy && !self.options.is_partial();

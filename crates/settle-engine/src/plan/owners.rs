@@ -3,23 +3,34 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use settle_address::ResourceInstance;
-use settle_converge::{Claim, broken_promises};
+use settle_converge::{Claim, broken_promises, differing_paths};
 use settle_state::ObjectAddress;
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Path, Str, Type, Value};
 
 use super::Planner;
-use crate::lifecycle::id_of;
-use crate::rivals::Owner;
+use crate::rivals::{Owner, co_owners};
 use crate::{Action, Change, Goal, Remark};
+use settle_lifecycle::id_of;
 
 /// Pairing removed objects with new ones by their values is quadratic, so it is for plans of an ordinary size.
 const MOST_PAIRS_COMPARED: usize = 250_000;
 
-enum Decision {
-    Block { rivals: Vec<ResourceInstance>, predecessors: Vec<ObjectAddress> },
-    Forget { leaving: ObjectAddress, keeper: ResourceInstance },
-    Rename { old: ResourceInstance, new: ObjectAddress },
+enum Arrangement {
+    Block {
+        rivals: Vec<ResourceInstance>,
+        predecessors: Vec<ObjectAddress>,
+    },
+    Forget {
+        leaving: ObjectAddress,
+        keeper: ResourceInstance,
+    },
+    /// Without `is_sure` that the two are one object, it may not go against `create_before_destroy`.
+    Rename {
+        old: ResourceInstance,
+        new: ObjectAddress,
+        is_sure: bool,
+    },
 }
 
 impl Planner<'_> {
@@ -27,12 +38,12 @@ impl Planner<'_> {
         if self.options.goal != Goal::Normal {
             return;
         }
-        let decisions = self.decide(&self.changes.borrow());
+        let arrangements = self.arrange(&self.changes.borrow());
         let mut changes = self.changes.borrow_mut();
-        for decision in decisions {
-            match decision {
-                Decision::Block { rivals, predecessors } => self.block(&mut changes, &rivals, &predecessors),
-                Decision::Forget { leaving, keeper } => {
+        for arrangement in arrangements {
+            match arrangement {
+                Arrangement::Block { rivals, predecessors } => self.block(&mut changes, &rivals, &predecessors),
+                Arrangement::Forget { leaving, keeper } => {
                     if let Some(change) = changes.get_mut(&leaving).filter(|change| change.action.deletes()) {
                         if change.action.is_replace() {
                             (change.action, change.before) = (Action::Create, Value::null(change.before.ty()));
@@ -43,13 +54,14 @@ impl Planner<'_> {
                         change.remarks.push(Remark::KeptFor(keeper));
                     }
                 }
-                Decision::Rename { old, new } => {
+                Arrangement::Rename { old, new, is_sure } => {
+                    let is_late = self.prior.borrow().current(&old).is_some_and(|it| it.create_before_destroy);
                     let is_removed = changes.get(&old.clone().into()).is_some_and(|old| old.action == Action::Delete);
                     if let Some(change) = changes.get_mut(&new).filter(|change| !change.is_blocked()) {
                         if change.action == Action::Create && is_removed {
                             self.suggest_move(&old, &new.instance);
                         }
-                        change.remarks.push(Remark::Succeeds(old));
+                        change.remarks.extend((is_sure || !is_late).then_some(Remark::Succeeds(old)));
                     }
                 }
             }
@@ -60,55 +72,59 @@ impl Planner<'_> {
         let advice = format!("to keep the object, add:\n\nmoved {{\n  from = {old}\n  to   = {new}\n}}");
         let warning =
             Diagnostic::warning(format!("{old} seems to be renamed to {new}, so it is destroyed and created again"));
-        let header = self.engine.declared(&new.path()).map(|declared| &declared.block.header);
-        self.engine.report(header.into_iter().fold(warning, Diagnostic::at).help(advice).about(new));
+        let header = self.run.program.declared(&new.path()).map(|declared| &declared.block.header);
+        self.run.runtime.report(header.into_iter().fold(warning, Diagnostic::at).help(advice).about(new));
     }
 
-    fn decide(&self, changes: &BTreeMap<ObjectAddress, Change>) -> Vec<Decision> {
-        let engine = self.engine;
-        let relevant = || {
-            changes.values().filter(|it| !it.is_out_of_scope() && engine.may_share_objects(&it.address, &it.provider))
-        };
+    fn arrange(&self, changes: &BTreeMap<ObjectAddress, Change>) -> Vec<Arrangement> {
+        let run = self.run;
+        let relevant =
+            || changes.values().filter(|it| !it.is_out_of_scope() && run.may_share_objects(&it.address, &it.provider));
         let owners: Vec<Owner<'_>> =
             relevant().filter(|it| it.action != Action::Forget).flat_map(|change| self.owners(change)).collect();
-        let mut decisions = Vec::new();
+        let mut arrangements = Vec::new();
         let mut matched = BTreeSet::new();
-        for group in engine.co_owners(&owners) {
+        for group in co_owners(&owners) {
             matched.extend(group.iter().map(|owner| owner.address));
             let (leaving, staying): (Vec<&Owner<'_>>, Vec<&Owner<'_>>) =
                 group.into_iter().partition(|owner| owner.wish.is_null());
-            let verdict = (staying.len() > 1).then(|| self.walk.judge_owners(&staying, true));
+            let verdict =
+                (staying.len() > 1).then(|| self.walk.judge_owners(&staying, true, &mut self.prior.borrow_mut().notes));
             if verdict.as_ref().is_some_and(Diagnostic::is_error) {
                 let rivals = staying.iter().map(|owner| owner.address.instance.clone()).collect();
-                decisions.push(Decision::Block {
+                arrangements.push(Arrangement::Block {
                     rivals,
                     predecessors: leaving.iter().map(|it| it.address.clone()).collect(),
                 });
             }
-            engine.report(Diagnostics::from_iter(verdict));
-            decisions.extend(leaving.iter().filter_map(|owner| self.hand_over(owner, &staying)));
+            run.runtime.report(Diagnostics::from_iter(verdict));
+            arrangements.extend(leaving.iter().filter_map(|owner| self.hand_over(owner, &staying)));
         }
         let unmatched: Vec<&Change> = relevant().filter(|change| !matched.contains(&change.address)).collect();
         self.warn_of_equal_identities(&unmatched);
-        decisions.extend(self.likely_renames(&unmatched));
-        decisions
+        arrangements.extend(self.likely_renames(&unmatched));
+        arrangements
     }
 
     /// What becomes of an object whose address goes while another address wants an object of the same id.
-    fn hand_over(&self, leaving: &Owner<'_>, staying: &[&Owner<'_>]) -> Option<Decision> {
+    fn hand_over(&self, leaving: &Owner<'_>, staying: &[&Owner<'_>]) -> Option<Arrangement> {
         let type_name = &leaving.address.instance.resource.type_name;
         // One that is only being renamed to that id has another object today.
         let has_it_now = |owner: &&&Owner<'_>| {
             owner.claim.read.as_ref().is_some_and(|read| {
-                let id = self.engine.setup.settings.sure_id(type_name, read);
+                let id = self.run.runtime.settings.sure_id(type_name, read);
                 owner.claim.read == leaving.claim.read || (id.is_some() && id == leaving.claim.sure_id)
             })
         };
         Some(match staying.iter().find(has_it_now) {
             Some(keeper) => {
-                Decision::Forget { leaving: leaving.address.clone(), keeper: keeper.address.instance.clone() }
+                Arrangement::Forget { leaving: leaving.address.clone(), keeper: keeper.address.instance.clone() }
             }
-            None => Decision::Rename { old: leaving.address.instance.clone(), new: staying.first()?.address.clone() },
+            None => Arrangement::Rename {
+                old: leaving.address.instance.clone(),
+                new: staying.first()?.address.clone(),
+                is_sure: true,
+            },
         })
     }
 
@@ -117,10 +133,11 @@ impl Planner<'_> {
         let owner = self.owner(change);
         let predecessor = (change.action.is_replace() && owner.claim.read.is_none()).then(|| {
             let sure_id =
-                self.engine.setup.settings.sure_id(&change.address.instance.resource.type_name, &change.before);
+                self.run.runtime.settings.sure_id(&change.address.instance.resource.type_name, &change.before);
             Owner {
                 claim: Claim { sure_id, read: Some(change.before.clone()) },
                 wish: Value::null(Type::Dynamic),
+                overwritten: Vec::new(),
                 ..owner
             }
         });
@@ -129,7 +146,7 @@ impl Planner<'_> {
 
     fn owner<'a>(&self, change: &'a Change) -> Owner<'a> {
         let wish = self.held_wishes.borrow().get(&change.address).unwrap_or(&change.after).clone();
-        let settings = &self.engine.setup.settings;
+        let settings = &self.run.runtime.settings;
         let template_id = |value: &Value| settings.sure_id(&change.address.instance.resource.type_name, value);
         let sure_id = template_id(if wish.is_null() { &change.before } else { &wish });
         // A replacement under another id leaves the object that was read.
@@ -137,7 +154,22 @@ impl Planner<'_> {
         let stays_under_id =
             sure_id.is_none() && change.replace_paths.iter().all(|path| !self.is_part_of_id(change, path));
         let read = (!change.before.is_null() && (!leaves || stays_under_id)).then(|| change.before.clone());
-        Owner { address: &change.address, provider: &change.provider, claim: Claim { sure_id, read }, wish }
+        Owner {
+            address: &change.address,
+            provider: &change.provider,
+            claim: Claim { sure_id, read },
+            wish,
+            overwritten: self.overwritten(change),
+        }
+    }
+
+    /// The arguments that this refresh found changed, or that did not keep what the last apply wrote.
+    fn overwritten(&self, change: &Change) -> Vec<Str> {
+        let drift = self.drift.borrow().get(&change.address).map(|drift| differing_paths(&drift.before, &drift.after));
+        let drifted = drift.into_iter().flatten().filter_map(|path| path.0.first()?.name().cloned());
+        let prior = self.prior.borrow();
+        let recorded = prior.notes.differences.get(&change.address.instance).into_iter().flat_map(|it| it.paths());
+        drifted.chain(recorded.filter_map(|path| path.split(['.', '[']).next()).map(Str::from)).collect()
     }
 
     /// Whether the old value at a path shows in the object's id, so that changing it leads to another object.
@@ -149,7 +181,8 @@ impl Planner<'_> {
     /// Arguments named like the provider's identity attributes only suggest that two objects are one.
     fn warn_of_equal_identities(&self, changes: &[&Change]) {
         let guess = |change: &Change| {
-            let identity = self.engine.declared(&change.address.instance.path())?.bound.ty.schema.identity.as_ref()?;
+            let identity =
+                self.run.program.declared(&change.address.instance.path())?.bound.ty.schema.identity.as_ref()?;
             let mut parts = Vec::new();
             for (name, attribute) in &identity.attributes.attributes {
                 match change
@@ -167,22 +200,22 @@ impl Planner<'_> {
         let guessed = changes
             .iter()
             .map(|change| Owner { claim: Claim { sure_id: guess(change), read: None }, ..self.owner(change) });
-        for group in self.engine.co_owners(&guessed.collect::<Vec<_>>()) {
-            self.engine.report(self.walk.judge_owners(&group, false));
+        for group in co_owners(&guessed.collect::<Vec<_>>()) {
+            self.run.runtime.report(self.walk.judge_owners(&group, false, &mut self.prior.borrow_mut().notes));
         }
     }
 
     /// A create follows each deletion whose id it will have, going by its plan or its arguments. Failing that, it follows
     /// one object that is just what it is planned to be.
-    fn likely_renames(&self, changes: &[&Change]) -> Vec<Decision> {
+    fn likely_renames(&self, changes: &[&Change]) -> Vec<Arrangement> {
         let deletions: Vec<&Change> = changes.iter().copied().filter(|it| it.action.deletes()).collect();
         let creates = || changes.iter().filter(|it| it.action.creates());
         if deletions.is_empty() || deletions.len() * creates().count() > MOST_PAIRS_COMPARED {
             return Vec::new();
         }
-        let (mut decisions, mut taken) = (Vec::new(), BTreeSet::new());
+        let (mut arrangements, mut taken) = (Vec::new(), BTreeSet::new());
         for new in creates() {
-            let Some(declared) = self.engine.declared(&new.address.instance.path()) else { continue };
+            let Some(declared) = self.run.program.declared(&new.address.instance.path()) else { continue };
             let configured =
                 || new.after.entries().into_iter().flatten().filter(|(name, _)| declared.bound.body.sets(name));
             let takes_id = |old: &&&Change| {
@@ -210,11 +243,14 @@ impl Planner<'_> {
             if olds.is_empty() {
                 olds.extend(alike.filter(is_equal).find(|old| taken.insert(&old.address)));
             }
-            let rename =
-                |old: &&Change| Decision::Rename { old: old.address.instance.clone(), new: new.address.clone() };
-            decisions.extend(olds.into_iter().map(rename));
+            let rename = |old: &&Change| Arrangement::Rename {
+                old: old.address.instance.clone(),
+                new: new.address.clone(),
+                is_sure: false,
+            };
+            arrangements.extend(olds.into_iter().map(rename));
         }
-        decisions
+        arrangements
     }
 
     /// Rivals and what depends on them are not written, and the object that they were to take over stays. The rest of the plan goes on.
@@ -224,7 +260,7 @@ impl Planner<'_> {
         rivals: &[ResourceInstance],
         predecessors: &[ObjectAddress],
     ) {
-        let graph = &self.engine.graph;
+        let graph = &self.run.program.graph;
         let node_of = |instance: &ResourceInstance| graph.resources.get(&instance.path()).map(|resource| resource.node);
         let followers = rivals.iter().filter_map(node_of).flat_map(|node| graph.followers[node].iter().copied());
         let depends = graph.descendants(followers);

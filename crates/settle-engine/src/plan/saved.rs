@@ -9,7 +9,7 @@ use settle_syntax::Diagnostic;
 use crate::Plan;
 
 const HEADING: &str = "settle plan ";
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 /// A plan with everything that it was made from, so that later edits cannot change what it does.
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ impl SavedPlan {
         let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
         let heading = parts.next().and_then(|line| str::from_utf8(line).ok());
         match heading.and_then(|line| line.strip_prefix(HEADING)?.trim().parse::<u64>().ok()) {
-            Some(FORMAT_VERSION) => serde_json::from_slice(parts.next().unwrap_or_default()).map_err(|error| {
+            Some(1..=FORMAT_VERSION) => serde_json::from_slice(parts.next().unwrap_or_default()).map_err(|error| {
                 Diagnostic::error(format!("the plan in {name} is damaged")).detail(error.to_string()).help("plan again")
             }),
             Some(version) => Err(Diagnostic::error(format!("the plan in {name} has the newer format {version}"))

@@ -6,7 +6,7 @@ use settle_address::{InstanceKey, ResourceInstance, ResourcePath, Target};
 use settle_state::{ObjectAddress, State};
 
 use crate::graph::{Graph, Node, NodeId};
-use crate::{Change, Engine, Goal, PlanOptions};
+use crate::{Change, Goal, PlanOptions, Run};
 
 /// What a further round plans, together with whatever follows from that.
 #[derive(Clone, Debug, Default)]
@@ -31,8 +31,8 @@ pub(crate) struct Selection<'e> {
 }
 
 impl<'e> Selection<'e> {
-    pub fn new(engine: &Engine, options: &'e PlanOptions, state: &State, round: Option<&'e Round>) -> Self {
-        let graph = &engine.graph;
+    pub fn new(run: &Run, options: &'e PlanOptions, state: &State, round: Option<&'e Round>) -> Self {
+        let graph = &run.program.graph;
         let (targeted, excluded) = (touched(graph, &options.targets), touched(graph, &options.excludes));
         let earlier = |nodes: &[NodeId]| graph.ancestors(nodes.iter().flat_map(|node| &graph.waits[*node]).copied());
         let later =

@@ -11,9 +11,9 @@ use settle_value::{Path, Step};
 use super::Planner;
 use crate::graph::referent::Referent;
 use crate::walk::Wanted;
-use crate::{Action, Change, Engine, Fallible, quiet};
+use crate::{Action, Change, Fallible, Halt, Program};
 
-impl Engine {
+impl Program {
     /// The blocks, in an instance's own module, that its `replace_triggered_by` names.
     pub fn triggers_of(&self, instance: &ResourceInstance) -> Vec<Resource> {
         let named = |expr: &Expr| match Referent::parse(references(expr).first()?) {
@@ -33,7 +33,7 @@ impl<'e> Planner<'e> {
 
     /// A resource triggers when it is updated or replaced, and an attribute when its value changes too.
     fn has_changed(&self, wanted: &Wanted<'e>, expr: &Expr) -> Fallible<bool> {
-        let reference = *references(expr).first().ok_or_else(quiet)?;
+        let reference = *references(expr).first().ok_or_else(Halt::impossible)?;
         let (Referent::Resource(resource), taken) = Referent::parse(&reference)? else { return Ok(false) };
         let scope = self.walk.instance_scope(wanted, None);
         let invalid = |summary: &str| {

@@ -140,9 +140,9 @@ impl<'e> Walk<'e> {
             }
         }
         if problems.has_errors() {
-            return Err(problems);
+            return Err(problems.into());
         }
-        self.engine.report(problems);
+        self.run.runtime.report(problems);
         Ok(())
     }
 }

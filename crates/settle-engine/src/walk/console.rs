@@ -9,37 +9,37 @@ use settle_value::{Marks, Value};
 use super::{Phase, Walk};
 use crate::graph::Node;
 use crate::plan::data::stored_value;
-use crate::{Engine, Fallible, Input, quiet, schedule};
+use crate::{Fallible, Halt, Input, Run, schedule};
 
-impl Engine {
+impl Run {
     /// Gives `session` the root module's scope. What has no value yet, or fails to evaluate, is unknown.
     pub async fn console(&self, state: &State, session: impl AsyncFnOnce(&dyn Scope)) -> Diagnostics {
-        let mut inputs = self.setup.variables.clone();
-        for variable in self.setup.config.root().variables.values().filter(|variable| variable.default.is_none()) {
+        let mut inputs = self.inputs.variables.clone();
+        for variable in self.program.config.root().variables.values().filter(|variable| variable.default.is_none()) {
             inputs.entry(variable.name.clone()).or_insert(Input { value: Value::dynamic(), span: None });
         }
         let mut walk = Walk::new(self, Phase::Plan, None, inputs);
         walk.is_lenient = true;
         walk.environment.is_applying = true;
-        for id in schedule::sorted(&self.graph.waits).unwrap_or_default() {
-            let evaluated = match &self.graph.nodes[id] {
+        for id in schedule::sorted(&self.program.graph.waits).unwrap_or_default() {
+            let evaluated = match &self.program.graph.nodes[id] {
                 Node::Resource(path) => walk.publish_stored(path, state),
                 Node::Provider(_) | Node::Check(..) => Ok(()),
                 node => walk.evaluate(node).map(drop),
             };
-            let errors = evaluated.err().unwrap_or_default();
-            self.report(errors.map(|error| Diagnostic { severity: Severity::Warning, ..error }));
+            let errors = evaluated.err().map(Halt::into_errors).unwrap_or_default();
+            self.runtime.report(errors.map(|error| Diagnostic { severity: Severity::Warning, ..error }));
         }
         if let Some(root) = walk.frame(&ModuleInstance::default()) {
             session(&walk.scope(&root)).await;
         }
-        self.take_reported()
+        self.runtime.take_reported()
     }
 }
 
 impl Walk<'_> {
     fn publish_stored(&self, path: &ResourcePath, state: &State) -> Fallible<()> {
-        let declared = self.engine.declared(path).ok_or_else(quiet)?;
+        let declared = self.run.program.declared(path).ok_or_else(Halt::impossible)?;
         for frame in self.frames(&path.module) {
             for wanted in self.expand(&frame, declared)?.into_iter().flatten() {
                 let stored = state.current(&wanted.address).and_then(|it| stored_value(&declared.bound.ty, it));

@@ -18,12 +18,12 @@ fn digest(path: &Path) -> String {
 impl Walk<'_> {
     /// By path from the root module, since a saved plan may be applied in another folder.
     pub fn digests_of_files_read(&self) -> BTreeMap<String, String> {
-        let name = |path: &PathBuf| path.strip_prefix(&self.engine.setup.folder).unwrap_or(path).display().to_string();
+        let name = |path: &PathBuf| path.strip_prefix(&self.run.inputs.folder).unwrap_or(path).display().to_string();
         self.files_read.borrow().iter().map(|path| (name(path), digest(path))).collect()
     }
 
     pub fn first_changed_file<'a>(&self, planned: &'a BTreeMap<String, String>) -> Option<&'a str> {
-        let changed = planned.iter().find(|(name, planned)| digest(&self.engine.setup.folder.join(name)) != **planned);
+        let changed = planned.iter().find(|(name, planned)| digest(&self.run.inputs.folder.join(name)) != **planned);
         changed.map(|(name, _)| name.as_str())
     }
 }

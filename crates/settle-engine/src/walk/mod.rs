@@ -2,10 +2,11 @@
 
 pub(crate) mod conditions;
 mod console;
-pub(crate) mod ephemeral;
+mod ephemeral;
 pub(crate) mod expansion;
 mod files;
 pub(crate) mod frame;
+mod functions;
 mod named;
 mod providers;
 pub(crate) mod scope;
@@ -17,7 +18,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use jiff::Timestamp;
-use settle_address::{InstanceKey, ModuleInstance, ModulePath, ProviderInstance, ResourceInstance, ResourcePath};
+use settle_address::{InstanceKey, ModuleInstance, ModulePath, ProviderInstance, ResourceInstance};
 use settle_config::{Repetition, ResourceBlock};
 use settle_lang::Environment;
 use settle_syntax::{Diagnostic, Diagnostics, Span};
@@ -27,8 +28,9 @@ use self::conditions::Checks;
 use self::expansion::{Expansion, MOST_INSTANCES, Repeat};
 use self::frame::Frame;
 use crate::graph::{BoundResource, Node};
-use crate::providers::connection::Connection;
-use crate::{Engine, Fallible, Input, rules};
+use crate::program::Declared;
+use crate::{Fallible, Input, Run};
+use settle_lifecycle::{Connection, rules};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -38,7 +40,7 @@ pub(crate) enum Phase {
 }
 
 pub(crate) struct Walk<'e> {
-    pub engine: &'e Engine,
+    pub run: &'e Run,
     pub phase: Phase,
     /// Destroying and refreshing take the instances from the state, so unknown keys and unmet conditions do not stop them.
     pub is_lenient: bool,
@@ -55,13 +57,6 @@ pub(crate) struct Walk<'e> {
     connections: RefCell<BTreeMap<ProviderInstance, Rc<Connection>>>,
 }
 
-/// A `resource`, `data` or `ephemeral` block with what the graph knows of it.
-#[derive(Clone, Copy)]
-pub(crate) struct Declared<'e> {
-    pub block: &'e ResourceBlock,
-    pub bound: &'e BoundResource,
-}
-
 /// One instance that the configuration asks for.
 #[derive(Clone)]
 pub(crate) struct Wanted<'e> {
@@ -71,20 +66,14 @@ pub(crate) struct Wanted<'e> {
     pub repeat: Repeat,
 }
 
-impl Engine {
-    pub(crate) fn declared(&self, path: &ResourcePath) -> Option<Declared<'_>> {
-        Some(Declared { block: self.setup.config.resource(path)?, bound: self.graph.resources.get(path)? })
-    }
-}
-
 impl<'e> Walk<'e> {
-    pub fn new(engine: &'e Engine, phase: Phase, plan_time: Option<Timestamp>, inputs: BTreeMap<Str, Input>) -> Self {
+    pub fn new(run: &'e Run, phase: Phase, plan_time: Option<Timestamp>, inputs: BTreeMap<Str, Input>) -> Self {
         let environment =
-            Environment { folder: engine.setup.folder.clone(), plan_time, is_applying: phase == Phase::Apply };
+            Environment { folder: run.inputs.folder.clone(), plan_time, is_applying: phase == Phase::Apply };
         let (checks, has_unstorable, instance_count, instances, files_read, frames, frames_by_path, connections) =
             Default::default();
         let walk = Self {
-            engine,
+            run,
             phase,
             is_lenient: false,
             checks,
@@ -98,7 +87,7 @@ impl<'e> Walk<'e> {
             frames_by_path,
             connections,
         };
-        walk.add_frame(Frame::new(ModuleInstance::default(), engine.setup.config.root(), Repeat::default()));
+        walk.add_frame(Frame::new(ModuleInstance::default(), run.program.config.root(), Repeat::default()));
         walk
     }
 
@@ -147,7 +136,7 @@ impl<'e> Walk<'e> {
     }
 
     fn expand_module(&self, path: &ModulePath) -> Fallible<bool> {
-        let config = &self.engine.setup.config;
+        let config = &self.run.program.config;
         let Some(((parent, name), call)) = path.parent().zip(config.call(path)) else { return Ok(true) };
         let callers = self.frames(&parent);
         let expansions = callers.iter().map(|frame| self.expansion(&call.repetition, frame, &call.header));
@@ -206,7 +195,7 @@ impl<'e> Walk<'e> {
     pub fn arguments(&self, wanted: &Wanted<'e>) -> Fallible<Value> {
         let BoundResource { ty, body, .. } = wanted.declared.bound;
         let config = body.evaluate(ty.block(), &self.instance_scope(wanted, None))?;
-        self.engine.secrets.learn(&config);
+        self.run.runtime.learn_secrets(&config);
         let write_only = ty.block().paths_where(&config, |attribute| attribute.write_only);
         let sets_write_only = write_only.iter().any(|path| config.at(path).is_some_and(|value| !value.is_null()));
         self.has_unstorable.update(|seen| seen || sets_write_only || ty.kind == settle_provider::Kind::Ephemeral);

@@ -24,12 +24,12 @@ impl<'e> Walk<'e> {
         let value = mark(if is_open { Value::unknown(ty.clone()) } else { final_value(variable, given.as_ref())? });
         if let Some(Input { span, .. }) = given.as_ref().filter(|given| !given.value.is_null())
             && let Some(notice) = variable.deprecated.as_ref().filter(|_| self.phase == Phase::Plan)
-            && self.engine.warns_of_variables_in(&frame.address.path())
+            && self.run.warns_of_variables_in(&frame.address.path())
         {
             let warning = Diagnostic::warning(format!("the variable `{name}` is deprecated")).detail(notice);
-            self.engine.report(warning.at(span.as_ref().unwrap_or(&variable.header)));
+            self.run.runtime.report(warning.at(span.as_ref().unwrap_or(&variable.header)));
         }
-        self.engine.secrets.learn(&value);
+        self.run.runtime.learn_secrets(&value);
         frame.variables.borrow_mut().insert(name.clone(), value);
         let place = given.and_then(|given| given.span).unwrap_or_else(|| variable.header.clone());
         let checked = Checked::named(frame, "var", name);
@@ -105,8 +105,9 @@ impl<'e> Walk<'e> {
         let result =
             self.check(&Checked::named(frame, "check", name), assertions, &self.scope(frame), Severity::Warning);
         match result {
-            Err(errors) if self.phase != Phase::Validate => {
-                self.engine.report(errors.map(|error| Diagnostic { severity: Severity::Warning, ..error }));
+            Err(halt) if self.phase != Phase::Validate => {
+                let errors = halt.into_errors();
+                self.run.runtime.report(errors.map(|error| Diagnostic { severity: Severity::Warning, ..error }));
                 Ok(())
             }
             result => result,

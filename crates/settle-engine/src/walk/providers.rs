@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use settle_address::{InstanceKey, ProviderConfig, ProviderInstance};
-use settle_config::ProviderKey;
+use settle_config::{ProviderChoice, ProviderKey};
 use settle_lang::evaluate_as;
 use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;
@@ -12,13 +12,15 @@ use settle_value::{Type, Value};
 use super::expansion::{Expansion, Repeat};
 use super::frame::Frame;
 use super::{Phase, Walk, Wanted};
-use crate::Fallible;
-use crate::providers::connection::Connection;
+use crate::{Fallible, Halt, Program, Run};
+use settle_lifecycle::rules::marks;
+use settle_lifecycle::{Connection, Placement, Subject};
+use settle_provider::ResourceType;
 
 impl<'e> Walk<'e> {
     pub(super) fn evaluate_provider(&self, frame: &Frame<'e>, address: &ProviderConfig) -> Fallible<()> {
-        let engine = self.engine;
-        let for_each = engine.setup.config.provider(address).and_then(|block| block.for_each.as_ref());
+        let run = self.run;
+        let for_each = run.program.config.provider(address).and_then(|block| block.for_each.as_ref());
         let expansion = for_each.map_or(Ok(Expansion::Single), |expr| Expansion::for_each(expr, &self.scope(frame)))?;
         let instances = match for_each {
             Some(expr) if self.phase == Phase::Validate => {
@@ -30,28 +32,43 @@ impl<'e> Walk<'e> {
             }
             _ => expansion.instances(),
         };
-        let schema = engine.catalog.schemas(&address.source)?.provider();
+        let schema = run.program.catalog.schemas(&address.source)?.provider();
         for (key, repeat) in instances {
-            let config = match engine.graph.provider_bodies.get(address) {
+            let config = match run.program.graph.provider_bodies.get(address) {
                 Some(body) => body.evaluate(schema, &self.scope(frame).within(&repeat, None))?,
                 None => schema.empty_value(),
             };
-            self.connect(ProviderInstance { config: address.clone(), key }, config);
+            self.connect(ProviderInstance { config: address.clone(), key }, config)?;
         }
         Ok(())
     }
 
-    fn connect(&self, address: ProviderInstance, config: Value) -> Rc<Connection> {
-        let config = match self.engine.catalog.schemas(&address.config.source) {
-            Ok(schemas) => crate::rules::marks::like(schemas.provider(), &config, &config),
-            Err(_) => config,
-        };
+    fn connect(&self, address: ProviderInstance, config: Value) -> Fallible<Rc<Connection>> {
+        let Run { program, runtime, .. } = self.run;
+        let build = program.build_of(&address.config.source)?;
+        let config = marks::like(build.schemas.provider(), &config, &config);
+        runtime.learn_secrets(&config);
+        let place = placement(program.clone(), address.config.clone());
         let connection = match self.phase {
-            Phase::Validate => self.engine.connect_for_validation(address.clone(), config),
-            _ => self.engine.connect(address.clone(), config),
+            // Validation sees every variable as unknown, which is no reason to give up a kept process.
+            Phase::Validate => Connection::new(build.clone(), address.clone(), config, place),
+            _ => runtime.pool.connect(build, address.clone(), config, place),
         };
         self.connections.borrow_mut().insert(address, connection.clone());
-        connection
+        Ok(connection)
+    }
+
+    pub fn subject(&self, wanted: &Wanted<'e>) -> Fallible<Subject<'e>> {
+        Ok(self.run.subject(self.connection(wanted)?, wanted.declared.bound.ty.clone(), wanted.address.clone().into()))
+    }
+
+    /// For an object that the configuration does not ask for.
+    pub fn stored_subject(&self, address: &ObjectAddress, provider: &ProviderInstance) -> Fallible<Subject<'e>> {
+        let (program, source, instance) = (&self.run.program, &provider.config.source, &address.instance);
+        let ty = program.catalog.resource_type(source, &instance.resource).map_err(|error| error.about(address))?;
+        let ty =
+            ResourceType { provider_meta: program.graph.provider_metas.get(&instance.module.path(), source), ..ty };
+        Ok(self.run.subject(self.stored_connection(provider, address)?, ty, address.clone()))
     }
 
     pub(super) fn connections(&self) -> Vec<Rc<Connection>> {
@@ -64,13 +81,13 @@ impl<'e> Walk<'e> {
             return Ok(connection.clone());
         }
         let config = &provider.config;
-        if config.module.is_root() && config.alias.is_none() && self.engine.setup.config.provider(config).is_none() {
-            let schemas = self.engine.catalog.schemas(&config.source).map_err(|error| error.about(object))?;
-            return Ok(self.connect(provider.clone(), schemas.provider().empty_value()));
+        if config.module.is_root() && config.alias.is_none() && self.run.program.config.provider(config).is_none() {
+            let schemas = self.run.program.catalog.schemas(&config.source).map_err(|error| error.about(object))?;
+            return self.connect(provider.clone(), schemas.provider().empty_value());
         }
         let error = Diagnostic::error(format!("{object} belongs to {provider}, which is no longer configured"))
             .help("put that provider configuration back until its objects are destroyed");
-        let declared = self.engine.declared(&object.instance.path());
+        let declared = self.run.program.declared(&object.instance.path());
         Err(match declared.and_then(|declared| declared.block.provider.key.as_ref()) {
             Some(ProviderKey::Own(key) | ProviderKey::Passed(_, key)) => error.at(&key.span).into(),
             None => error.into(),
@@ -79,23 +96,32 @@ impl<'e> Walk<'e> {
 
     pub fn connection(&self, wanted: &Wanted<'e>) -> Fallible<Rc<Connection>> {
         let choice = &wanted.declared.block.provider;
-        let (key, expr) = match &choice.key {
-            None => (InstanceKey::Single, None),
-            Some(ProviderKey::Own(expr)) => (self.provider_key(expr, &wanted.frame, &wanted.repeat)?, Some(expr)),
-            Some(ProviderKey::Passed(module, expr)) => {
-                let frame_at =
-                    |depth: usize| self.frame(&wanted.address.module.ancestor(depth)).ok_or_else(crate::quiet);
-                let (caller, called) = (frame_at(module.0.len().saturating_sub(1))?, frame_at(module.0.len())?);
-                (self.provider_key(expr, &caller, &called.repeat)?, Some(expr))
-            }
-        };
-        let address = ProviderInstance { config: choice.config.clone(), key };
+        let (address, expr) = self.chosen(choice, &wanted.frame, &wanted.repeat)?;
         let connection = self.connections.borrow().get(&address).cloned();
         connection.ok_or_else(|| {
             let error =
                 Diagnostic::error(format!("there is no {address}")).help("use one of the keys of its `for_each`");
             error.at(expr.map_or(&wanted.declared.block.header, |expr| &expr.span)).into()
         })
+    }
+
+    /// The instance that a choice comes to in a module instance, with the expression that gives its key.
+    pub(super) fn chosen<'c>(
+        &self,
+        choice: &'c ProviderChoice,
+        frame: &Frame<'e>,
+        repeat: &Repeat,
+    ) -> Fallible<(ProviderInstance, Option<&'c settle_syntax::Expr>)> {
+        let (key, expr) = match &choice.key {
+            None => (InstanceKey::Single, None),
+            Some(ProviderKey::Own(expr)) => (self.provider_key(expr, frame, repeat)?, Some(expr)),
+            Some(ProviderKey::Passed(module, expr)) => {
+                let frame_at = |depth: usize| self.frame(&frame.address.ancestor(depth)).ok_or_else(Halt::impossible);
+                let (caller, called) = (frame_at(module.0.len().saturating_sub(1))?, frame_at(module.0.len())?);
+                (self.provider_key(expr, &caller, &called.repeat)?, Some(expr))
+            }
+        };
+        Ok((ProviderInstance { config: choice.config.clone(), key }, expr))
     }
 
     fn provider_key(
@@ -111,4 +137,14 @@ impl<'e> Walk<'e> {
                 .help("build it from variables, locals and `each`")
         })
     }
+}
+
+fn placement(program: Rc<Program>, address: ProviderConfig) -> Placement {
+    Rc::new(move |diagnostic, path| {
+        let argument = program.graph.provider_bodies.get(&address).map(|body| body.span_of(path));
+        match argument.or(program.config.provider(&address).map(|block| &block.header)) {
+            Some(span) => diagnostic.at(span),
+            None => diagnostic.help(format!("give it its settings in a `provider \"{}\"` block", address.source.name)),
+        }
+    })
 }

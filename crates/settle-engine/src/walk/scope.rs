@@ -9,6 +9,7 @@ use settle_value::{Marks, Str, Type, Value};
 use super::expansion::Repeat;
 use super::frame::Frame;
 use super::{Phase, Walk, Wanted};
+use crate::Run;
 use crate::graph::referent::{Referent, attribute, literal_key};
 
 pub(crate) struct FrameScope<'a, 'e> {
@@ -80,15 +81,15 @@ impl<'a, 'e> FrameScope<'a, 'e> {
     }
 
     fn surroundings(&self, reference: &Reference<'_>, name: &str) -> Result<Value, Diagnostic> {
-        let setup = &self.walk.engine.setup;
+        let Run { program, inputs, .. } = self.walk.run;
         Ok(match (&**reference.root, name) {
             ("path", "module") => Value::string(self.frame.module.folder.as_str()),
-            ("path", "root") => Value::string(setup.config.root().folder.as_str()),
-            ("path", "cwd") => Value::string(setup.original_folder.to_string_lossy()),
+            ("path", "root") => Value::string(program.config.root().folder.as_str()),
+            ("path", "cwd") => Value::string(inputs.original_folder.to_string_lossy()),
             ("path", _) => {
                 return Err(unavailable(reference, name, "there are `path.module`, `path.root` and `path.cwd`"));
             }
-            (_, "workspace") => Value::string(setup.workspace.as_str()),
+            (_, "workspace") => Value::string(inputs.workspace.as_str()),
             (_, "applying") if self.walk.phase == Phase::Validate => {
                 Value::unknown(Type::Bool).with_marks(Marks::EPHEMERAL)
             }
@@ -135,6 +136,6 @@ impl Scope for FrameScope<'_, '_> {
     }
 
     fn call_provider(&self, call: &Call, arguments: Vec<Value>) -> Result<Value, Diagnostic> {
-        self.walk.engine.call_provider_function(self.frame.module, call, arguments)
+        self.walk.call_provider_function(self.frame, call, arguments)
     }
 }

@@ -10,42 +10,43 @@ use settle_value::{Marks, Value};
 
 use super::{Phase, Walk, Wanted};
 use crate::graph::Node;
-use crate::providers::gate::Traffic;
-use crate::{Engine, Fallible, provisioner, quiet, schedule};
+use crate::{Fallible, Halt, Run, provisioner, schedule};
+use settle_lifecycle::Traffic;
 
-impl Engine {
+impl Run {
     pub async fn validate(&self) -> Diagnostics {
+        let (runtime, bodies) = (&self.runtime, &self.program.graph.provider_bodies);
         self.supervise(async {
-            if let Some(walk) = self.validated().await {
-                for connection in walk.connections() {
-                    self.succeeds(self.validate_provider(&connection).await);
-                }
+            let Some(walk) = runtime.reported(self.validated().await) else { return };
+            // A block that sets nothing is not checked, since the environment may supply everything.
+            for connection in walk.connections().iter().filter(|it| bodies.contains_key(&it.address.config)) {
+                runtime.reported(runtime.validate_provider(connection).await);
             }
         })
         .await;
-        self.take_reported()
+        runtime.take_reported()
     }
 
-    /// `None` if there are errors, which are reported. Providers' own settings are left for when they are configured.
-    pub(crate) async fn validated(&self) -> Option<Walk<'_>> {
-        let blocks = self.setup.config.modules.values().flat_map(|module| module.resources.values());
+    /// Providers' own settings are left for when they are configured.
+    pub(crate) async fn validated(&self) -> Fallible<Walk<'_>> {
+        let Run { program, runtime, .. } = self;
+        let blocks = program.config.modules.values().flat_map(|module| module.resources.values());
         let sources: BTreeSet<&ProviderSource> = blocks.map(|block| &block.provider.config.source).collect();
-        let started = try_join_all(sources.into_iter().map(|source| self.general_process(source))).await;
-        self.succeeds(started.map(drop)).then_some(())?;
+        try_join_all(sources.into_iter().map(async |source| runtime.general_process(program.build_of(source)?).await))
+            .await?;
         let walk = Walk::new(self, Phase::Validate, None, BTreeMap::new());
-        let succeeded = schedule::run(&self.graph.waits, async |id| {
-            self.succeeds(match &self.graph.nodes[id] {
-                Node::Resource(path) => walk.validate_block(path).await,
-                node => walk.evaluate(node).map(drop),
-            })
-        });
-        succeeded.await.iter().all(|succeeded| *succeeded).then_some(walk)
+        let validate = async |id: usize| match &program.graph.nodes[id] {
+            Node::Resource(path) => walk.validate_block(path).await,
+            node => walk.evaluate(node).map(drop),
+        };
+        schedule::run_all(&program.graph.waits, validate).await?;
+        Ok(walk)
     }
 }
 
 impl<'e> Walk<'e> {
     async fn validate_block(&self, path: &ResourcePath) -> Fallible<()> {
-        let declared = self.engine.declared(path).ok_or_else(quiet)?;
+        let declared = self.run.program.declared(path).ok_or_else(Halt::impossible)?;
         for frame in self.frames(&path.module) {
             for wanted in self.expand(&frame, declared)?.into_iter().flatten() {
                 self.validate_instance(&wanted).await?;
@@ -55,7 +56,7 @@ impl<'e> Walk<'e> {
     }
 
     async fn validate_instance(&self, wanted: &Wanted<'e>) -> Fallible<()> {
-        let (engine, bound) = (self.engine, wanted.declared.bound);
+        let (run, bound) = (self.run, wanted.declared.bound);
         let config = self.arguments(wanted)?;
         let marks = if bound.ty.kind == Kind::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
         let value = Value::unknown(bound.ty.block().ty().clone()).with_marks(marks);
@@ -64,12 +65,12 @@ impl<'e> Walk<'e> {
         for body in &bound.provisioners {
             body.evaluate(provisioner::schema(), &self.instance_scope(wanted, Some(&value)))?;
         }
-        let process = engine.general_process(&wanted.declared.block.provider.config.source).await?;
-        let route = engine.gate.route(None, Traffic::Compute, &bound.ty.name, &engine.setup.settings);
-        let (reply, _) = engine.admitted(&route, 0, false).await?.run(process.validate(&bound.ty, &config)).await;
-        engine.settle(reply, |problem| {
+        let build = run.program.build_of(&wanted.declared.block.provider.config.source)?;
+        let process = run.runtime.general_process(build).await?;
+        let reply = run.runtime.locally(Traffic::Compute, 0, process.validate(&bound.ty, &config)).await?;
+        run.runtime.accept(reply, |problem| {
             let span = bound.body.span_of(&problem.path);
-            engine.diagnose(problem).at(span).about(&wanted.address)
+            run.runtime.diagnose(problem).at(span).about(&wanted.address)
         })
     }
 }

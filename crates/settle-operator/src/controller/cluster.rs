@@ -14,7 +14,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout};
 
 use super::managed::Managed;
-use super::outcome::{Outcome, Step};
+use super::outcome::{Attempt, Outcome};
 use crate::fields::SecretKeyRef;
 
 /// Each call at once takes a connection of its own.
@@ -88,12 +88,12 @@ impl Cluster {
         Err(CallError { code, message: format!("cannot {purpose}: {cause}") })
     }
 
-    pub async fn get(&self, resource: &ApiResource, name: &str) -> Step<Option<Managed>> {
+    pub async fn get(&self, resource: &ApiResource, name: &str) -> Attempt<Option<Managed>> {
         let purpose = format!("read the {} `{name}`", resource.kind);
         Ok(self.call(&purpose, self.objects(resource).get_opt(checked_name(name)?)).await?.map(Managed::from))
     }
 
-    pub async fn discover(&self, api_version: &str, kind: &str) -> Step<ApiResource> {
+    pub async fn discover(&self, api_version: &str, kind: &str) -> Attempt<ApiResource> {
         let key = (api_version.to_owned(), kind.to_owned());
         if let Some(resource) = self.discovered.borrow().get(&key) {
             return Ok(resource.clone());
@@ -107,7 +107,7 @@ impl Cluster {
         Ok(resource)
     }
 
-    pub async fn secret_value(&self, wanted: &SecretKeyRef) -> Step<Vec<u8>> {
+    pub async fn secret_value(&self, wanted: &SecretKeyRef) -> Attempt<Vec<u8>> {
         let SecretKeyRef { name, namespace, .. } = wanted;
         let place = (checked_name(namespace)?.to_owned(), checked_name(name)?.to_owned());
         let read = {
@@ -134,7 +134,7 @@ pub fn secret_data(secret: Secret) -> BTreeMap<String, Vec<u8>> {
 }
 
 /// A name from a spec becomes part of a URL, where it must stay one segment.
-pub fn checked_name(name: &str) -> Step<&str> {
+pub fn checked_name(name: &str) -> Attempt<&str> {
     let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '.';
     match name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_allowed) {
         true => Ok(name),

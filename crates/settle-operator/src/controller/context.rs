@@ -17,7 +17,7 @@ use super::estate::Estate;
 use super::links::{Link, Links};
 use super::managed::{Key, Managed};
 use super::metrics::Metrics;
-use super::outcome::Step;
+use super::outcome::Attempt;
 use super::sites::Sites;
 use crate::Offer;
 
@@ -47,7 +47,7 @@ impl Context {
         format!("{}/{}", self.offer.kinds[key.kind].resource.kind, key.name)
     }
 
-    pub async fn find(&self, key: &Key) -> Step<Option<Rc<Managed>>> {
+    pub async fn find(&self, key: &Key) -> Attempt<Option<Rc<Managed>>> {
         let known = self.estate.borrow().get(key);
         if known.is_some() || self.selector.is_none() {
             return Ok(known);
@@ -60,7 +60,7 @@ impl Context {
     }
 
     /// Includes the other shards, which takes a list of all objects. Only deletions need that.
-    pub async fn holders_anywhere(&self, link: &Link) -> Step<Vec<Key>> {
+    pub async fn holders_anywhere(&self, link: &Link) -> Attempt<Vec<Key>> {
         let holders = self.holders(link);
         if self.selector.is_none() {
             return Ok(holders);
@@ -77,7 +77,7 @@ impl Context {
         Ok(links.holders(link).filter(|key| estate.get(key).is_none()).cloned().chain(holders).collect())
     }
 
-    async fn list_links(&self) -> Step<Links> {
+    async fn list_links(&self) -> Attempt<Links> {
         let mut links = Links::default();
         for (position, kind) in self.offer.kinds.iter().enumerate() {
             let (objects, mut params) =

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
@@ -14,9 +15,9 @@ use settle_state::State;
 use super::cluster::{Answer, Cluster, secret_data};
 use super::conventions::{RETRY, STATE_LABEL, STATE_OF};
 use super::managed::{Managed, digest};
-use super::outcome::{Outcome, Step};
+use super::outcome::{Attempt, Outcome};
 
-const MEMORY_VERSION: u64 = 1;
+const MEMORY_VERSION: u64 = 2;
 
 /// A stored format.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,8 +35,15 @@ pub struct Memory {
     pub history: WriteHistory,
     /// The value of the retry annotation that was last acted on.
     pub retry: Option<String>,
-    /// Why the last write failed, if it did.
-    pub failure: Option<String>,
+    pub failed_write: Option<FailedWrite>,
+}
+
+/// The last write, if it failed. Its error is not stored, since providers quote secrets in forms that no filter knows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FailedWrite {
+    pub at: Timestamp,
+    /// A digest of the configuration that it was for.
+    pub wish: String,
 }
 
 pub struct Dossier {
@@ -55,12 +63,13 @@ pub struct Dossier {
 }
 
 impl Dossier {
-    pub async fn load(cluster: &Cluster, resource: &ApiResource, object: &Managed) -> Step<Self> {
+    pub async fn load(cluster: &Cluster, resource: &ApiResource, object: &Managed) -> Attempt<Self> {
         let name = format!("settle-{}", object.uid);
         let place = format!("the Secret {}/{name}", cluster.namespace);
         let secrets = cluster.secrets(&cluster.namespace);
         let secret = cluster.call(&format!("read the state in {place}"), secrets.get_opt(&name)).await?;
         let version = secret.as_ref().and_then(|secret| secret.metadata.resource_version.clone());
+        let mut holds_error_text = false;
         let (state, memory) = match secret.map(secret_data) {
             None => {
                 // There is nothing to retry yet, and noting that must not make a Secret.
@@ -74,6 +83,8 @@ impl Dossier {
                 if let Some(version) = memory["version"].as_u64().filter(|version| *version > MEMORY_VERSION) {
                     return Err(Outcome::error(format!("{place} has the newer format {version}: use a newer settle")));
                 }
+                // Version 1 kept it under this key.
+                holds_error_text = memory["failure"].is_string();
                 let memory: Memory = serde_json::from_value(memory).map_err(|it| damaged(it.to_string()))?;
                 // The details of a decoding error may quote the state.
                 (State::decode(part("state")?, &place).map_err(|error| Outcome::error(error.summary))?, memory)
@@ -90,7 +101,9 @@ impl Dossier {
             has_unsaved_create,
             is_stale,
         };
-        dossier.saved.set(digest(&dossier.encode()?));
+        if !holds_error_text {
+            dossier.saved.set(digest(&dossier.encode()?));
+        }
         Ok(dossier)
     }
 
@@ -108,7 +121,7 @@ impl Dossier {
     }
 
     /// A doubt is left out, since its place is the object's annotation, where a person can end it.
-    fn encode(&self) -> Step<[Vec<u8>; 2]> {
+    fn encode(&self) -> Attempt<[Vec<u8>; 2]> {
         let mut state = self.state.borrow().clone();
         state.notes.doubts.clear();
         let memory = serde_json::to_vec(&*self.memory.borrow()).map_err(|error| Outcome::error(error.to_string()))?;
@@ -116,7 +129,7 @@ impl Dossier {
     }
 
     /// Writes the Secret if anything has changed.
-    pub async fn save(&self, cluster: &Cluster) -> Step<()> {
+    pub async fn save(&self, cluster: &Cluster) -> Attempt<()> {
         match digest(&self.encode()?) == self.saved.get() {
             true => Ok(()),
             false => self.store(cluster, None).await,
@@ -125,7 +138,7 @@ impl Dossier {
 
     /// With an `owner`, Kubernetes deletes the Secret after that. Until the end it has none, since a deletion in the
     /// foreground would take the state before the external object.
-    pub async fn store(&self, cluster: &Cluster, owner: Option<OwnerReference>) -> Step<()> {
+    pub async fn store(&self, cluster: &Cluster, owner: Option<OwnerReference>) -> Attempt<()> {
         self.state.borrow_mut().serial += 1;
         let parts = self.encode()?;
         let saved = digest(&parts);

@@ -38,6 +38,8 @@ pub struct Recall {
     /// Digests of the last status that was sent, and of what the API server made of it.
     pub status: Option<(u64, u64)>,
     pub failures: u32,
+    /// The error of the last write that failed.
+    pub write_error: Option<String>,
     pub reason: Option<Reason>,
 }
 

@@ -14,7 +14,7 @@ use super::cluster::Answer;
 use super::context::Context;
 use super::conventions::FINALIZER;
 use super::managed::{Key, Managed};
-use super::outcome::Step;
+use super::outcome::Attempt;
 use crate::Kind;
 
 pub struct Handle<'c> {
@@ -57,7 +57,7 @@ impl<'c> Handle<'c> {
         }
     }
 
-    pub async fn edit(&self, edit: Edit) -> Step<()> {
+    pub async fn edit(&self, edit: Edit) -> Attempt<()> {
         let _turn = self.turn.lock().await;
         let mut expected = Managed::clone(&self.view());
         let mut metadata = json!({"uid": expected.uid});
@@ -79,7 +79,7 @@ impl<'c> Handle<'c> {
     }
 
     /// Replaces the whole status, so that nothing of an earlier external object stays in it.
-    pub async fn set_status(&self, status: Json) -> Step<()> {
+    pub async fn set_status(&self, status: Json) -> Attempt<()> {
         let _turn = self.turn.lock().await;
         let expected = Managed { status: Rc::new(status.clone()), ..Managed::clone(&self.view()) };
         let (uid_path, status_path) =
@@ -94,7 +94,7 @@ impl<'c> Handle<'c> {
         self.absorb(expected, answer)
     }
 
-    fn absorb(&self, expected: Managed, answer: Answer<DynamicObject>) -> Step<()> {
+    fn absorb(&self, expected: Managed, answer: Answer<DynamicObject>) -> Attempt<()> {
         let answer = answer.inspect_err(|error| self.is_stale.update(|is_stale| is_stale || error.is_stale()))?;
         let latest = Rc::new(Managed::from(answer));
         let mut estate = self.context.estate.borrow_mut();

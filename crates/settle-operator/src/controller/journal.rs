@@ -1,19 +1,19 @@
 //! The engine's journal, kept in the cluster: a create's intent on the object, and results in its state Secret.
 
-use std::cell::{Ref, RefCell};
+use std::cell::Ref;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 use settle_address::ResourceInstance;
-use settle_engine::single::Instance;
-use settle_state::{Doubt, Journal, Record, State};
+use settle_lifecycle::single::Instance;
+use settle_state::{Doubt, DoubtCause, Journal, Record, State};
 use settle_syntax::Diagnostic;
 use settle_value::Value;
 
 use super::conventions::*;
 use super::dossier::Dossier;
 use super::handle::{Edit, Handle};
-use super::outcome::Step;
+use super::outcome::Attempt;
 
 /// The id of every `random_password`. Importing it would make that word the password.
 const PLACEHOLDER_ID: &str = "none";
@@ -21,8 +21,6 @@ const PLACEHOLDER_ID: &str = "none";
 pub struct ClusterJournal<'p> {
     pub handle: &'p Handle<'p>,
     pub dossier: &'p Dossier,
-    /// That of the proposal which is being carried out.
-    pub planned_id: RefCell<Option<String>>,
 }
 
 /// Records in memory only, for a look at another object.
@@ -43,14 +41,12 @@ impl ClusterJournal<'_> {
         let has_lost_state = !self.dossier.is_stored() && view.annotation(EXTERNAL_NAME).is_none();
         let doubt = match view.annotation(CREATE_PENDING) {
             _ if self.dossier.has_object() => None,
-            Some(_) if view.has_open_create() => Some("its create was sent and no result was recorded"),
-            Some(_) if has_lost_state && view.annotation(CREATE_SUCCEEDED).is_some() => {
-                Some("it was created, but its state Secret is gone")
-            }
+            Some(_) if view.has_open_create() => Some(DoubtCause::Unanswered),
+            Some(_) if has_lost_state && view.annotation(CREATE_SUCCEEDED).is_some() => Some(DoubtCause::StateLost),
             _ => None,
         };
         let since = view.moment(CREATE_PENDING).unwrap_or(Timestamp::UNIX_EPOCH);
-        let doubt = doubt.map(|cause| Doubt { since, cause: cause.to_owned() });
+        let doubt = doubt.map(|cause| Doubt { since, cause, id: view.annotation(PENDING_ID).map(str::to_owned) });
         Record::Doubt { instance: self.instance(), doubt }.apply_to(&mut self.dossier.state.borrow_mut());
     }
 
@@ -65,11 +61,10 @@ impl ClusterJournal<'_> {
         let name = self.handle.kind.name_argument.as_deref().and_then(|argument| value.get(argument));
         memory.name = name.and_then(|name| name.as_str()).map(str::to_owned);
         memory.incarnation += 1;
-        self.dossier.state.borrow_mut().notes.differences.clear();
     }
 
     /// An update can change the id, and the old one may come to name another's object.
-    pub async fn follow_id(&self, instance: &Instance, value: &Value) -> Step<()> {
+    pub async fn follow_id(&self, instance: &Instance, value: &Value) -> Attempt<()> {
         let (before, name) = (self.dossier.memory.borrow().external_name.clone(), external_name(instance, value));
         if name == before {
             return Ok(());
@@ -83,7 +78,7 @@ impl ClusterJournal<'_> {
     }
 
     /// Stores what has changed, and then brings the object's annotations and finalizer in line with that.
-    pub async fn publish(&self) -> Step<()> {
+    pub async fn publish(&self) -> Attempt<()> {
         if let Err(failure) = self.dossier.save(&self.handle.context.cluster).await {
             return self.name_unsaved_create().await.and(Err(failure));
         }
@@ -107,7 +102,7 @@ impl ClusterJournal<'_> {
     }
 
     /// If the state is never stored, the external name is all that leads to the new object.
-    async fn name_unsaved_create(&self) -> Step<()> {
+    async fn name_unsaved_create(&self) -> Attempt<()> {
         let name = self.dossier.memory.borrow().external_name.clone().filter(|_| self.dossier.has_unsaved_create.get());
         match name.is_some() && self.handle.view().annotation(EXTERNAL_NAME).is_none() {
             true => self.handle.edit(Edit { annotations: vec![(EXTERNAL_NAME, name)], finalizer: None }).await,
@@ -116,17 +111,17 @@ impl ClusterJournal<'_> {
     }
 
     /// The edit is conditional, so of two controllers that think they lead, only one sends the create.
-    async fn announce_create(&self, doubt: &Doubt) -> Step<()> {
+    async fn announce_create(&self, doubt: &Doubt) -> Attempt<()> {
         let annotations = vec![
             (CREATE_PENDING, Some(stamp(doubt.since))),
-            (PENDING_ID, self.planned_id.borrow().clone()),
+            (PENDING_ID, doubt.id.clone()),
             (CREATE_SUCCEEDED, None),
             (CREATE_FAILED, None),
         ];
         self.handle.edit(Edit { annotations, finalizer: Some(true) }).await
     }
 
-    async fn make_durable(&self) -> Step<()> {
+    async fn make_durable(&self) -> Attempt<()> {
         self.dossier.save(&self.handle.context.cluster).await?;
         match self.doubt() {
             Some(doubt) => self.announce_create(&doubt).await,

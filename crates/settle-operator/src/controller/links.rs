@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::conventions::{EXTERNAL_NAME, FINALIZER};
 use super::managed::{Key, Managed, Origin};
-use super::outcome::{Outcome, Step};
+use super::outcome::{Attempt, Outcome};
 use crate::Offer;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,7 +65,7 @@ impl Link {
 }
 
 /// The object that a reference names, if it is of an offered kind.
-pub fn offered_target(offer: &Offer, origin: &Origin) -> Step<Option<Key>> {
+pub fn offered_target(offer: &Offer, origin: &Origin) -> Attempt<Option<Key>> {
     let group = origin.api_version.as_deref().map(|it| it.split_once('/').map_or("", |(group, _)| group));
     let mut kinds = offer.kinds.iter().enumerate().filter(|(_, kind)| {
         kind.resource.kind == origin.kind && group.is_none_or(|group| group == kind.resource.group)

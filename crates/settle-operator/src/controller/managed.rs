@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::conventions::*;
-use super::outcome::{Outcome, Step};
+use super::outcome::{Attempt, Outcome};
 use crate::fields;
 
 /// An object of one of the offered kinds.
@@ -116,12 +116,12 @@ impl Managed {
         self.spec["providerConfigRef"]["name"].as_str().unwrap_or("default")
     }
 
-    pub fn references(&self) -> Step<Vec<Reference>> {
+    pub fn references(&self) -> Attempt<Vec<Reference>> {
         let references = Option::deserialize(&self.spec["references"]);
         references.map(Option::unwrap_or_default).map_err(|error| Outcome::error(format!("spec.references: {error}")))
     }
 
-    pub fn policies(&self) -> Step<Policies> {
+    pub fn policies(&self) -> Attempt<Policies> {
         let paused = |cause: String| Err(Outcome::new(Reason::Paused, format!("nothing is read or written {cause}")));
         if self.annotation(PAUSED) == Some("true") {
             return paused(format!("while the annotation {PAUSED} is \"true\""));
@@ -140,7 +140,7 @@ impl Managed {
 }
 
 impl Origin {
-    pub fn value_in<'t>(&self, target: &'t Managed) -> Step<&'t Json> {
+    pub fn value_in<'t>(&self, target: &'t Managed) -> Attempt<&'t Json> {
         let Self { kind, name, field_path, .. } = self;
         let within_status = field_path.strip_prefix("status.");
         let within_status = within_status.ok_or_else(|| Outcome::error("`fieldPath` has to start with `status.`"))?;

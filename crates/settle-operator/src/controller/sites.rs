@@ -8,7 +8,8 @@ use futures::future::join_all;
 use kube::api::{Patch, PatchParams};
 use serde::Deserialize;
 use serde_json::json;
-use settle_engine::single::Site;
+use settle_lifecycle::Build;
+use settle_lifecycle::single::Site;
 use settle_reconcile::ProviderBudget;
 use settle_value::{Marks, Value};
 use tokio::sync::Mutex;
@@ -17,7 +18,7 @@ use super::context::Context;
 use super::conventions::{FINALIZER, IN_USE_FINALIZER};
 use super::links::Link;
 use super::managed::Managed;
-use super::outcome::{Outcome, Step};
+use super::outcome::{Attempt, Outcome};
 use crate::fields::{self, SecretKeyRef};
 
 /// Not every provider's schema calls its credentials sensitive.
@@ -40,7 +41,7 @@ pub struct Station {
 }
 
 impl Context {
-    pub async fn station(&self, user: &Managed) -> Step<Station> {
+    pub async fn station(&self, user: &Managed) -> Attempt<Station> {
         let name = user.provider_config();
         let arguments = self.provider_arguments(name, self.guarded_config(name, user).await?).await?;
         let mut current = self.sites.current.borrow_mut();
@@ -48,8 +49,9 @@ impl Context {
         if let Some(known) = known.clone().filter(|known| known.site.arguments == arguments) {
             return Ok(known);
         }
-        let (source, settings) = (self.offer.source.clone(), self.settings.clone());
-        let site = Rc::new(Site::new(source, self.factory.clone(), arguments, settings, self.parallelism));
+        let (source, schemas) = (self.offer.source.clone(), self.offer.schemas.clone());
+        let build = Build { source, factory: self.factory.clone(), schemas };
+        let site = Rc::new(Site::new(build, arguments, self.settings.clone(), self.parallelism));
         let station = Station { site, budget: known.as_ref().map(|known| known.budget.clone()).unwrap_or_default() };
         if let Some(known) = known {
             tracing::info!(provider_config = name, "the credentials have changed");
@@ -59,7 +61,7 @@ impl Context {
         Ok(station)
     }
 
-    async fn provider_arguments(&self, name: &str, config: Option<Rc<Managed>>) -> Step<Value> {
+    async fn provider_arguments(&self, name: &str, config: Option<Rc<Managed>>) -> Attempt<Value> {
         let block = self.offer.schemas.provider();
         let at_fault = |cause: String| Outcome::error(format!("the ProviderConfig `{name}`: {cause}"));
         let json = match config.as_ref().map(|config| &config.spec["credentials"]) {
@@ -81,7 +83,7 @@ impl Context {
     }
 
     /// A ProviderConfig has its finalizer before anything is created with it.
-    async fn guarded_config(&self, name: &str, user: &Managed) -> Step<Option<Rc<Managed>>> {
+    async fn guarded_config(&self, name: &str, user: &Managed) -> Attempt<Option<Rc<Managed>>> {
         let _turn = self.sites.guarding.lock().await;
         let Some(config) = self.sites.configs.borrow().get(name).cloned() else { return Ok(None) };
         if config.is_deleted && !user.has_finalizer(FINALIZER) {
@@ -94,7 +96,7 @@ impl Context {
     }
 
     /// Lets a deleted ProviderConfig go, once the last object that needs its credentials has gone.
-    pub async fn release_provider_configs(&self) -> Step<()> {
+    pub async fn release_provider_configs(&self) -> Attempt<()> {
         let configs: Vec<Rc<Managed>> = self.sites.configs.borrow().values().cloned().collect();
         for config in configs.iter().filter(|config| config.is_deleted && config.has_finalizer(IN_USE_FINALIZER)) {
             // A pass that is under way may be about to create.
@@ -107,7 +109,7 @@ impl Context {
         Ok(())
     }
 
-    async fn mark_in_use(&self, config: &Managed, is_in_use: bool) -> Step<()> {
+    async fn mark_in_use(&self, config: &Managed, is_in_use: bool) -> Attempt<()> {
         let others = config.finalizers.iter().map(String::as_str).filter(|name| *name != IN_USE_FINALIZER);
         let finalizers: Vec<&str> = others.chain(is_in_use.then_some(IN_USE_FINALIZER)).collect();
         let patch = Patch::Merge(json!({"metadata": {"resourceVersion": config.version, "finalizers": finalizers}}));
@@ -142,10 +144,9 @@ impl Sites {
         let unnamed: Vec<_> = self.current.borrow_mut().extract_if(.., |name, _| !is_named(name)).collect();
         self.retired.borrow_mut().extend(unnamed.into_iter().map(|(_, station)| station.site));
         let unused: Vec<_> = self.retired.borrow_mut().extract_if(.., |site| Rc::strong_count(site) == 1).collect();
-        join_all(unused.iter().map(|site| site.processes.shut_down())).await;
+        join_all(unused.iter().map(|site| site.pool.shut_down())).await;
         for site in self.all() {
-            site.restore_pace();
-            site.processes.tidy().await;
+            site.pool.tidy().await;
         }
     }
 }

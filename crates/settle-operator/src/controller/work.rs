@@ -60,10 +60,10 @@ pub async fn work(context: &Context) {
     if timeout(GRACE, &mut drained).await.is_err() {
         tracing::warn!("calls are still in progress, so the providers are asked to stop");
         let sites = context.sites.all();
-        let interrupted = join_all(sites.iter().map(|site| site.processes.interrupt()));
+        let interrupted = join_all(sites.iter().map(|site| site.pool.interrupt()));
         drop(timeout(GRACE_AFTER_INTERRUPT, futures::future::join(interrupted, drained)).await);
     }
-    join_all(context.sites.all().iter().map(|site| site.processes.shut_down())).await;
+    join_all(context.sites.all().iter().map(|site| site.pool.shut_down())).await;
 }
 
 async fn run_pass(context: &Context, key: Key, object: Rc<Managed>, recall: Recall) {

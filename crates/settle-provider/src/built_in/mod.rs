@@ -11,6 +11,7 @@ use settle_value::{Str, Type, Value};
 use crate::{
     ApplyRequest, Block, Capabilities, Changed, FunctionSchema, ImportKey, Kind, MoveRequest, Object, Parameter,
     PlanRequest, Problem, Provider, ProviderFactory, Reply, ResourceSchema, ResourceType, Schemas, StoredAttributes,
+    WriteReply, Written,
 };
 
 /// Each function with the type of its one parameter and of its result.
@@ -137,8 +138,9 @@ impl Provider for BuiltIn {
         ))
     }
 
-    async fn apply(&self, _ty: &ResourceType, request: ApplyRequest<'_>) -> Reply<Changed> {
-        Reply::ok(terraform_data::apply(request.planned.value.without_deep_marks()))
+    async fn apply(&self, _ty: &ResourceType, request: ApplyRequest<'_>) -> WriteReply {
+        let object = terraform_data::apply(request.planned.value.without_deep_marks()).object;
+        WriteReply { written: Written::of(object, false), problems: Vec::new() }
     }
 
     async fn import(&self, ty: &ResourceType, key: ImportKey<'_>) -> Reply<Vec<Object>> {

@@ -8,7 +8,7 @@ use settle_value::Str;
 
 use super::protocol::{Protocol, wire};
 use super::schema_decoding;
-use crate::{Block, Capabilities, FunctionSchema, FunctionText, Kind, ResourceSchema, Schemas};
+use crate::{Block, Capabilities, FunctionSchema, FunctionText, Functions, Kind, ResourceSchema, Schemas};
 
 pub struct Catalog {
     /// Each process must be asked for its schemas, because that is when it sets itself up.
@@ -19,7 +19,7 @@ pub struct Catalog {
     managed: Types,
     data: Types,
     ephemeral: Types,
-    functions: BTreeMap<Str, Arc<FunctionSchema>>,
+    functions: Functions,
     signatures: BTreeMap<String, wire::Signature>,
     capabilities: Capabilities,
 }
@@ -37,9 +37,6 @@ impl Catalog {
         let protocol = if description.is_protocol_6 { Protocol::V6 } else { Protocol::V5 };
         let schemas = description.schemas.unwrap_or_default();
         let abilities = schemas.abilities.unwrap_or_default();
-        let functions = schemas.functions.iter().map(|(name, signature)| {
-            schema_decoding::function(signature).map(|function| (name.as_str().into(), Arc::new(function)))
-        });
         let provider_meta = schemas.provider_meta.and_then(|schema| schema.block);
         Ok(Self {
             needs_schema_call: !abilities.works_without_schema_call,
@@ -49,7 +46,7 @@ impl Catalog {
             managed: index(schemas.managed, description.identities.unwrap_or_default().managed),
             data: index(schemas.data, BTreeMap::new()),
             ephemeral: index(schemas.ephemeral, BTreeMap::new()),
-            functions: functions.collect::<Result<_, _>>()?,
+            functions: schema_decoding::functions(&schemas.functions)?,
             signatures: schemas.functions,
             capabilities: Capabilities { plans_destroy: abilities.plans_destroy, moves_state: abilities.moves_state },
         })

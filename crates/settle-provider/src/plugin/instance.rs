@@ -10,10 +10,11 @@ use settle_value::{Path, Step, Value};
 use super::catalog::Catalog;
 use super::connection::Connection;
 use super::protocol::{Method, wire};
+use super::schema_decoding;
 use super::values::{self, decode, decode_identity, decode_object, encode, encode_identity, encode_stored};
 use crate::{
-    ApplyRequest, Changed, FunctionSchema, ImportKey, Kind, Lease, MoveRequest, Object, PlanRequest, Problem, Provider,
-    Reply, ResourceType, Schemas, StoredAttributes,
+    ApplyRequest, Changed, FunctionSchema, Functions, ImportKey, Kind, Lease, MoveRequest, Object, PlanRequest,
+    Problem, Provider, Reply, ResourceType, Schemas, StoredAttributes, WriteReply, Written,
 };
 
 /// Providers switch features on by this, so it names the release that settle stands in for.
@@ -152,7 +153,7 @@ impl Provider for Instance {
         .await
     }
 
-    async fn apply(&self, ty: &ResourceType, request: ApplyRequest<'_>) -> Reply<Changed> {
+    async fn apply(&self, ty: &ResourceType, request: ApplyRequest<'_>) -> WriteReply {
         let call = wire::ApplyCall {
             type_name: ty.name.to_string(),
             prior: body(request.prior, ty),
@@ -162,21 +163,15 @@ impl Provider for Instance {
             provider_meta: self.provider_meta(ty),
             identity: encode_identity(request.planned.identity.as_ref(), ty),
         };
-        self.ask(Method::Apply, call, |reply: wire::ApplyReply| {
-            // Even beside an error, an object says what now exists.
-            let has_object = reply.value.is_some();
-            let changed = decode_object(ty, reply.value, reply.private, reply.identity).map(|object| Changed {
-                object,
-                requires_replace: Vec::new(),
-                is_legacy: reply.is_legacy,
-            });
-            if has_object {
-                with_value(values::problems(reply.remarks), changed)
-            } else {
-                answer(reply.remarks, || changed)
-            }
-        })
-        .await
+        let reply: wire::ApplyReply = match self.connection.call(Method::Apply, call).await {
+            Ok(reply) => reply,
+            Err(problem) => return WriteReply { written: Written::NoAnswer, problems: vec![problem] },
+        };
+        let mut problems = values::problems(reply.remarks);
+        // Even beside an error, an object says what now exists.
+        let decoded = decode_object(ty, reply.value, reply.private, reply.identity).map_err(|it| problems.push(it));
+        let written = decoded.map_or(Written::Unreadable, |object| Written::of(object, reply.is_legacy));
+        WriteReply { written, problems }
     }
 
     async fn import(&self, ty: &ResourceType, key: ImportKey<'_>) -> Reply<Vec<Object>> {
@@ -268,6 +263,16 @@ impl Provider for Instance {
 
     async fn close_ephemeral(&self, ty: &ResourceType, lease: &Lease) -> Reply<()> {
         self.ask(Method::Close, lease_call(ty, lease), only_remarks).await
+    }
+
+    async fn functions(&self) -> Reply<Functions> {
+        let reply: wire::FunctionsReply =
+            match self.connection.call_if_offered(Method::Functions, wire::Nothing {}).await {
+                Ok(reply) => reply.unwrap_or_default(),
+                Err(problem) => return Reply::failed(problem),
+            };
+        let unreadable = |reason| Problem::error("the provider's list of functions cannot be read", reason);
+        answer(reply.remarks, || schema_decoding::functions(&reply.functions).map_err(unreadable))
     }
 
     async fn call_function(&self, name: &str, schema: &FunctionSchema, arguments: &[Value]) -> Reply<Value> {

@@ -8,8 +8,8 @@ use settle_value::{Str, Type, json};
 
 use super::protocol::{Protocol, wire};
 use crate::{
-    Attribute, Block, Description, FunctionSchema, FunctionText, IdentitySchema, NestedBlock, Nesting, Parameter,
-    ResourceSchema,
+    Attribute, Block, Description, FunctionSchema, FunctionText, Functions, IdentitySchema, NestedBlock, Nesting,
+    Parameter, ResourceSchema,
 };
 
 /// Nested attributes are decoded level by level, so the protobuf library's own limit does not see their depth.
@@ -37,7 +37,11 @@ pub fn block(schema: &wire::BlockSchema, protocol: Protocol) -> Result<Block, St
     Ok(block)
 }
 
-pub fn function(signature: &wire::Signature) -> Result<FunctionSchema, String> {
+pub fn functions(signatures: &BTreeMap<String, wire::Signature>) -> Result<Functions, String> {
+    signatures.iter().map(|(name, signature)| Ok((name.as_str().into(), function(signature)?.into()))).collect()
+}
+
+fn function(signature: &wire::Signature) -> Result<FunctionSchema, String> {
     let parameter = |parameter: &wire::SignatureParameter| {
         let wire::SignatureParameter { name, type_json, allows_null, allows_unknown, .. } = parameter.clone();
         ty(&type_json).map(|ty| Parameter { name, ty, allows_null, allows_unknown })

@@ -1,7 +1,7 @@
 //! What the engine does during a pass, into the log, the metrics and the histories of writes.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use settle_engine::{Action, Activity, Event, Observer, Plan};
@@ -10,13 +10,14 @@ use settle_state::ObjectAddress;
 use super::FolderMetrics;
 use super::allowance::{Allowance, Write};
 use super::narrowing::writes;
+use super::news::News;
 
 pub(super) struct Recorder {
     pub allowance: RefCell<Allowance>,
+    pub news: RefCell<News>,
     metrics: FolderMetrics,
-    /// The writes that were allowed in this pass and have not succeeded, and those that have.
+    /// The writes that were allowed in this pass and have not ended.
     expected: RefCell<BTreeMap<ObjectAddress, Write>>,
-    done: RefCell<BTreeSet<ObjectAddress>>,
     writes_in_pass: Cell<u64>,
 }
 
@@ -34,24 +35,19 @@ pub(super) fn action_name(action: Action) -> &'static str {
 
 impl Recorder {
     pub fn new(metrics: FolderMetrics) -> Self {
-        let (allowance, expected, done, writes_in_pass) = Default::default();
-        Self { allowance, metrics, expected, done, writes_in_pass }
+        let (allowance, expected, writes_in_pass) = Default::default();
+        Self { news: RefCell::new(News::new(metrics.folder())), allowance, metrics, expected, writes_in_pass }
     }
 
     pub fn begin_pass(&self) {
         self.allowance.borrow_mut().drop_lapsed(Timestamp::now());
         self.expected.take();
-        self.done.take();
         self.writes_in_pass.take();
     }
 
     /// Takes note of a plan that is about to be carried out.
     pub fn expect(&self, plan: &Plan) {
         self.expected.borrow_mut().extend(writes(plan).map(|change| (change.address.clone(), Write::of(change, plan))));
-    }
-
-    pub fn has_written(&self, address: &ObjectAddress) -> bool {
-        self.done.borrow().contains(address)
     }
 
     pub fn writes_in_pass(&self) -> u64 {
@@ -97,7 +93,6 @@ impl Recorder {
             self.allowance.borrow_mut().record(&address.instance, write, Timestamp::now(), succeeded);
         }
         expected.remove(address);
-        self.done.borrow_mut().extend(succeeded.then(|| address.clone()));
     }
 }
 
@@ -107,6 +102,7 @@ impl Observer for Recorder {
         match event {
             Event::Finished { address, activity, .. } => self.ended(&address, activity, true),
             Event::Failed { address, activity } => self.ended(&address, activity, false),
+            Event::Error(error) => self.news.borrow_mut().tell_at_once(&error),
             Event::Started { address, activity, .. } => tracing::debug!(folder, %address, ?activity, "began"),
             Event::Retrying { address, reason, wait } => {
                 self.metrics.note_retry();

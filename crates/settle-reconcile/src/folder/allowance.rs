@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use settle_address::{ProviderInstance, ResourceInstance};
-use settle_converge::{LoopLimits, decided_changes};
+use settle_converge::{LoopLimits, Settings, decided_changes};
 use settle_engine::{Action, Change, Plan, Reason, Remark};
 use settle_state::ObjectAddress;
 
@@ -17,6 +17,8 @@ pub(super) enum Wait {
     Approval,
     /// An earlier create went unanswered.
     Doubt,
+    /// Its type acts, and a write of these very values has failed.
+    FailedAct,
     Limit(Refusal),
     /// It cannot go without another change that waits, which is named where it is known.
     Behind(Option<ResourceInstance>),
@@ -26,7 +28,10 @@ pub(super) type Waits = BTreeMap<ObjectAddress, Wait>;
 
 #[derive(Default)]
 pub(super) struct Allowance {
-    pub limits: LoopLimits,
+    limits: LoopLimits,
+    /// The writes that have failed, each with the digest of its configuration if that was known. The next
+    /// pass keeps those of types that act.
+    failed_acts: BTreeMap<ResourceInstance, Option<String>>,
     histories: BTreeMap<ResourceInstance, WriteHistory>,
     budgets: BTreeMap<ProviderInstance, ProviderBudget>,
 }
@@ -36,6 +41,7 @@ pub(super) struct Write {
     pub action: Action,
     pub provider: ProviderInstance,
     pub intended: IntendedWrite,
+    config_digest: Option<String>,
 }
 
 /// Whether a change does something to an object, or takes one out of the state.
@@ -53,18 +59,36 @@ impl Write {
             _ => change.replace_paths.clone(),
         };
         let paths = paths.iter().filter(|path| !path.is_empty()).map(ToString::to_string).collect();
-        Self { action: change.action, provider: change.provider.clone(), intended: IntendedWrite { wish, paths } }
+        Self {
+            action: change.action,
+            provider: change.provider.clone(),
+            intended: IntendedWrite { wish, paths },
+            config_digest: change.config_digest.clone(),
+        }
     }
 }
 
 impl Allowance {
+    /// Takes in the settings of a pass. A failed act stays barred only while its plan still asks for the same.
+    pub fn prepare(&mut self, settings: &Settings, plan: &Plan) {
+        self.limits = settings.loops;
+        self.failed_acts.retain(|instance, digest| {
+            let change = plan.position_of(instance).map(|position| &plan.changes[position]);
+            settings.acts(&instance.resource.type_name)
+                && change.is_some_and(|it| is_write(it) && it.config_digest == *digest)
+        });
+    }
+
     /// The changes that must wait for a reason of their own.
     pub fn refusals(&self, plan: &Plan, allows_destroy: bool, now: Timestamp) -> Waits {
         // The writes of one plan are spent on trial, so that together they stay within a provider's budget.
         let mut budgets = self.budgets.clone();
         let mut refusal = |change: &Change| {
-            if change.remarks.iter().any(|remark| matches!(remark, Remark::InDoubt(_))) {
+            if change.doubt().is_some() {
                 return Some(Wait::Doubt);
+            }
+            if self.failed_acts.contains_key(&change.address.instance) {
+                return Some(Wait::FailedAct);
             }
             if gives_up_object(change) && !allows_destroy {
                 return Some(Wait::Approval);
@@ -84,6 +108,9 @@ impl Allowance {
         let history = self.histories.entry(instance.clone()).or_default();
         history.charge(budget, &self.limits, now);
         history.record(&write.intended, &self.limits, now, succeeded);
+        if !succeeded {
+            self.failed_acts.insert(instance.clone(), write.config_digest.clone());
+        }
     }
 
     pub fn drop_lapsed(&mut self, now: Timestamp) {

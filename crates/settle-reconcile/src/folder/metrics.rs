@@ -11,8 +11,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::pass::{Outcome, Report};
-use super::standing::Cause;
+use super::pass::{Ending, Report};
+use super::remainder::Cause;
 use crate::Health;
 
 type Labels = Vec<(&'static str, String)>;
@@ -75,7 +75,7 @@ impl Metrics {
     /// Adds a folder, with its counters at zero so that their first increase shows in a rate.
     pub fn of_folder(&self, folder: &str) -> FolderMetrics {
         let metrics = FolderMetrics { all: self.clone(), folder: folder.to_owned() };
-        for outcome in Outcome::ALL {
+        for outcome in Ending::ALL {
             drop(self.passes.get_or_create(&metrics.labels([("outcome", outcome.name())])));
         }
         for action in ["create", "update", "delete", "forget"] {
@@ -103,20 +103,20 @@ impl FolderMetrics {
 
     pub(super) fn note_pass(&self, report: &Report, elapsed: Duration, failures: u32) {
         let (all, labels) = (&self.all, self.labels([]));
-        if let Some(standing) = &report.standing {
-            all.objects.get_or_create(&labels).set(standing.objects as i64);
+        if let Some(remainder) = &report.remainder {
+            all.objects.get_or_create(&labels).set(remainder.objects as i64);
             for cause in Cause::ALL {
-                let count = standing.unsettled.values().filter(|other| **other == cause).count();
+                let count = remainder.unsettled.values().filter(|other| **other == cause).count();
                 all.unsettled.get_or_create(&self.labels([("reason", cause.name())])).set(count as i64);
             }
         }
         match report.outcome {
-            Outcome::Settled | Outcome::Unsettled => {
+            Ending::Settled | Ending::Unsettled => {
                 all.last_success.get_or_create(&labels).set(Timestamp::now().as_second());
                 self.set_ready(true);
             }
-            Outcome::Failed => self.set_ready(false),
-            Outcome::Locked | Outcome::Abandoned => {}
+            Ending::Failed => self.set_ready(false),
+            Ending::Locked | Ending::Abandoned => {}
         }
         all.failures_in_a_row.get_or_create(&labels).set(failures.into());
         all.pass_seconds.get_or_create(&labels).observe(elapsed.as_secs_f64());

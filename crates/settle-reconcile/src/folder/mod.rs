@@ -6,7 +6,7 @@ mod metrics;
 mod narrowing;
 mod news;
 mod pass;
-mod standing;
+mod remainder;
 mod watch;
 
 use std::cell::RefCell;
@@ -16,7 +16,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use settle_engine::{Observer, Processes, Setup};
+use settle_engine::{Observer, Run};
+use settle_lifecycle::ProviderPool;
 use settle_state::Ledger;
 use settle_syntax::Diagnostics;
 use tokio::time::Instant;
@@ -24,8 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::activity::Recorder;
 pub use self::metrics::{FolderMetrics, Metrics};
-use self::news::News;
-use self::pass::{Outcome, Pass, Report};
+use self::pass::{Ending, Pass, Report};
 pub use self::watch::Watch;
 use crate::{backoff, jittered};
 
@@ -36,10 +36,11 @@ const SHORTEST_WAIT_FOR_LIMIT: Duration = Duration::from_secs(1);
 const FAILURES_BEFORE_RESTART: u32 = 3;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Policy {
+pub struct LoopOptions {
     pub interval: Duration,
     pub allows_destroy: bool,
     pub only_observes: bool,
+    pub parallelism: Option<usize>,
 }
 
 /// A root module on disk, with its backend and its installed providers.
@@ -56,46 +57,49 @@ pub struct Request<'a> {
     /// Is to be told of each file before that is read.
     pub watch: &'a Watch,
     pub only_observes: bool,
+    pub pool: Rc<ProviderPool>,
     pub observer: Rc<dyn Observer>,
     pub stop: CancellationToken,
 }
 
 pub struct Opened {
-    pub setup: Setup,
+    pub run: Run,
     pub ledger: Ledger,
-    /// The installed providers are not those of the last pass.
-    pub has_other_providers: bool,
 }
 
 pub struct Loop<F> {
     folder: F,
-    policy: Policy,
+    options: LoopOptions,
     stop: CancellationToken,
     watch: Watch,
-    processes: Rc<Processes>,
+    pool: Rc<ProviderPool>,
     recorder: Rc<Recorder>,
     inhabited: RefCell<Option<String>>,
-    news: News,
     metrics: FolderMetrics,
     /// Passes in a row that have failed, and that have found the state locked.
     failures: u32,
     lockouts: u32,
-    last_outcome: Option<Outcome>,
+    last_outcome: Option<Ending>,
 }
 
 impl<F: Folder> Loop<F> {
-    pub fn new(folder: F, path: PathBuf, policy: Policy, metrics: FolderMetrics, stop: CancellationToken) -> Self {
+    pub fn new(
+        folder: F,
+        path: PathBuf,
+        options: LoopOptions,
+        metrics: FolderMetrics,
+        stop: CancellationToken,
+    ) -> Self {
         Self {
             watch: Watch::new(path),
-            processes: Rc::default(),
+            pool: ProviderPool::new(options.parallelism),
             recorder: Rc::new(Recorder::new(metrics.clone())),
             inhabited: RefCell::default(),
-            news: News::new(metrics.folder()),
             failures: 0,
             lockouts: 0,
             last_outcome: None,
             folder,
-            policy,
+            options,
             stop,
             metrics,
         }
@@ -103,22 +107,23 @@ impl<F: Folder> Loop<F> {
 
     /// Runs until it is stopped, and then ends its providers.
     pub async fn run(mut self) {
-        let (folder, Policy { interval, allows_destroy, only_observes }) = (self.metrics.folder(), self.policy);
+        let (folder, LoopOptions { interval, allows_destroy, only_observes, .. }) =
+            (self.metrics.folder(), self.options);
         let interval_seconds = interval.as_secs_f64();
         tracing::info!(folder, interval_seconds, allow_destroy = allows_destroy, observe = only_observes, "started");
         while !self.stop.is_cancelled() {
             let started = Instant::now();
             let report = self.pass().await;
             let wait = self.conclude(&report, started.elapsed());
-            if report.outcome == Outcome::Failed && self.failures.is_multiple_of(FAILURES_BEFORE_RESTART) {
-                self.processes.shut_down().await;
+            if report.outcome == Ending::Failed && self.failures.is_multiple_of(FAILURES_BEFORE_RESTART) {
+                self.pool.shut_down().await;
             }
             if self.stop.run_until_cancelled(self.watch.wait_for_edit(wait)).await == Some(true) {
                 tracing::info!(folder = self.metrics.folder(), "files changed");
                 self.failures = 0;
             }
         }
-        self.processes.shut_down().await;
+        self.pool.shut_down().await;
         tracing::info!(folder = self.metrics.folder(), "stopped");
     }
 
@@ -128,9 +133,9 @@ impl<F: Folder> Loop<F> {
         // An engine that cannot write its journal cancels its token, which must end that pass alone.
         let stop = self.stop.child_token();
         let pass = Pass {
-            policy: self.policy,
+            options: self.options,
             watch: &self.watch,
-            processes: &self.processes,
+            pool: &self.pool,
             recorder: &self.recorder,
             stop: &stop,
             inhabited: &self.inhabited,
@@ -138,11 +143,11 @@ impl<F: Folder> Loop<F> {
         let mut report = pass.run(&mut self.folder).await;
         report.diagnostics.extend(self.folder.take_warnings());
         if stop.is_cancelled() {
-            self.processes.shut_down().await;
+            self.pool.shut_down().await;
         }
-        self.processes.tidy().await;
-        if self.stop.is_cancelled() && report.outcome == Outcome::Failed {
-            report.outcome = Outcome::Abandoned;
+        self.pool.tidy().await;
+        if self.stop.is_cancelled() && report.outcome == Ending::Failed {
+            report.outcome = Ending::Abandoned;
         }
         report
     }
@@ -150,14 +155,14 @@ impl<F: Folder> Loop<F> {
     /// Reports a pass, and returns how long to wait for the next.
     fn conclude(&mut self, report: &Report, elapsed: Duration) -> Duration {
         let outcome = report.outcome;
-        self.lockouts = if outcome == Outcome::Locked { self.lockouts.saturating_add(1) } else { 0 };
+        self.lockouts = if outcome == Ending::Locked { self.lockouts.saturating_add(1) } else { 0 };
         match outcome {
-            Outcome::Failed => self.failures = self.failures.saturating_add(1),
-            Outcome::Settled | Outcome::Unsettled => self.failures = 0,
-            Outcome::Locked | Outcome::Abandoned => {}
+            Ending::Failed => self.failures = self.failures.saturating_add(1),
+            Ending::Settled | Ending::Unsettled => self.failures = 0,
+            Ending::Locked | Ending::Abandoned => {}
         }
         let wait = self.next_wait(report);
-        self.news.tell(report);
+        self.recorder.news.borrow_mut().tell(report);
 
         let (folder, writes) = (self.metrics.folder(), self.recorder.writes_in_pass());
         let (seconds, next_in_seconds) = (rounded_seconds(elapsed), rounded_seconds(wait));
@@ -172,13 +177,13 @@ impl<F: Folder> Loop<F> {
 
     fn next_wait(&self, report: &Report) -> Duration {
         let jitter = fastrand::f64();
-        let interval = jittered(self.policy.interval, jitter);
+        let interval = jittered(self.options.interval, jitter);
         match report.outcome {
-            Outcome::Failed => backoff(self.failures, jitter),
-            Outcome::Locked => backoff(self.lockouts, jitter).min(jittered(LONGEST_WAIT_FOR_LOCK, jitter)),
-            Outcome::Abandoned => backoff(1, jitter),
-            Outcome::Settled | Outcome::Unsettled => {
-                let until = report.standing.as_ref().and_then(|standing| standing.first_limit_to_end());
+            Ending::Failed => backoff(self.failures, jitter),
+            Ending::Locked => backoff(self.lockouts, jitter).min(jittered(LONGEST_WAIT_FOR_LOCK, jitter)),
+            Ending::Abandoned => backoff(1, jitter),
+            Ending::Settled | Ending::Unsettled => {
+                let until = report.remainder.as_ref().and_then(|remainder| remainder.first_limit_to_end());
                 let remaining =
                     until.map(|until| until.duration_since(Timestamp::now()).try_into().unwrap_or_default());
                 remaining.map_or(interval, |remaining: Duration| interval.min(remaining.max(SHORTEST_WAIT_FOR_LIMIT)))

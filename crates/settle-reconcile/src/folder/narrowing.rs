@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use settle_address::{ResourceInstance, ResourcePath, Target};
-use settle_engine::{Action, Change, Engine, Plan, PlanOptions, Reason, Remark};
+use settle_engine::{Action, Change, Plan, PlanOptions, Reason, Remark, Run};
 use settle_state::{ObjectAddress, State};
 use settle_syntax::{Diagnostic, Diagnostics};
 
@@ -15,14 +15,14 @@ use super::allowance::{Wait, Waits, is_write};
 /// Those plans start from the state that the whole plan has refreshed, so no object is read twice, and moves and
 /// imports are behind them.
 pub(super) async fn narrow<'p>(
-    engine: &Engine,
+    run: &Run,
     whole: &'p Plan,
     waits: &mut Waits,
     refusals: impl Fn(&Plan) -> Waits,
 ) -> Result<Cow<'p, Plan>, Diagnostics> {
     let (mut plan, mut excluded) = (Cow::Borrowed(whole), BTreeSet::new());
     loop {
-        add_entangled(engine, whole, waits);
+        add_entangled(run, whole, waits);
         let forbidden: Vec<&ObjectAddress> =
             writes(&plan).map(|change| &change.address).filter(|address| waits.contains_key(address)).collect();
         let Some(first) = forbidden.first() else { return Ok(plan) };
@@ -31,7 +31,7 @@ pub(super) async fn narrow<'p>(
             return Err(error.help("nothing was written; run `settle apply` to review the whole plan").into());
         }
         excluded.extend(forbidden.iter().map(|address| address.instance.clone()));
-        let rest = plan_without(engine, whole, &excluded).await?;
+        let rest = plan_without(run, whole, &excluded).await?;
         for (address, wait) in refusals(&rest).into_iter().chain(departures(whole, &rest)) {
             waits.entry(address).or_insert(wait);
         }
@@ -58,15 +58,11 @@ pub(super) fn writes(plan: &Plan) -> impl Iterator<Item = &Change> {
 }
 
 /// Its warnings are dropped: the whole plan has given them all.
-async fn plan_without(
-    engine: &Engine,
-    whole: &Plan,
-    excluded: &BTreeSet<ResourceInstance>,
-) -> Result<Plan, Diagnostics> {
+async fn plan_without(run: &Run, whole: &Plan, excluded: &BTreeSet<ResourceInstance>) -> Result<Plan, Diagnostics> {
     let excludes = excluded.iter().cloned().map(Target::Resource).collect();
     let options = PlanOptions { skip_refresh: true, excludes, ..whole.options.clone() };
     let mut diagnostics = Diagnostics::default();
-    let Some(mut plan) = engine.plan(&whole.prior, options, &mut diagnostics).await else {
+    let Some(mut plan) = run.plan(&whole.prior, options, &mut diagnostics).await else {
         return Err(diagnostics.into_iter().filter(Diagnostic::is_error).collect());
     };
     // A further round takes these options, and has yet to read what was deferred.
@@ -84,7 +80,7 @@ fn departures(whole: &Plan, rest: &Plan) -> Waits {
 }
 
 /// Adds the changes that would do harm without one that waits, although they do not depend on it.
-fn add_entangled(engine: &Engine, whole: &Plan, waits: &mut Waits) {
+fn add_entangled(run: &Run, whole: &Plan, waits: &mut Waits) {
     loop {
         // A trigger fires only in the plan that changes it, so the replacement would be lost for good.
         let mut triggers = BTreeMap::new();
@@ -93,7 +89,8 @@ fn add_entangled(engine: &Engine, whole: &Plan, waits: &mut Waits) {
         for change in writes(whole).filter(|change| waits.contains_key(&change.address)) {
             let waiting = &change.address.instance;
             if change.reason == Some(Reason::ReplaceByTriggers) {
-                triggers.extend(engine.triggers_of(waiting).into_iter().map(|it| ((&waiting.module, it), waiting)));
+                triggers
+                    .extend(run.program.triggers_of(waiting).into_iter().map(|it| ((&waiting.module, it), waiting)));
             }
             let stored = whole.prior.objects.get(&change.address);
             in_use.extend(stored.iter().flat_map(|object| object.dependencies.iter()).map(|block| (block, waiting)));

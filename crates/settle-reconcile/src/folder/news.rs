@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use settle_syntax::Diagnostic;
 
-use super::pass::{Outcome, Report};
-use super::standing::Notice;
+use super::pass::{Ending, Report};
+use super::remainder::Notice;
 
 pub(super) struct News {
     folder: String,
@@ -20,6 +20,13 @@ impl News {
         Self { folder: folder.to_owned(), known: BTreeSet::new(), obstacles: BTreeSet::new() }
     }
 
+    /// For an error that has just happened. The pass's report will have it too.
+    pub fn tell_at_once(&mut self, error: &Diagnostic) {
+        if !self.obstacles.contains(&key_of(error)) && self.known.insert(key_of(error)) {
+            log_diagnostic(&self.folder, error);
+        }
+    }
+
     pub fn tell(&mut self, report: &Report) {
         let mut found = BTreeSet::new();
         let mut is_new = |key: String| {
@@ -28,19 +35,19 @@ impl News {
         };
         for diagnostic in report.diagnostics.iter().filter(|diagnostic| is_new(key_of(diagnostic))) {
             match report.outcome {
-                Outcome::Locked if diagnostic.is_error() => log_lock(&self.folder, diagnostic),
+                Ending::Locked if diagnostic.is_error() => log_lock(&self.folder, diagnostic),
                 _ => log_diagnostic(&self.folder, diagnostic),
             }
         }
-        for notice in report.standing.iter().flat_map(|standing| &standing.notices) {
+        for notice in report.remainder.iter().flat_map(|remainder| &remainder.notices) {
             // A budget ends a little later after each write to any of the provider's objects.
             if is_new(format!("{} {:?}", notice.message, notice.attributes)) {
                 log_notice(&self.folder, notice);
             }
         }
         match report.outcome {
-            _ if report.standing.is_some() => (self.known, self.obstacles) = (found, BTreeSet::new()),
-            Outcome::Abandoned => {}
+            _ if report.remainder.is_some() => (self.known, self.obstacles) = (found, BTreeSet::new()),
+            Ending::Abandoned => {}
             _ => self.obstacles = found,
         }
     }

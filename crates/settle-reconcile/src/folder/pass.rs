@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use settle_address::ProviderSource;
-use settle_engine::{Applied, Approver, Engine, Plan, PlanOptions, Processes};
+use settle_engine::{Applied, Approver, Plan, PlanOptions, Run};
+use settle_lifecycle::ProviderPool;
 use settle_state::{Ledger, LockInfo};
 use settle_syntax::{Diagnostic, Diagnostics};
 use tokio_util::sync::CancellationToken;
@@ -14,11 +14,11 @@ use tokio_util::sync::CancellationToken;
 use super::activity::Recorder;
 use super::allowance::Waits;
 use super::narrowing::{is_worth_applying, narrow};
-use super::standing::Standing;
-use super::{Folder, Opened, Policy, Request, Watch};
+use super::remainder::Remainder;
+use super::{Folder, LoopOptions, Opened, Request, Watch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(super) enum Ending {
     Settled,
     /// Nothing failed, but something waits, or is held, pending or in doubt.
     Unsettled,
@@ -30,16 +30,16 @@ pub(super) enum Outcome {
 }
 
 pub(super) struct Report {
-    pub outcome: Outcome,
+    pub outcome: Ending,
     /// Absent if the pass did not get as far as a plan that it could use.
-    pub standing: Option<Standing>,
+    pub remainder: Option<Remainder>,
     pub diagnostics: Diagnostics,
 }
 
 pub(super) struct Pass<'a> {
-    pub policy: Policy,
+    pub options: LoopOptions,
     pub watch: &'a Watch,
-    pub processes: &'a Rc<Processes>,
+    pub pool: &'a Rc<ProviderPool>,
     pub recorder: &'a Rc<Recorder>,
     pub stop: &'a CancellationToken,
     /// The workspace in which an earlier pass has found or left objects.
@@ -52,33 +52,33 @@ struct Rounds<'a> {
     refused: RefCell<Vec<(Plan, Waits)>>,
 }
 
-impl Outcome {
-    pub const ALL: [Outcome; 5] =
-        [Outcome::Settled, Outcome::Unsettled, Outcome::Failed, Outcome::Locked, Outcome::Abandoned];
+impl Ending {
+    pub const ALL: [Ending; 5] =
+        [Ending::Settled, Ending::Unsettled, Ending::Failed, Ending::Locked, Ending::Abandoned];
 
     pub fn name(self) -> &'static str {
         match self {
-            Outcome::Settled => "settled",
-            Outcome::Unsettled => "unsettled",
-            Outcome::Failed => "failed",
-            Outcome::Locked => "locked",
-            Outcome::Abandoned => "abandoned",
+            Ending::Settled => "settled",
+            Ending::Unsettled => "unsettled",
+            Ending::Failed => "failed",
+            Ending::Locked => "locked",
+            Ending::Abandoned => "abandoned",
         }
     }
 }
 
 impl Report {
-    fn new(standing: Standing, diagnostics: Diagnostics) -> Self {
+    fn new(remainder: Remainder, diagnostics: Diagnostics) -> Self {
         let outcome = match diagnostics.has_errors() {
-            true => Outcome::Failed,
-            false if standing.is_settled() => Outcome::Settled,
-            false => Outcome::Unsettled,
+            true => Ending::Failed,
+            false if remainder.is_settled() => Ending::Settled,
+            false => Ending::Unsettled,
         };
-        Self { outcome, standing: Some(standing), diagnostics }
+        Self { outcome, remainder: Some(remainder), diagnostics }
     }
 
     fn abandoned() -> Self {
-        Self { outcome: Outcome::Abandoned, standing: None, diagnostics: Diagnostics::default() }
+        Self { outcome: Ending::Abandoned, remainder: None, diagnostics: Diagnostics::default() }
     }
 }
 
@@ -90,12 +90,12 @@ impl Pass<'_> {
             Err(diagnostics) => diagnostics,
         };
         if diagnostics.iter().any(LockInfo::is_refusal) {
-            return Report { outcome: Outcome::Locked, standing: None, diagnostics };
+            return Report { outcome: Ending::Locked, remainder: None, diagnostics };
         }
         // A file that was read halfway through its save is nobody's mistake.
         match self.is_overtaken().await {
             true => Report::abandoned(),
-            false => Report { outcome: Outcome::Failed, standing: None, diagnostics },
+            false => Report { outcome: Ending::Failed, remainder: None, diagnostics },
         }
     }
 
@@ -103,34 +103,30 @@ impl Pass<'_> {
     async fn open_and_reconcile(&self, folder: &mut impl Folder) -> Result<Report, Diagnostics> {
         let request = Request {
             watch: self.watch,
-            only_observes: self.policy.only_observes,
+            only_observes: self.options.only_observes,
+            pool: self.pool.clone(),
             observer: self.recorder.clone(),
             stop: self.stop.clone(),
         };
-        let Opened { setup, ledger, has_other_providers } = folder.open(request).await?;
-        if has_other_providers {
-            self.processes.shut_down().await;
-        }
-        // It has the keys to other states, which come from the configuration, and costs nothing to start.
-        self.processes.let_go_of(&ProviderSource::built_in());
-        self.processes.tidy().await;
-        self.recorder.allowance.borrow_mut().limits = setup.settings.loops;
-        let workspace = setup.workspace.clone();
+        let Opened { run, ledger } = folder.open(request).await?;
+        self.pool.keep_builds(run.program.builds.values());
+        self.pool.tidy().await;
+        let workspace = run.workspace().to_owned();
         self.check_state_is_there(&workspace, &ledger)?;
 
-        let engine = Engine::with_processes(setup, self.processes.clone()).await?;
         let (stored, mut diagnostics) = (ledger.state().clone(), Diagnostics::default());
-        let Some(whole) = engine.plan(&stored, PlanOptions::default(), &mut diagnostics).await else {
+        let Some(whole) = run.plan(&stored, PlanOptions::default(), &mut diagnostics).await else {
             return Err(diagnostics);
         };
         self.watch.note_files_read(&whole);
-        if self.policy.only_observes {
-            let mut standing = Standing::new(&whole, &Default::default(), &stored, |_| false);
-            standing.note_differences(&whole);
-            let is_overtaken = !standing.is_settled() && self.is_overtaken().await;
-            return Ok(if is_overtaken { Report::abandoned() } else { Report::new(standing, diagnostics) });
+        self.recorder.allowance.borrow_mut().prepare(&run.runtime.settings, &whole);
+        if self.options.only_observes {
+            let mut remainder = Remainder::new(&whole, &Default::default(), &stored);
+            remainder.note_differences(&whole);
+            let is_overtaken = !remainder.is_settled() && self.is_overtaken().await;
+            return Ok(if is_overtaken { Report::abandoned() } else { Report::new(remainder, diagnostics) });
         }
-        let report = self.carry_out(&engine, &whole, &ledger, diagnostics).await;
+        let report = self.carry_out(&run, &whole, &ledger, diagnostics).await;
         self.inhabited.replace((!ledger.state().objects.is_empty()).then_some(workspace));
         report
     }
@@ -146,7 +142,7 @@ impl Pass<'_> {
 
     async fn carry_out(
         &self,
-        engine: &Engine,
+        run: &Run,
         whole: &Plan,
         ledger: &Ledger,
         mut diagnostics: Diagnostics,
@@ -154,7 +150,7 @@ impl Pass<'_> {
         let mut waits = self.refusals(whole);
         let mut plan = None;
         if is_worth_applying(whole, &ledger.state(), &waits) {
-            let rest = narrow(engine, whole, &mut waits, |plan| self.refusals(plan)).await?;
+            let rest = narrow(run, whole, &mut waits, |plan| self.refusals(plan)).await?;
             plan = Some(rest).filter(|rest| is_worth_applying(rest, &ledger.state(), &waits));
         }
         if (plan.is_some() || !waits.is_empty()) && self.is_overtaken().await {
@@ -164,19 +160,18 @@ impl Pass<'_> {
         let (rounds, mut applied) = (Rounds { pass: self, refused: RefCell::default() }, Applied::default());
         if let Some(plan) = &plan {
             self.recorder.expect(plan);
-            applied = engine.apply(plan, ledger, &rounds).await;
+            applied = run.apply(plan, ledger, &rounds).await;
             self.recorder.note_state_changes(whole);
         }
         diagnostics.extend(applied.diagnostics);
-        let mut standing =
-            Standing::new(whole, &applied.unsettled, &ledger.state(), |it| self.recorder.has_written(it));
-        standing.note_waits(whole, &waits);
-        rounds.refused.take().iter().for_each(|(round, waits)| standing.note_waits(round, waits));
-        Ok(Report::new(standing, diagnostics))
+        let mut remainder = Remainder::new(whole, &applied.standing, &ledger.state());
+        remainder.note_waits(whole, &waits);
+        rounds.refused.take().iter().for_each(|(round, waits)| remainder.note_waits(round, waits));
+        Ok(Report::new(remainder, diagnostics))
     }
 
     fn refusals(&self, plan: &Plan) -> Waits {
-        self.recorder.allowance.borrow().refusals(plan, self.policy.allows_destroy, Timestamp::now())
+        self.recorder.allowance.borrow().refusals(plan, self.options.allows_destroy, Timestamp::now())
     }
 
     async fn is_overtaken(&self) -> bool {

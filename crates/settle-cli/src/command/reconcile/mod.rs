@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use settle_backend::file_error;
-use settle_reconcile::folder::{FolderMetrics, Loop, Metrics, Policy};
+use settle_reconcile::folder::{FolderMetrics, Loop, LoopOptions, Metrics};
 use settle_reconcile::{Health, serve, start_logging};
 use settle_syntax::Diagnostic;
 use tokio::runtime::Handle;
@@ -29,8 +29,13 @@ pub async fn run(context: &Context, flags: &ReconcileFlags) -> CommandResult {
     if let Some(address) = &flags.listen {
         serve(address, metrics.registry(), health).await?;
     }
-    let policy = Policy { interval: flags.interval, allows_destroy: flags.allow_destroy, only_observes: flags.observe };
-    let started: Vec<_> = folders.iter().zip(measured).map(|(path, it)| start(context, path, policy, it)).collect();
+    let options = LoopOptions {
+        interval: flags.interval,
+        allows_destroy: flags.allow_destroy,
+        only_observes: flags.observe,
+        parallelism: context.flags.parallelism.map(usize::from),
+    };
+    let started: Vec<_> = folders.iter().zip(measured).map(|(path, it)| start(context, path, options, it)).collect();
     let mut exit = Exit::Success;
     for thread in started {
         // A panic has printed its own message.
@@ -44,7 +49,7 @@ pub async fn run(context: &Context, flags: &ReconcileFlags) -> CommandResult {
 fn start(
     context: &Context,
     path: &Path,
-    policy: Policy,
+    options: LoopOptions,
     metrics: FolderMetrics,
 ) -> Result<thread::JoinHandle<()>, Diagnostic> {
     let (parameters, flags) = (context.root.parameters.clone(), context.flags.clone());
@@ -56,7 +61,7 @@ fn start(
         // A loop ends early only by a fault in settle. The process then exits, for its supervisor to start it again.
         let _stops_all = stops_all;
         let folder = RootModule::new(owned_path.clone(), start_folder, parameters, flags);
-        runtime.block_on(Loop::new(folder, owned_path, policy, metrics, stop).run());
+        runtime.block_on(Loop::new(folder, owned_path, options, metrics, stop).run());
     };
     stack::deep_thread("reconcile").spawn(run).map_err(|error| {
         Diagnostic::error(format!("cannot start the loop for `{}`: {error}", path.display()))

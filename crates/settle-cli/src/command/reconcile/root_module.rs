@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use settle_backend::file_error;
+use settle_lifecycle::Policy;
 use settle_project::providers::Providers;
-use settle_project::{Parameters, Project, RootFolder, SETTINGS_FILE, Source, Warnings, WhenEmpty};
+use settle_project::{Parameters, Project, RootFolder, RunOptions, SETTINGS_FILE, Source, Warnings, WhenEmpty};
 use settle_reconcile::folder::{Folder, Opened, Request, Watch};
 use settle_state::Access;
 use settle_syntax::Diagnostics;
 
 use crate::arguments::SharedFlags;
-use crate::command::session::run_options;
 
 pub struct RootModule {
     /// As it was given. It may be a symbolic link that is pointed at one checkout after another.
@@ -59,12 +59,11 @@ impl Folder for RootModule {
         let (mut project, ledger) = Project::open(&root, source, access, None).await?;
 
         let kept = self.providers.clone().filter(|last| last.has_same_builds(&project.providers));
-        let has_other_providers = kept.is_none();
         project.providers = kept.unwrap_or(project.providers);
-        let setup = project.setup(&root, run_options(&self.flags, true, project.host(&root)?, request.observer))?;
-        // Only now, since the loop learns of a change from a pass that opens.
-        self.providers = Some(project.providers);
-        Ok(Opened { setup, ledger, has_other_providers })
+        self.providers = Some(project.providers.clone());
+        let (pool, observer, deprecations) = (request.pool, request.observer, self.flags.deprecation);
+        let options = RunOptions { pool, policy: Policy::CONVERGE, deprecations, host: project.host(&root)?, observer };
+        Ok(Opened { run: project.start(&root, options).await?, ledger })
     }
 
     fn take_warnings(&mut self) -> Diagnostics {

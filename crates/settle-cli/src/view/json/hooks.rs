@@ -13,7 +13,7 @@ use crate::message::Message;
 /// `elapsed` is how long the object's operation has run.
 pub fn message(event: &Event, elapsed: Duration, text: String) -> Option<Message> {
     let (kind, address, details) = match event {
-        Event::ApplyStarted { .. } => return None,
+        Event::ApplyStarted { .. } | Event::Error(_) => return None,
         Event::Started { address, activity, id } => {
             (kinds(*activity)[0], address, merged(action(*activity), identifier(id.as_deref())))
         }

@@ -182,7 +182,7 @@ pub(super) fn convergence(plan: &Plan) -> Json {
                     holds.push(json!({ "address": address, "paths": texts(paths), "accepted": accepted }));
                 }
                 Remark::InDoubt(doubt) => {
-                    doubts.push(json!({ "address": address, "since": doubt.since, "cause": doubt.cause }))
+                    doubts.push(json!({ "address": address, "since": doubt.since, "cause": doubt.cause.to_string() }))
                 }
                 Remark::Blocked { rivals } => blocked.push(json!({ "address": address, "rivals": texts(rivals) })),
                 _ => {}

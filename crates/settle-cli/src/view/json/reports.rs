@@ -62,10 +62,9 @@ pub fn status(notes: &Notes) -> Json {
             .map(|(address, it)| json!({ "address": address.to_string(), "since": it.since, "paths": it.paths() }))
             .collect()
     };
-    let doubts = notes
-        .doubts
-        .iter()
-        .map(|(address, it)| json!({ "address": address.to_string(), "since": it.since, "cause": it.cause }));
+    let doubts = notes.doubts.iter().map(
+        |(address, it)| json!({ "address": address.to_string(), "since": it.since, "cause": it.cause.to_string() }),
+    );
     json!({
         "format_version": "1.0",
         "holds": differences(true),

@@ -1,10 +1,10 @@
 //! The messages that `-json` has plan, apply, destroy and refresh print, one to a line. None holds a sensitive value.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
 use settle_address::ResourceInstance;
-use settle_engine::{Action, Change, Counts, Goal, Plan, Reason, Unsettled};
+use settle_engine::{Action, Change, Counts, Goal, Plan, Reason, Standing, Status};
 use settle_state::StoredOutput;
 use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use settle_value::Str;
@@ -16,8 +16,8 @@ use super::value::plain;
 use crate::message::{Level, Message};
 use crate::release::RELEASE;
 use crate::view::diagnostic::headline;
-use crate::view::outcome::completion;
 use crate::view::plan::tally;
+use crate::view::verdict::completion;
 
 pub fn version() -> Message {
     let message = Message::new("version", format!("settle {LANGUAGE_VERSION}")).with("ui", json!("1.2"));
@@ -79,18 +79,24 @@ pub fn outputs(all: &BTreeMap<Str, StoredOutput>) -> Message {
     }))
 }
 
-pub fn outcome(text: &str, unsettled: &Unsettled, has_failed: bool) -> Message {
-    let addresses = |objects: &BTreeSet<ResourceInstance>| objects.iter().map(ToString::to_string).collect::<Json>();
+pub fn outcome(text: &str, standing: &Standing) -> Message {
+    let addresses = |status: Status| standing.with_status(&status).map(ToString::to_string).collect::<Json>();
+    let skipped = standing
+        .skipped()
+        .map(|(address, cause)| json!({ "address": address.to_string(), "cause": cause.to_string() }));
     let outcome = json!({
-        "settled": !has_failed && unsettled.is_empty(),
-        "failed": has_failed,
-        "pending": addresses(&unsettled.pending),
-        "held": addresses(&unsettled.held),
-        "in_doubt": addresses(&unsettled.in_doubt),
-        "unverified": addresses(&unsettled.unverified),
+        "settled": standing.is_settled(),
+        "failed": standing.has_failed(),
+        "changes": numbers(standing.counts),
+        "failures": addresses(Status::Failed),
+        "skipped": skipped.collect::<Json>(),
+        "rivals": addresses(Status::Rival),
+        "pending": addresses(Status::Pending),
+        "held": addresses(Status::Held),
+        "in_doubt": addresses(Status::InDoubt),
+        "unverified": addresses(Status::Unverified),
     });
-    Message::new("settle_outcome", if text.is_empty() { "Not settled: the run failed." } else { text })
-        .with("outcome", outcome)
+    Message::new("settle_outcome", text).with("outcome", outcome)
 }
 
 pub(super) fn resource(instance: &ResourceInstance) -> Json {
@@ -156,14 +162,12 @@ fn reason(reason: Reason) -> Json {
     }
 }
 
-fn summary(
-    text: String,
-    Counts { imported, added, changed, destroyed, forgotten }: Counts,
-    operation: &str,
-) -> Message {
-    let counts =
-        json!({ "add": added, "change": changed, "import": imported, "remove": destroyed, "forget": forgotten });
-    Message::new("change_summary", text).with("changes", merged(counts, json!({ "operation": operation })))
+fn summary(text: String, counts: Counts, operation: &str) -> Message {
+    Message::new("change_summary", text).with("changes", merged(numbers(counts), json!({ "operation": operation })))
+}
+
+fn numbers(Counts { imported, added, changed, destroyed, forgotten }: Counts) -> Json {
+    json!({ "add": added, "change": changed, "import": imported, "remove": destroyed, "forget": forgotten })
 }
 
 fn output_message<'a>(outputs: impl ExactSizeIterator<Item = (&'a Str, Json)>) -> Message {

@@ -4,16 +4,16 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ObjectMeta, PostParams};
 
-use super::Pass;
+use super::Visit;
 use crate::controller::cluster::checked_name;
-use crate::controller::outcome::{Outcome, Step};
+use crate::controller::outcome::{Attempt, Outcome};
 use crate::fields;
 
 const FIELD: &str = "writeConnectionSecretToRef";
 const SECRET_TYPE: &str = "connection.crossplane.io/v1alpha1";
 
-impl Pass<'_> {
-    pub(super) async fn write_connection_secret(&self) -> Step<()> {
+impl Visit<'_> {
+    pub(super) async fn write_connection_secret(&self) -> Attempt<()> {
         let (view, external) = (self.handle.view(), self.findings.borrow().external.clone().flatten());
         let Some((place, external)) = view.spec.get(FIELD).zip(external) else { return Ok(()) };
         let part = |name: &str| checked_name(place[name].as_str().unwrap_or_default());

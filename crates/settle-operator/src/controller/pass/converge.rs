@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use settle_engine::Action;
-use settle_engine::single::{Proposal, Survivor};
+use settle_lifecycle::Decision;
+use settle_lifecycle::single::{Proposal, Survivor};
 use settle_provider::Object;
 use sha2::{Digest, Sha256};
 
 use super::speech::{field_paths, listed};
-use super::{Pass, Reach};
+use super::{Reach, Visit};
 use crate::controller::conventions::{APPROVE_REPLACEMENT, EXTERNAL_NAME, RETRY, Reason};
 use crate::controller::dossier::Dossier;
 use crate::controller::journal::ClusterJournal;
 use crate::controller::managed::Policies;
-use crate::controller::outcome::{Outcome, Step};
+use crate::controller::outcome::{Attempt, Outcome};
 
-impl Pass<'_> {
-    pub(super) async fn converge(&self, journal: &ClusterJournal<'_>, policies: Policies) -> Step<()> {
+impl Visit<'_> {
+    pub(super) async fn converge(&self, journal: &ClusterJournal<'_>, policies: Policies) -> Attempt<()> {
         let mut reach = self.reach(journal, policies).await?;
         self.heed_retry(journal.dossier);
         let current = self.observe(&reach).await?;
@@ -31,13 +31,13 @@ impl Pass<'_> {
         let Some(retry) = view.annotation(RETRY).filter(|retry| Some(*retry) != memory.retry.as_deref()) else {
             return;
         };
-        (memory.retry, memory.history, memory.failure) = (Some(retry.to_owned()), Default::default(), None);
+        (memory.retry, memory.history, memory.failed_write) = (Some(retry.to_owned()), Default::default(), None);
         let mut state = dossier.state.borrow_mut();
         state.notes.differences.clear();
         state.objects.values_mut().for_each(|object| Arc::make_mut(object).tainted = false);
     }
 
-    async fn fulfil(&self, reach: &mut Reach<'_>, current: Option<Object>) -> Step<()> {
+    async fn fulfil(&self, reach: &mut Reach<'_>, current: Option<Object>) -> Attempt<()> {
         let (policies, exists) = (reach.policies, current.is_some());
         if !exists && !policies.create {
             self.resolve_doubt(reach, None).await?;
@@ -58,26 +58,26 @@ impl Pass<'_> {
         if let Some(hold) = &proposal.hold {
             return self.judge_survivor(hold);
         }
-        match proposal.action {
-            Action::NoOp => {
+        match proposal.decision {
+            Decision::Keep => {
                 reach.journal.dossier.state.borrow_mut().notes.differences.clear();
-                reach.journal.dossier.memory.borrow_mut().failure = None;
+                reach.journal.dossier.memory.borrow_mut().failed_write = None;
                 return Ok(());
             }
-            Action::DeleteThenCreate => self.check_approval(reach, &proposal)?,
+            Decision::Replace(_) => self.check_approval(reach, &proposal)?,
             _ => {}
         }
         Box::pin(self.write(reach, &proposal)).await
     }
 
-    pub(super) async fn propose(&self, reach: &mut Reach<'_>, current: Option<Object>) -> Step<Proposal> {
+    pub(super) async fn propose(&self, reach: &mut Reach<'_>, current: Option<Object>) -> Attempt<Proposal> {
         let request = self.context.request(&self.handle.key, &self.handle.view(), reach.journal.dossier).await?;
         reach.instance.has_fresh_dependency = request.has_fresh_dependency;
         Ok(reach.instance.propose(reach.journal, current, request.wish).await?)
     }
 
     /// A token is good for one spec, one external object and the attributes that were shown.
-    fn check_approval(&self, reach: &Reach<'_>, proposal: &Proposal) -> Step<()> {
+    fn check_approval(&self, reach: &Reach<'_>, proposal: &Proposal) -> Attempt<()> {
         let (view, attributes) = (self.handle.view(), field_paths(&self.handle.kind.ty, &proposal.paths));
         let incarnation = reach.journal.dossier.memory.borrow().incarnation;
         let token = Sha256::digest(json!([view.uid, view.generation, incarnation, attributes]).to_string());
@@ -95,14 +95,14 @@ impl Pass<'_> {
             true => format!("To delete it and create another, set the annotation {APPROVE_REPLACEMENT} to {token}"),
             false => "Its managementPolicies or its deletionPolicy forbid that".to_owned(),
         };
-        let failure = reach.journal.dossier.memory.borrow().failure.clone().filter(|_| attributes.is_empty());
+        let failure = self.last_failure(reach.journal.dossier).filter(|_| attributes.is_empty());
         let failure = failure.map(|failure| format!(". The error was: {failure}")).unwrap_or_default();
         self.findings.borrow_mut().replacement = Some(json!({"token": token, "attributes": attributes}));
         let message = format!("the external object has to be replaced: {cause}. {advice}{failure}");
         Err(Outcome::new(Reason::ReplacementRequired, message))
     }
 
-    pub(super) fn judge_survivor(&self, survivor: &Survivor) -> Step<()> {
+    pub(super) fn judge_survivor(&self, survivor: &Survivor) -> Attempt<()> {
         let (fields, values) = (listed(&field_paths(&self.handle.kind.ty, &survivor.paths)), &survivor.values);
         match survivor.difference.held {
             true if survivor.is_accepted => Ok(()),

@@ -7,13 +7,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use kube::Api;
 use kube::api::PostParams;
 
-use super::Pass;
+use super::Visit;
 
 /// Where Kubernetes keeps the events of cluster-scoped objects.
 const NAMESPACE: &str = "default";
 const LONGEST_NOTE: usize = 1024;
 
-impl Pass<'_> {
+impl Visit<'_> {
     pub(super) async fn event(&self, reason: &str, note: &str) {
         tracing::info!(reason, "{note}");
         self.publish_event("Normal", reason, note).await;

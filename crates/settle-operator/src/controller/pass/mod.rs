@@ -16,7 +16,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use settle_engine::single::Instance;
+use settle_lifecycle::single::Instance;
 use settle_reconcile::{backoff, jittered};
 use tracing::Instrument;
 
@@ -29,13 +29,13 @@ use super::estate::{Finish, Recall};
 use super::handle::Handle;
 use super::journal::ClusterJournal;
 use super::managed::{Key, Managed, Policies};
-use super::outcome::{Outcome, Step};
+use super::outcome::{Attempt, Outcome};
 use super::sites::Station;
 
 /// A short interval must not turn the backoff off.
 const LEAST_LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 
-struct Pass<'p> {
+struct Visit<'p> {
     context: &'p Context,
     handle: &'p Handle<'p>,
     recall: RefCell<Recall>,
@@ -56,12 +56,12 @@ pub async fn run(context: &Context, key: Key, object: Rc<Managed>, recall: Recal
     let span = tracing::info_span!("pass", object = context.title(&key));
     let handle = Handle::new(context, key, object);
     let (findings, progress, is_released) = Default::default();
-    let pass = Pass { context, handle: &handle, recall: RefCell::new(recall), findings, progress, is_released };
+    let pass = Visit { context, handle: &handle, recall: RefCell::new(recall), findings, progress, is_released };
     let wait = pass.act_and_report().instrument(span).await;
     Finish { handled: handle.view(), recall: pass.recall.take(), wait }
 }
 
-impl<'p> Pass<'p> {
+impl<'p> Visit<'p> {
     /// Returns the wait before the next pass.
     async fn act_and_report(&self) -> Duration {
         let view = self.handle.view();
@@ -81,7 +81,7 @@ impl<'p> Pass<'p> {
         self.wait_after(&outcome)
     }
 
-    async fn act(&self) -> Step<()> {
+    async fn act(&self) -> Attempt<()> {
         let view = self.handle.view();
         let policies = view.policies()?;
         let kept = self.recall.borrow().dossier.clone();
@@ -89,7 +89,7 @@ impl<'p> Pass<'p> {
             Some(dossier) => dossier,
             None => Rc::new(Dossier::load(&self.context.cluster, &self.handle.kind.resource, &view).await?),
         };
-        let journal = ClusterJournal { handle: self.handle, dossier: &dossier, planned_id: RefCell::default() };
+        let journal = ClusterJournal { handle: self.handle, dossier: &dossier };
         journal.recover();
         // What an earlier pass could not store comes first.
         let mut result = journal.publish().await;
@@ -106,15 +106,15 @@ impl<'p> Pass<'p> {
         result
     }
 
-    async fn reach<'r>(&self, journal: &'r ClusterJournal<'r>, policies: Policies) -> Step<Reach<'r>> {
+    async fn reach<'r>(&self, journal: &'r ClusterJournal<'r>, policies: Policies) -> Attempt<Reach<'r>> {
         let station = self.context.station(&self.handle.view()).await?;
-        let instance = self.instance(&station, self.progress.clone()).await?;
+        let instance = self.instance(&station, self.progress.clone());
         Ok(Reach { journal, policies, station, instance })
     }
 
-    async fn instance(&self, station: &Station, progress: Rc<Progress>) -> Step<Instance> {
+    fn instance(&self, station: &Station, progress: Rc<Progress>) -> Instance {
         let ty = &self.handle.kind.ty;
-        Ok(station.site.instance(ty.clone(), Box::new(SpecDialect(ty.clone())), progress, &self.context.halt).await?)
+        station.site.instance(ty.clone(), Box::new(SpecDialect(ty.clone())), progress, &self.context.halt)
     }
 
     fn wait_after(&self, outcome: &Outcome) -> Duration {

@@ -1,16 +1,17 @@
 //! Finds out what exists: reads the stored object, adopts a named one, and looks into a doubt.
 
-use settle_engine::single::{Dialect, Presence, Proposal};
+use settle_lifecycle::Presence;
+use settle_lifecycle::single::Proposal;
 use settle_provider::Object;
 
-use super::speech::SpecDialect;
-use super::{Pass, Reach};
-use crate::controller::conventions::{CREATE_PENDING, EXTERNAL_NAME, PENDING_ID, Reason};
-use crate::controller::outcome::{Outcome, Step};
+use super::speech::adoption;
+use super::{Reach, Visit};
+use crate::controller::conventions::{CREATE_PENDING, EXTERNAL_NAME, Reason};
+use crate::controller::outcome::{Attempt, Outcome};
 
-impl Pass<'_> {
+impl Visit<'_> {
     /// The external object as it is now, if there is one.
-    pub(super) async fn observe(&self, reach: &Reach<'_>) -> Step<Option<Object>> {
+    pub(super) async fn observe(&self, reach: &Reach<'_>) -> Attempt<Option<Object>> {
         let (Reach { journal, instance, .. }, view) = (reach, self.handle.view());
         let had_object = journal.dossier.has_object();
         let (is_latest, is_given) = {
@@ -40,7 +41,7 @@ impl Pass<'_> {
         Ok(current)
     }
 
-    async fn adopt(&self, reach: &Reach<'_>, name: &str) -> Step<Option<Object>> {
+    async fn adopt(&self, reach: &Reach<'_>, name: &str) -> Attempt<Option<Object>> {
         let Reach { journal, instance, .. } = reach;
         let found = instance.adopt(*journal, name).await.map_err(|errors| {
             let cause = Outcome::from(errors).message;
@@ -48,6 +49,7 @@ impl Pass<'_> {
         })?;
         if let Some(found) = &found {
             journal.begin_incarnation(instance, &found.value);
+            journal.dossier.state.borrow_mut().notes.differences.clear();
             journal.publish().await?;
             self.event("AdoptedExternalResource", &format!("Took over the existing object {name:?}")).await;
         }
@@ -55,19 +57,13 @@ impl Pass<'_> {
     }
 
     /// Succeeds only if no create is in doubt, or its object is proved absent.
-    pub(super) async fn resolve_doubt(&self, reach: &Reach<'_>, proposal: Option<&Proposal>) -> Step<()> {
+    pub(super) async fn resolve_doubt(&self, reach: &Reach<'_>, proposal: Option<&Proposal>) -> Attempt<()> {
         let Some(doubt) = reach.journal.doubt() else { return Ok(()) };
-        let view = self.handle.view();
-        let presence = match proposal.filter(|it| it.planned_id.as_deref() == view.annotation(PENDING_ID)) {
-            Some(proposal) => Box::pin(reach.instance.look_up_doubt(reach.journal, proposal)).await?,
-            None => Presence::Unknown,
-        };
-        let adoption = |id: Option<&str>| SpecDialect(self.handle.kind.ty.clone()).adoption(id);
-        let advice = match presence {
+        let advice = match Box::pin(reach.instance.look_into_doubt(reach.journal, proposal)).await? {
             Presence::Absent => return Ok(()),
             Presence::Found { id } => format!("An object exists under its id; {}", adoption(Some(&id))),
             Presence::Unknown => {
-                let adoption = adoption(view.annotation(PENDING_ID));
+                let adoption = adoption(doubt.id.as_deref());
                 format!("Look for it; {adoption}. If there is none, remove the annotation {CREATE_PENDING}")
             }
         };

@@ -4,25 +4,25 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use settle_converge::{Claim, shared_objects};
-use settle_engine::single::Proposal;
+use settle_lifecycle::single::Proposal;
 use settle_provider::Object;
-use settle_value::{Path, Step as PathStep};
+use settle_value::{Path, Step};
 
-use super::{Pass, Reach};
+use super::{Reach, Visit};
 use crate::controller::conventions::Reason;
 use crate::controller::dossier::Dossier;
 use crate::controller::journal::Scratch;
 use crate::controller::links::Link;
 use crate::controller::managed::{Key, Managed};
-use crate::controller::outcome::{Outcome, Step};
+use crate::controller::outcome::{Attempt, Outcome};
 use crate::fields;
 
 /// Some types give every object one id, and each peer costs a read.
 const MOST_PEERS: usize = 8;
 
-impl Pass<'_> {
+impl Visit<'_> {
     /// Fails if another object wants other values for the same external object.
-    pub(super) async fn check_rivals(&self, reach: &Reach<'_>, proposal: &Proposal) -> Step<()> {
+    pub(super) async fn check_rivals(&self, reach: &Reach<'_>, proposal: &Proposal) -> Attempt<()> {
         let links = self.claim_links(reach, &proposal.claim);
         // Nothing is awaited between these two, so of two that are new, the later one sees the earlier.
         let intended = proposal.claim.sure_id.clone().filter(|_| !links.is_empty());
@@ -31,10 +31,13 @@ impl Pass<'_> {
         for (key, peer) in self.peers(keys).await? {
             // A peer that cannot be read or planned writes nothing either.
             let Ok(theirs) = Box::pin(self.proposal_of(reach, &key, &peer)).await else { continue };
-            let argument = proposal.contested_argument(&theirs).filter(|_| are_one(&proposal.claim, &theirs.claim));
+            let argument = reach
+                .instance
+                .contested_argument(proposal, &theirs)
+                .filter(|_| are_one(&proposal.claim, &theirs.claim));
             let may_write = peer.policies().is_ok_and(|it| it.update || theirs.claim.read.is_none());
             if let Some(argument) = argument.filter(|_| may_write) {
-                let path = Path(vec![PathStep::Attribute(argument.into())]);
+                let path = Path(vec![Step::Attribute(argument.into())]);
                 let (field, rival) = (fields::field_path(self.handle.kind.ty.block(), &path), self.context.title(&key));
                 let message = format!(
                     "{rival} has the same external object, and wants another value for {field}. Neither is written \
@@ -47,7 +50,7 @@ impl Pass<'_> {
     }
 
     /// Another object that manages or wants this external object, and is not going away.
-    pub(super) async fn remaining_owner(&self, reach: &Reach<'_>, current: &Object) -> Step<Option<Key>> {
+    pub(super) async fn remaining_owner(&self, reach: &Reach<'_>, current: &Object) -> Attempt<Option<Key>> {
         let (claim, mut keys) = (reach.instance.claim(&current.value), BTreeSet::new());
         for link in self.claim_links(reach, &claim) {
             keys.extend(self.context.holders_anywhere(&link).await?);
@@ -58,7 +61,7 @@ impl Pass<'_> {
             if !dossier.has_object() {
                 return Ok(Some(key));
             }
-            let instance = self.instance(&reach.station, Rc::default()).await?;
+            let instance = self.instance(&reach.station, Rc::default());
             let theirs = instance.refresh(&Scratch(&dossier)).await?;
             if theirs.is_some_and(|theirs| are_one(&claim, &instance.claim(&theirs.value))) {
                 return Ok(Some(key));
@@ -75,7 +78,7 @@ impl Pass<'_> {
     }
 
     /// A paused object counts: it still has its external object.
-    async fn peers(&self, keys: BTreeSet<Key>) -> Step<Vec<(Key, Rc<Managed>)>> {
+    async fn peers(&self, keys: BTreeSet<Key>) -> Attempt<Vec<(Key, Rc<Managed>)>> {
         let mut peers = Vec::new();
         for key in keys.into_iter().filter(|key| *key != self.handle.key) {
             let is_owner = |peer: &Rc<Managed>| !peer.is_deleted && !peer.policies().is_ok_and(|it| it.only_observes());
@@ -87,10 +90,10 @@ impl Pass<'_> {
         Ok(peers)
     }
 
-    async fn proposal_of(&self, reach: &Reach<'_>, key: &Key, peer: &Managed) -> Step<Proposal> {
+    async fn proposal_of(&self, reach: &Reach<'_>, key: &Key, peer: &Managed) -> Attempt<Proposal> {
         let dossier = Dossier::load(&self.context.cluster, &self.handle.kind.resource, peer).await?;
         let request = self.context.request(key, peer, &dossier).await?;
-        let instance = self.instance(&reach.station, Rc::default()).await?;
+        let instance = self.instance(&reach.station, Rc::default());
         let current = instance.refresh(&Scratch(&dossier)).await?;
         Ok(instance.propose(&Scratch(&dossier), current, request.wish).await?)
     }

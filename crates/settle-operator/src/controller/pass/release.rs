@@ -6,18 +6,18 @@ use settle_provider::Object;
 use settle_reconcile::IntendedWrite;
 
 use super::speech::listed;
-use super::{Pass, Reach};
+use super::{Reach, Visit};
 use crate::controller::conventions::{EXTERNAL_NAME, Readiness};
 use crate::controller::handle::Edit;
 use crate::controller::journal::ClusterJournal;
 use crate::controller::links::Link;
 use crate::controller::managed::{Key, Policies};
-use crate::controller::outcome::{Outcome, Step};
+use crate::controller::outcome::{Attempt, Outcome};
 
 const RELEASED: &str = "ReleasedExternalResource";
 
-impl Pass<'_> {
-    pub(super) async fn release(&self, journal: &ClusterJournal<'_>, policies: Policies) -> Step<()> {
+impl Visit<'_> {
+    pub(super) async fn release(&self, journal: &ClusterJournal<'_>, policies: Policies) -> Attempt<()> {
         let name = self.handle.view().annotation(EXTERNAL_NAME).map(|name| format!(" {name:?}"));
         let may_exist = journal.dossier.has_object() || journal.doubt().is_some() || name.is_some();
         let name = name.unwrap_or_default();
@@ -42,7 +42,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    async fn wait_for_dependants(&self) -> Step<()> {
+    async fn wait_for_dependants(&self) -> Attempt<()> {
         let mut dependants = self.context.holders_anywhere(&Link::Needs(self.handle.key.clone())).await?;
         if !dependants.is_empty() {
             // Those that wait for this object in turn form a circle with it, which has no first.
@@ -57,7 +57,7 @@ impl Pass<'_> {
     }
 
     /// The objects whose deletion waits for this one, directly or through others.
-    async fn kept_waiting(&self) -> Step<BTreeSet<Key>> {
+    async fn kept_waiting(&self) -> Attempt<BTreeSet<Key>> {
         let (mut waiting, mut unvisited) = (BTreeSet::new(), vec![(self.handle.key.clone(), self.handle.view())]);
         while let Some((key, object)) = unvisited.pop() {
             for link in Link::all_of(&self.context.offer, &key, &object) {
@@ -73,7 +73,7 @@ impl Pass<'_> {
         Ok(waiting)
     }
 
-    async fn delete_external(&self, reach: &mut Reach<'_>, name: &str) -> Step<()> {
+    async fn delete_external(&self, reach: &mut Reach<'_>, name: &str) -> Attempt<()> {
         let Some(current) = self.observe(reach).await? else {
             let proposal = if reach.journal.doubt().is_some() { self.propose(reach, None).await.ok() } else { None };
             return self.resolve_doubt(reach, proposal.as_ref()).await;
@@ -88,7 +88,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    async fn delete(&self, reach: &Reach<'_>, current: &Object) -> Step<()> {
+    async fn delete(&self, reach: &Reach<'_>, current: &Object) -> Attempt<()> {
         self.findings.borrow_mut().readiness = Some(Readiness::Deleting);
         // No configuration has this digest, so an open breaker does not apply.
         let write = IntendedWrite { wish: "deletion".to_owned(), paths: Vec::new() };

@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 
-use settle_engine::single::Dialect;
-use settle_engine::{Activity, Event, Observer};
+use settle_lifecycle::{Activity, Dialect, Event, Observer};
 use settle_provider::ResourceType;
+use settle_state::ObjectAddress;
+use settle_syntax::Diagnostic;
 use settle_value::Path;
 use tokio::sync::Notify;
 
@@ -16,14 +17,18 @@ const MOST_NAMED_FIELDS: usize = 10;
 pub struct SpecDialect(pub ResourceType);
 
 impl Dialect for SpecDialect {
-    fn argument(&self, path: &Path) -> String {
-        fields::field_path(self.0.block(), path)
+    fn place(&self, diagnostic: Diagnostic, _: &ObjectAddress, path: &Path) -> Diagnostic {
+        if path.is_empty() { diagnostic } else { diagnostic.about(fields::field_path(self.0.block(), path)) }
     }
 
-    fn adoption(&self, id: Option<&str>) -> String {
-        let id = id.map_or_else(|| "its id".to_owned(), |id| format!("{id:?}"));
-        format!("to take over an existing object, set the annotation {EXTERNAL_NAME} to {id}")
+    fn adoption(&self, _: &ObjectAddress, id: Option<&str>) -> String {
+        adoption(id)
     }
+}
+
+pub fn adoption(id: Option<&str>) -> String {
+    let id = id.map_or_else(|| "its id".to_owned(), |id| format!("{id:?}"));
+    format!("to take over an existing object, set the annotation {EXTERNAL_NAME} to {id}")
 }
 
 pub fn field_paths(ty: &ResourceType, paths: &[Path]) -> Vec<String> {

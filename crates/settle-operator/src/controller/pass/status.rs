@@ -5,10 +5,10 @@ use serde_json::{Value as Json, json};
 use settle_state::Journal;
 use settle_value::Value;
 
-use super::{Pass, Reach};
+use super::{Reach, Visit};
 use crate::controller::conventions::{Readiness, Reason};
 use crate::controller::managed::{Managed, digest};
-use crate::controller::outcome::{Outcome, Step};
+use crate::controller::outcome::{Attempt, Outcome};
 use crate::fields;
 
 const LONGEST_MESSAGE: usize = 4000;
@@ -22,7 +22,7 @@ pub struct Findings {
     pub replacement: Option<Json>,
 }
 
-impl Pass<'_> {
+impl Visit<'_> {
     pub(super) fn note_presence(&self, reach: &Reach<'_>, external: Option<&Value>) {
         let is_tainted = reach.journal.state().objects.values().any(|stored| stored.tainted);
         let mut findings = self.findings.borrow_mut();
@@ -35,7 +35,7 @@ impl Pass<'_> {
         findings.external = Some(external.cloned());
     }
 
-    pub(super) async fn report(&self, outcome: &Outcome) -> Step<()> {
+    pub(super) async fn report(&self, outcome: &Outcome) -> Attempt<()> {
         let view = self.handle.view();
         let status = self.status(&view, outcome);
         let (wanted, shown) = (digest(&status), digest(&view.status));

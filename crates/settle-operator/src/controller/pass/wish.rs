@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value as Json;
-use settle_engine::single::Wish;
+use settle_lifecycle::single::Wish;
 
 use crate::controller::context::Context;
 use crate::controller::conventions::{CREATE_SUCCEEDED, EXTERNAL_NAME, FINALIZER};
 use crate::controller::dossier::Dossier;
 use crate::controller::links::offered_target;
 use crate::controller::managed::{Key, Managed, Origin};
-use crate::controller::outcome::{Outcome, Step};
+use crate::controller::outcome::{Attempt, Outcome};
 use crate::fields;
 
 /// For this long after its creation, an API may not accept an object as another's argument.
@@ -25,7 +25,7 @@ pub struct Request {
 }
 
 impl Context {
-    pub async fn request(&self, key: &Key, object: &Managed, dossier: &Dossier) -> Step<Request> {
+    pub async fn request(&self, key: &Key, object: &Managed, dossier: &Dossier) -> Attempt<Request> {
         let (kind, mut spec) = (&self.offer.kinds[key.kind], Json::clone(&object.spec));
         let mut has_fresh_dependency = false;
         for (position, reference) in object.references()?.into_iter().enumerate() {
@@ -53,10 +53,14 @@ impl Context {
             secrets.insert(place, value);
         }
         let arguments = fields::arguments(kind.ty.block(), &spec, &secrets).map_err(Outcome::error)?;
-        Ok(Request { wish: Wish { config: arguments.config, initial: arguments.initial }, has_fresh_dependency })
+        let fulfilled = dossier.memory.borrow().history.fulfilled().map(str::to_owned);
+        Ok(Request {
+            wish: Wish { config: arguments.config, initial: arguments.initial, fulfilled },
+            has_fresh_dependency,
+        })
     }
 
-    async fn target(&self, object: &Managed, origin: &Origin) -> Step<Rc<Managed>> {
+    async fn target(&self, object: &Managed, origin: &Origin) -> Attempt<Rc<Managed>> {
         let Origin { kind, name, .. } = origin;
         let target = match (offered_target(&self.offer, origin)?, &origin.api_version) {
             (Some(key), _) => self.find(&key).await?,

@@ -3,33 +3,33 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use settle_engine::Action;
-use settle_engine::single::{Proposal, Verified};
+use settle_lifecycle::Decision;
+use settle_lifecycle::single::{Proposal, Verified};
 use settle_provider::Object;
 use settle_reconcile::{IntendedWrite, Refusal};
 use settle_state::Journal;
 use tokio_util::sync::CancellationToken;
 
 use super::speech::{field_paths, listed};
-use super::{Pass, Reach};
+use super::{Reach, Visit};
 use crate::controller::conventions::{RETRY, Readiness, Reason};
-use crate::controller::outcome::{Outcome, Step, sentence};
+use crate::controller::dossier::{Dossier, FailedWrite};
+use crate::controller::outcome::{Attempt, Outcome, sentence};
 
 /// Only a write that takes longer is worth a status of its own.
 const SLOW_WRITE: Duration = Duration::from_secs(2);
 
-impl Pass<'_> {
-    pub(super) async fn write(&self, reach: &Reach<'_>, proposal: &Proposal) -> Step<()> {
+impl Visit<'_> {
+    pub(super) async fn write(&self, reach: &Reach<'_>, proposal: &Proposal) -> Attempt<()> {
         let Reach { journal, instance, .. } = reach;
         let paths = field_paths(&self.handle.kind.ty, &proposal.paths);
-        let (action, reason, note) = match proposal.action {
-            Action::Create => ("create", "CreatedExternalResource", "Created the external object".to_owned()),
-            Action::Update => ("update", "UpdatedExternalResource", format!("Updated {}", listed(&paths))),
+        let (action, reason, note) = match proposal.decision {
+            Decision::Create => ("create", "CreatedExternalResource", "Created the external object".to_owned()),
+            Decision::Update => ("update", "UpdatedExternalResource", format!("Updated {}", listed(&paths))),
             _ => ("replace", "ReplacedExternalResource", "Deleted the external object and created another".to_owned()),
         };
         let intended = IntendedWrite { wish: proposal.digest.clone(), paths };
-        let meanwhile = (proposal.action != Action::Update).then_some(Readiness::Creating);
-        journal.planned_id.replace(proposal.planned_id.clone());
+        let meanwhile = (proposal.decision != Decision::Update).then_some(Readiness::Creating);
         let sending = async {
             let written = instance.write(*journal, proposal).await;
             // A create that fails may still leave an object.
@@ -56,21 +56,40 @@ impl Pass<'_> {
         Reach { journal, station, .. }: &Reach<'_>,
         action: &str,
         write: &IntendedWrite,
-        sending: impl Future<Output = Step<T>>,
-    ) -> Step<T> {
+        sending: impl Future<Output = Attempt<T>>,
+    ) -> Attempt<T> {
         let (limits, memory) = (&self.context.settings.loops, &journal.dossier.memory);
+        let failure = self.last_failure(journal.dossier);
+        let is_repeat = memory.borrow().failed_write.as_ref().is_some_and(|failed| failed.wish == write.wish);
+        if let Some(failure) =
+            failure.as_ref().filter(|_| is_repeat && self.context.settings.acts(&self.handle.kind.ty.name))
+        {
+            let advice = format!("change the spec, or the annotation {RETRY}");
+            return Err(Outcome::error(format!(
+                "{failure}\nIt may have had its effect, so it is not repeated: {advice}"
+            )));
+        }
         let permitted = memory.borrow().history.permit(write, &station.budget.borrow(), limits, Timestamp::now());
-        permitted.map_err(|refusal| refused(&refusal, write, memory.borrow().failure.as_deref()))?;
+        permitted.map_err(|refusal| refused(&refusal, write, failure.as_deref()))?;
         // Other passes ask for the same budget while this write is under way.
         memory.borrow().history.charge(&mut station.budget.borrow_mut(), limits, Timestamp::now());
         let result = sending.await;
         if self.progress.has_sent_write.get() {
             let mut memory = memory.borrow_mut();
             memory.history.record(write, limits, Timestamp::now(), result.is_ok());
-            memory.failure = result.as_ref().err().map(|outcome| super::status::shortened(&outcome.message));
+            memory.failed_write =
+                result.is_err().then(|| FailedWrite { at: Timestamp::now(), wish: write.wish.clone() });
+            self.recall.borrow_mut().write_error =
+                result.as_ref().err().map(|outcome| super::status::shortened(&outcome.message));
             self.context.metrics.count_write(self.handle.kind, action, result.is_ok());
         }
         result
+    }
+
+    /// Why the last write failed, if it did. After a restart only the time is known.
+    pub(super) fn last_failure(&self, dossier: &Dossier) -> Option<String> {
+        let at = dossier.memory.borrow().failed_write.as_ref()?.at;
+        Some(self.recall.borrow().write_error.clone().unwrap_or_else(|| format!("the last write failed at {at:.0}")))
     }
 
     pub(super) async fn showing_if_slow<T>(&self, readiness: Option<Readiness>, sending: impl Future<Output = T>) -> T {
@@ -109,7 +128,7 @@ impl Pass<'_> {
         }
     }
 
-    async fn verify(&self, reach: &Reach<'_>, proposal: &Proposal, written: &Object) -> Step<()> {
+    async fn verify(&self, reach: &Reach<'_>, proposal: &Proposal, written: &Object) -> Attempt<()> {
         let Reach { journal, instance, .. } = reach;
         let verified = instance.verify(*journal, proposal, written).await;
         let remember = |difference| {

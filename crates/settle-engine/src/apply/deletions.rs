@@ -1,0 +1,65 @@
+//! Objects that still read back after their deletion. They hold nothing up, and are dealt with after the last task.
+
+use settle_lifecycle::{Subject, id_of};
+use settle_provider::Object;
+use settle_state::{ObjectAddress, Record};
+
+use super::execution::Execution;
+use crate::schedule::concurrently;
+use crate::{Action, Change, Fallible, Halt, Status};
+
+pub(super) struct Lingering<'e> {
+    pub subject: Subject<'e>,
+    pub change: &'e Change,
+    pub object: Object,
+    /// How many writes had finished before the deletion began.
+    pub writes_before: usize,
+}
+
+impl<'e> Execution<'e> {
+    pub(super) async fn confirm_deletions(&self) {
+        let mut lingering = self.lingering.take();
+        lingering.retain(|it| !self.may_be_wanted(it));
+        let confirmed = concurrently(&lingering, async |it| {
+            match Box::pin(it.subject.confirm_deletion(self.ledger, &it.object)).await {
+                Err(halt @ Halt::Failed(_)) => self.put_back(it).and(Err(halt)),
+                other => other,
+            }
+        });
+        self.run.runtime.reported(confirmed.await);
+    }
+
+    /// Whether what reads back may be the object of another write or address, which a second delete would destroy.
+    fn may_be_wanted(&self, Lingering { subject, change, object, writes_before }: &Lingering<'e>) -> bool {
+        let is_at_its_provider = |other: &Change| other.provider.config.source == change.provider.config.source;
+        let lives_on = |other: &Change, value| {
+            is_at_its_provider(other)
+                && subject.may_live_on_in(&object.value, &other.address.instance.resource.type_name, value)
+        };
+        let (written, standing) = (self.written.borrow(), self.standing.borrow());
+        let is_unaccounted = |other: &Change| {
+            let has_failed = standing.objects.get(&other.address) == Some(&Status::Failed);
+            let has_its_id = other.address.instance.resource.type_name == subject.ty.name
+                && other.provider == change.provider
+                && id_of(&other.after) == id_of(&object.value);
+            !other.after.is_null()
+                && ((has_failed && is_at_its_provider(other)) || (other.action == Action::NoOp && has_its_id))
+        };
+        // A successor under `create_before_destroy` comes first, and may be the very object that was to go.
+        let is_successor = |other: &Change| other.address.instance.resource.type_name == subject.ty.name;
+        let mut relevant =
+            written.iter().enumerate().filter(|(order, it)| order >= writes_before || is_successor(it.change));
+        relevant.any(|(_, it)| lives_on(it.change, &it.object.value)) || self.plan.changes.iter().any(is_unaccounted)
+    }
+
+    /// Beside a successor it is set aside, so that the next apply deletes it.
+    fn put_back(&self, Lingering { subject, change, .. }: &Lingering<'e>) -> Fallible<()> {
+        let object = self.plan.prior.objects.get(&change.address).cloned().ok_or_else(Halt::impossible)?;
+        let is_taken = self.ledger.state().objects.contains_key(&subject.address);
+        let deposed = if is_taken { Some(self.new_deposed_key()) } else { subject.address.deposed.clone() };
+        let address = ObjectAddress { instance: change.address.instance.clone(), deposed };
+        self.count(|counts| counts.destroyed -= 1);
+        self.standing.borrow_mut().set(change.address.clone(), Status::Failed);
+        subject.record(self.ledger, Record::Put { address, object, deposing: None })
+    }
+}

@@ -1,0 +1,24 @@
+//! The life of one object: read, decide, write and verify. It knows no graph, so any loop can drive it.
+
+mod action;
+mod decide;
+mod event;
+mod halt;
+mod policy;
+mod pool;
+mod retry;
+pub mod rules;
+mod runtime;
+mod secrets;
+pub mod single;
+mod subject;
+
+pub use action::{Action, Reason};
+pub use decide::Decision;
+pub use event::{Activity, Event, Observer};
+pub use halt::{Errors, Fallible, Halt, Refusal};
+pub use policy::Policy;
+pub use pool::gate::Traffic;
+pub use pool::{Build, Connection, Placement, ProviderPool};
+pub use runtime::{Runtime, Surroundings};
+pub use subject::*;

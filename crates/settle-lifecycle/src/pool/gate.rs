@@ -1,0 +1,267 @@
+//! Admits calls to providers: within the limits, oldest work first, and alone where that is asked for.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::rc::Rc;
+use std::time::Duration;
+
+use settle_address::ProviderInstance;
+use settle_converge::{Cap, Pace, Settings};
+use settle_value::Str;
+use tokio::sync::{Mutex, oneshot};
+use tokio::time::{Instant, sleep_until, timeout};
+
+const USUAL_CONCURRENCY: usize = 10;
+const WIDEST_CONCURRENCY: usize = 64;
+/// A call that takes longer may be waiting for a sibling, so it stops counting against a narrowed limit.
+const LONG_RUNNING: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Traffic {
+    Write,
+    Read,
+    /// Validating, upgrading and planning, which seldom leave the machine.
+    Compute,
+    /// Keeping a lease alive. No limit holds it up, since the writes that fill the limits may be using that lease.
+    Renewal,
+}
+
+type LaneKey = (Option<ProviderInstance>, Traffic);
+type Waiter = oneshot::Sender<Permit>;
+/// By ticket and arrival.
+type Queue = BTreeMap<(u64, u64), Waiter>;
+
+pub(crate) struct Gate {
+    parallelism: Option<usize>,
+    /// With `-parallelism` this caps all calls, and without it the writes.
+    overall: Rc<Limit>,
+    named_limits: RefCell<BTreeMap<(bool, Str), Rc<Limit>>>,
+    lanes: RefCell<BTreeMap<LaneKey, Rc<Lane>>>,
+    /// The routes on which something may be waiting.
+    busy: RefCell<Vec<Rc<Route>>>,
+    tickets: Cell<u64>,
+}
+
+/// A fixed cap, from the command line or from `settle.hcl`.
+struct Limit {
+    cap: Cap,
+    in_flight: Cell<usize>,
+    next_start: Mutex<Option<Instant>>,
+}
+
+/// The calls of one kind to one provider configuration.
+pub(crate) struct Lane {
+    pub pace: RefCell<Pace>,
+    pub paused_until: Cell<Option<Instant>>,
+    /// Calls in progress, but for the long-running ones.
+    counted: Cell<usize>,
+    in_flight: Cell<usize>,
+    admitted: Cell<u64>,
+    is_reserved: Cell<bool>,
+    routes: RefCell<BTreeMap<Str, Rc<Route>>>,
+}
+
+/// A lane together with the limits that apply to one resource type.
+pub(crate) struct Route {
+    lane: std::rc::Weak<Lane>,
+    limits: Vec<Rc<Limit>>,
+    /// The first queue is for ordinary calls and the second for those that must be alone.
+    waiting: RefCell<[Queue; 2]>,
+}
+
+/// The right to make one call.
+pub(crate) struct Permit {
+    gate: Rc<Gate>,
+    route: Rc<Route>,
+    lane: Rc<Lane>,
+    is_alone: bool,
+    is_counted: bool,
+    /// How many calls were in progress once this one began, and how many had ever been admitted.
+    company: (usize, u64),
+    generation: u32,
+}
+
+/// How a call went through the gate.
+pub(crate) struct Passage {
+    pub lane: Rc<Lane>,
+    pub was_alone: bool,
+    pub overlapped: bool,
+    pub concurrent: usize,
+    pub generation: u32,
+    pub latency: Duration,
+    /// The process that took the call was configured before this phase began.
+    pub is_process_old: bool,
+}
+
+impl Limit {
+    fn new(cap: Cap) -> Rc<Self> {
+        Rc::new(Self { cap, in_flight: Cell::new(0), next_start: Mutex::new(None) })
+    }
+}
+
+impl Gate {
+    pub fn new(parallelism: Option<usize>) -> Rc<Self> {
+        let concurrency = Some(parallelism.unwrap_or(USUAL_CONCURRENCY).max(1));
+        let (named_limits, lanes, busy, tickets) = Default::default();
+        Rc::new(Self {
+            parallelism,
+            overall: Limit::new(Cap { concurrency, interval: None }),
+            named_limits,
+            lanes,
+            busy,
+            tickets,
+        })
+    }
+
+    /// Work that began earlier has a lower ticket and goes first, so that what was started gets finished.
+    pub fn ticket(&self) -> u64 {
+        self.tickets.replace(self.tickets.get() + 1)
+    }
+
+    /// Without a provider, the route is that of local commands.
+    pub fn route(
+        &self,
+        provider: Option<&ProviderInstance>,
+        traffic: Traffic,
+        type_name: &Str,
+        settings: &Settings,
+    ) -> Rc<Route> {
+        let usual = self.parallelism.unwrap_or(USUAL_CONCURRENCY);
+        let widest = self.parallelism.unwrap_or(WIDEST_CONCURRENCY);
+        let mut lanes = self.lanes.borrow_mut();
+        let lane = lanes.entry((provider.cloned(), traffic)).or_insert_with(|| {
+            let (paused_until, counted, in_flight, admitted, is_reserved, routes) = Default::default();
+            let pace = RefCell::new(match traffic {
+                Traffic::Write => Pace::new(usual, usual),
+                Traffic::Read => Pace::new(usual, widest),
+                Traffic::Compute => Pace::for_local_calls(usual, widest),
+                Traffic::Renewal => Pace::new(WIDEST_CONCURRENCY, WIDEST_CONCURRENCY),
+            });
+            Rc::new(Lane { pace, paused_until, counted, in_flight, admitted, is_reserved, routes })
+        });
+        let new_route = || {
+            let (mut limits, is_capped) = (Vec::new(), matches!(traffic, Traffic::Write | Traffic::Read));
+            if let Some(name) = provider.map(|it| &it.config.source.name).filter(|_| is_capped) {
+                let mut named = self.named_limits.borrow_mut();
+                for (key, cap) in
+                    [((true, type_name), settings.type_cap(type_name)), ((false, name), settings.provider_cap(name))]
+                {
+                    limits.push(named.entry((key.0, key.1.clone())).or_insert_with(|| Limit::new(cap)).clone());
+                }
+            }
+            let counts = traffic == Traffic::Write || (self.parallelism.is_some() && traffic != Traffic::Renewal);
+            limits.extend(counts.then(|| self.overall.clone()));
+            Rc::new(Route { lane: Rc::downgrade(lane), limits, waiting: RefCell::default() })
+        };
+        lane.routes.borrow_mut().entry(type_name.clone()).or_insert_with(new_route).clone()
+    }
+
+    pub async fn enter(self: &Rc<Self>, route: &Rc<Route>, ticket: u64, alone: bool) -> Option<Permit> {
+        loop {
+            // Holding these while waiting to be admitted keeps the starts apart.
+            let mut rates = Vec::new();
+            for (limit, interval) in route.limits.iter().filter_map(|limit| Some((limit, limit.cap.interval?))) {
+                let next_start = limit.next_start.lock().await;
+                sleep_until(next_start.unwrap_or_else(Instant::now)).await;
+                rates.push((next_start, interval));
+            }
+            let (sender, receiver) = oneshot::channel();
+            route.waiting.borrow_mut()[usize::from(alone)].insert((ticket, self.ticket()), sender);
+            if !self.busy.borrow().iter().any(|busy| Rc::ptr_eq(busy, route)) {
+                self.busy.borrow_mut().push(route.clone());
+            }
+            self.admit_waiting();
+            let permit = receiver.await.ok()?;
+            let Some(resumes) = permit.lane.paused_until.get().filter(|until| *until > Instant::now()) else {
+                rates
+                    .into_iter()
+                    .for_each(|(mut next_start, interval)| *next_start = Instant::now().checked_add(interval));
+                return Some(permit);
+            };
+            drop((permit, rates));
+            sleep_until(resumes).await;
+        }
+    }
+
+    fn admit_waiting(self: &Rc<Self>) {
+        while let Some((route, lane, is_alone, sender)) = self.next_to_admit() {
+            if sender.is_closed() {
+                continue;
+            }
+            let counters = route.limits.iter().map(|limit| &limit.in_flight).chain([&lane.counted, &lane.in_flight]);
+            counters.for_each(|counter| counter.update(|count| count + 1));
+            lane.admitted.update(|count| count + 1);
+            lane.is_reserved.set(is_alone);
+            let (company, generation) = ((lane.in_flight.get(), lane.admitted.get()), lane.pace.borrow().generation());
+            drop(sender.send(Permit {
+                gate: self.clone(),
+                route,
+                lane,
+                is_alone,
+                is_counted: true,
+                company,
+                generation,
+            }));
+        }
+    }
+
+    fn next_to_admit(&self) -> Option<(Rc<Route>, Rc<Lane>, bool, Waiter)> {
+        let mut busy = self.busy.borrow_mut();
+        busy.retain(|route| route.waiting.borrow().iter().any(|queue| !queue.is_empty()));
+        let candidates = busy.iter().filter_map(|route| {
+            let lane = route.lane.upgrade().filter(|lane| !lane.is_reserved.get())?;
+            let has_room = |limit: &Rc<Limit>| limit.cap.concurrency.is_none_or(|cap| limit.in_flight.get() < cap);
+            let waiting = route.waiting.borrow();
+            let is_alone = lane.counted.get() == 0 && !waiting[1].is_empty();
+            let (place, _) = waiting[usize::from(is_alone)].first_key_value()?;
+            let fits = route.limits.iter().all(has_room) && lane.counted.get() < lane.pace.borrow().limit();
+            fits.then_some((*place, route, lane, is_alone))
+        });
+        let (_, route, lane, is_alone) = candidates.min_by_key(|(place, ..)| *place)?;
+        let (_, sender) = route.waiting.borrow_mut()[usize::from(is_alone)].pop_first()?;
+        Some((route.clone(), lane, is_alone, sender))
+    }
+}
+
+impl Permit {
+    pub async fn run<T>(mut self, call: impl Future<Output = T>) -> (T, Passage) {
+        let started = Instant::now();
+        let mut call = pin!(call);
+        let result = match timeout(LONG_RUNNING, &mut call).await {
+            Ok(result) => result,
+            Err(_) => {
+                self.stop_counting();
+                self.gate.admit_waiting();
+                call.await
+            }
+        };
+        let (lane, (at_start, admitted)) = (self.lane.clone(), self.company);
+        let passage = Passage {
+            was_alone: self.is_alone,
+            overlapped: at_start > 1 || lane.admitted.get() > admitted,
+            concurrent: at_start.max(lane.in_flight.get()),
+            generation: self.generation,
+            latency: started.elapsed(),
+            is_process_old: false,
+            lane,
+        };
+        (result, passage)
+    }
+
+    fn stop_counting(&mut self) {
+        if std::mem::take(&mut self.is_counted) {
+            self.lane.counted.update(|count| count - 1);
+            self.lane.is_reserved.update(|is_reserved| is_reserved && !self.is_alone);
+        }
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        self.stop_counting();
+        let counters = self.route.limits.iter().map(|limit| &limit.in_flight).chain([&self.lane.in_flight]);
+        counters.for_each(|counter| counter.update(|count| count - 1));
+        self.gate.admit_waiting();
+    }
+}

@@ -1,0 +1,114 @@
+//! Deletions, and finding out whether one that was reported as done has happened.
+
+use std::time::Duration;
+
+use settle_converge::{Operation, Response};
+use settle_provider::{ApplyRequest, Object, Provider, Reply, Written};
+use settle_state::{Journal, Record};
+use settle_syntax::Diagnostic;
+use settle_value::{Path, Value};
+use tokio::time::Instant;
+
+use super::write::Write;
+use super::{Subject, id_of};
+use crate::pool::gate::Traffic;
+use crate::{Activity, Event, Fallible};
+
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(4);
+
+impl Subject<'_> {
+    pub async fn delete(&self, journal: &dyn Journal, prior: &Object) -> Fallible<()> {
+        let mut retries = self.retries(Operation::Delete);
+        let nothing = prior.with_value(self.ty.null());
+        loop {
+            let request = ApplyRequest { prior: &prior.value, planned: &nothing, config: &nothing.value };
+            let intent = Record::Intent { address: self.address.clone() };
+            let (reply, passage) =
+                self.send(journal, Write { activity: Activity::Delete, intent, request, alone: retries.alone }).await?;
+            if !reply.has_errors() {
+                retries.succeeded(&passage);
+                self.accept(Reply { value: Some(()), problems: reply.problems })?;
+                let Written::Nothing = reply.written else {
+                    let fault = "reported a deletion as done, but returned an object";
+                    return Err(self.provider_fault(fault, &Path::default()).into());
+                };
+                return self.record(journal, Record::Remove { address: self.address.clone() });
+            }
+            if retries.failed(&reply.problems, &passage).await == Response::Fail {
+                return Err(self.give_up(reply.problems, &retries));
+            }
+        }
+    }
+
+    /// Whether a deleted object reads back unchanged. One read is no more than a suspicion, since deletions lag.
+    pub async fn lingers(&self, deleted: &Object) -> bool {
+        let (settings, name) = (&self.runtime.settings, &self.ty.name);
+        let is_exempt = || settings.outlives_delete(name) || settings.acts(name);
+        if !self.runtime.policy.verifies || !self.connection.build.is_remote() || is_exempt() {
+            return false;
+        }
+        // Many providers call a missing object an error, so a failure is neither repeated nor held against the delete.
+        let anonymous = Object { identity: None, ..deleted.clone() };
+        let read = async |provider: &dyn Provider| provider.read(&self.ty, &anonymous).await;
+        let Ok(permit) = self.admitted(Traffic::Read, false).await else { return false };
+        let Ok((reply, _)) = self.call(permit, &read).await else { return false };
+        !reply.has_errors() && reply.value.is_some_and(|read| self.received(read, deleted).value == deleted.value)
+    }
+
+    /// Whether a write of `other`, of any type, may be why this deleted object can be read. Deleting it again would
+    /// then undo that write.
+    pub fn may_live_on_in(&self, deleted: &Value, other_type: &str, other: &Value) -> bool {
+        let (attributes, settings) = (&self.ty.block().attributes, &self.runtime.settings);
+        let mut naming = attributes.iter().filter(|(_, attribute)| attribute.required).map(|(name, _)| name);
+        if other_type != &*self.ty.name {
+            let mut names = naming.filter_map(|name| deleted.get(name)?.as_str()).chain(id_of(deleted));
+            return names.any(|name| other.children().any(|(_, value)| value.as_str() == Some(name)));
+        }
+        let is_same = |id: Option<String>| id.is_some() && id == settings.sure_id(other_type, other);
+        id_of(deleted) == id_of(other)
+            || is_same(settings.sure_id(other_type, deleted))
+            || naming.all(|name| deleted.get(name) == other.get(name))
+    }
+
+    /// For an object that lingers. Fails only if a repeated delete succeeds and later reads still find it unchanged.
+    pub async fn confirm_deletion(&self, journal: &dyn Journal, deleted: &Object) -> Fallible<()> {
+        self.runtime.pause(FIRST_WAIT).await?;
+        if !self.lingers(deleted).await {
+            return Ok(());
+        }
+        let reason = "it still reads back after its deletion".to_owned();
+        self.runtime.notify(Event::Retrying { address: self.address.clone(), reason, wait: Some(Duration::ZERO) });
+        let nothing = deleted.with_value(self.ty.null());
+        let request = ApplyRequest { prior: &deleted.value, planned: &nothing, config: &nothing.value };
+        let intent = Record::Intent { address: self.address.clone() };
+        // It is no new activity.
+        let earlier = self.started.replace(Some(Instant::now()));
+        let sent = self.send(journal, Write { activity: Activity::Delete, intent, request, alone: false }).await;
+        self.started.set(earlier);
+        // An API that refuses the repeat has noticed the first.
+        if sent?.0.has_errors() {
+            return Ok(());
+        }
+        let (repeated, mut wait) = (Instant::now(), FIRST_WAIT);
+        while self.lingers(deleted).await {
+            let remaining = self.runtime.settings.budgets.look_up.saturating_sub(repeated.elapsed());
+            if remaining.is_zero() {
+                return Err(self.not_deleted().into());
+            }
+            self.runtime.pause(wait.min(remaining)).await?;
+            wait = (wait * 2).min(LONGEST_WAIT);
+        }
+        Ok(())
+    }
+
+    fn not_deleted(&self) -> Diagnostic {
+        self.error("its deletion was reported as done twice, and it still reads back unchanged")
+            .detail("It stays in the state.")
+            .help(format!(
+                "find out why the API keeps it. If this type deletes nothing by design, say so in settle.hcl: \
+                 `type \"{}\" {{ outlives_delete = true }}`",
+                self.ty.name
+            ))
+    }
+}

@@ -1,0 +1,118 @@
+//! Updates: a failed one stays failed until a repeat of it succeeds.
+
+use settle_converge::{Operation, Response, changed_underfoot};
+use settle_provider::{ApplyRequest, Object, Reply, Written};
+use settle_state::{Journal, Record};
+use settle_syntax::Diagnostic;
+use settle_value::{Path, Value};
+
+use super::plan::Planned;
+use super::write::Write;
+use super::{Subject, id_of, label_of};
+use crate::{Action, Activity, Fallible, Halt};
+
+impl Subject<'_> {
+    pub async fn update(
+        &self,
+        journal: &dyn Journal,
+        shown: &Object,
+        planned: Planned,
+        config: &Value,
+    ) -> Fallible<Object> {
+        let updated = if planned.object.value == shown.value {
+            // Only marks differ.
+            self.announce(Activity::Update, Some(&shown.value));
+            let object = shown.with_value(planned.object.value);
+            self.store(journal, &object, false).map(|()| object)
+        } else {
+            self.try_update(journal, shown, planned.object, config).await
+        };
+        self.announced(Activity::Update, updated, |object| label_of(&object.value))
+    }
+
+    async fn try_update(
+        &self,
+        journal: &dyn Journal,
+        shown: &Object,
+        first: Object,
+        config: &Value,
+    ) -> Fallible<Object> {
+        let mut retries = self.retries(Operation::Update);
+        let (mut prior, mut planned) = (shown.clone(), first.clone());
+        loop {
+            let request = ApplyRequest { prior: &prior.value, planned: &planned, config };
+            let intent = Record::Intent { address: self.address.clone() };
+            let (reply, passage) =
+                self.send(journal, Write { activity: Activity::Update, intent, request, alone: retries.alone }).await?;
+            // Even beside an error: some providers track what they did there, and nowhere else.
+            if let Written::Object { object, .. } = &reply.written {
+                self.store(journal, object, false)?;
+            }
+            if !reply.has_errors() {
+                retries.succeeded(&passage);
+                self.accept(Reply { value: Some(()), problems: reply.problems })?;
+                let Written::Object { object, is_legacy } = reply.written else { return Err(self.vanished(&prior)) };
+                return self.check_result(&planned.value, &object.value, is_legacy).map(|()| object);
+            }
+            let is_repeatable = match &reply.written {
+                Written::Object { object, .. } => id_of(&object.value).is_none_or(|id| Some(id) == id_of(&prior.value)),
+                Written::Unreadable => false,
+                Written::Nothing | Written::NoAnswer => true,
+            };
+            if !is_repeatable || retries.failed(&reply.problems, &passage).await == Response::Fail {
+                return Err(self.give_up(reply.problems, &retries));
+            }
+            let may_have_acted = retries.classify(&reply.problems).may_have_acted;
+            let failure = self.failure(reply.problems);
+            let repeat = Box::pin(self.plan_repeat(shown, &first.value, config, may_have_acted)).await;
+            (prior, planned) = repeat.map_err(|more| failure.and(more))?;
+        }
+    }
+
+    /// The provider reported success and no object. The old one stays in the state until a read finds it gone.
+    fn vanished(&self, prior: &Object) -> Halt {
+        let name = label_of(&prior.value).unwrap_or("it".into());
+        self.provider_fault("reported an update as done, but returned no object", &Path::default())
+            .detail(format!("The state keeps {name}. The next plan shows whether it still exists."))
+            .into()
+    }
+
+    /// The prior and the planned object of a repeat. An update is sent again only if it is still the one that was shown.
+    async fn plan_repeat(
+        &self,
+        shown: &Object,
+        target: &Value,
+        config: &Value,
+        may_have_acted: bool,
+    ) -> Fallible<(Object, Object)> {
+        let refuse = |cause: String, path: &Path| {
+            let error = Diagnostic::error(format!("the update was not tried again, because {cause}"));
+            Err(self.place(error, path).help("plan again to see what is to be done now").into())
+        };
+        // Not from what the failure returned: that can hold planned values which no read would put right.
+        let mut current = self.read(shown, None).await?;
+        if current.value.is_null() {
+            return refuse("the object is gone".to_owned(), &Path::default());
+        }
+        let mut planned = self.plan_update(&current, config).await?;
+        if let Some(path) = changed_underfoot(&shown.value, &current.value, &planned.object.value) {
+            return refuse(format!("`{path}` has changed since the plan"), &path);
+        }
+        // Values that read right do not show that their write went through, so the provider must see them as still to do.
+        if may_have_acted || planned.object.value == current.value {
+            current.value =
+                current.value.map_children(|step, now| match shown.value.child(&step).zip(target.child(&step)) {
+                    Some((before, after)) if before != after && after.is_known() => before.clone(),
+                    _ => now.clone(),
+                });
+            planned = self.plan_update(&current, config).await?;
+        }
+        match planned.replace_paths.first().filter(|_| planned.action != Action::Update) {
+            Some(path) => refuse(format!("`{path}` would now force a replacement"), path),
+            None if planned.object.value == current.value => {
+                refuse("its provider finds nothing left to send".to_owned(), &Path::default())
+            }
+            None => Ok((current, planned.object)),
+        }
+    }
+}
