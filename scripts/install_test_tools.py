@@ -23,6 +23,7 @@ PROVIDERS = {
     "hashicorp/archive": "2.8.0",
     "hashicorp/aws": "6.46.0",
     "hashicorp/external": "2.4.0",
+    "hashicorp/http": "3.6.0",
     "hashicorp/local": "2.9.0",
     "hashicorp/null": "3.3.0",
     "hashicorp/random": "3.9.0",
