@@ -8,8 +8,12 @@ from pathlib import Path
 import pytest
 
 from mocks.github import GitHub
+from mocks.moto_front import MotoFront
 from mocks.rest import Rest
+from mocks.toy.cloud import Cloud
+from support import moto
 from support.project import Project
+from support.toy import install as install_toy
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -33,3 +37,14 @@ def github(project: Project) -> GitHub:
 @pytest.fixture
 def rest(project: Project) -> Rest:
     return project.serve(Rest())
+
+
+@pytest.fixture
+def aws(project: Project) -> Iterator[MotoFront]:
+    with moto.serving() as url:
+        yield project.serve(MotoFront(url))
+
+
+@pytest.fixture
+def toy(project: Project) -> Cloud:
+    return install_toy(project)

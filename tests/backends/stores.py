@@ -2,9 +2,6 @@
 
 import json
 import re
-import socket
-import subprocess
-import sys
 import threading
 import urllib.request
 from collections.abc import Iterator
@@ -14,8 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from support import tools
-from support.processes import wait_until
+from support import moto
 from support.project import Project
 
 ENCRYPTION = """
@@ -78,21 +74,8 @@ class Moto:
 
 @contextmanager
 def serving_moto() -> Iterator[Moto]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-
-    def is_listening() -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    argv = [sys.executable, str(tools.ROOT / "tests/backends/moto_server.py"), "-H", "127.0.0.1", "-p", str(port)]
-    with subprocess.Popen(argv, env=tools.environment(), stderr=subprocess.DEVNULL) as server:
-        try:
-            wait_until(lambda: server.poll() is not None or is_listening(), "moto starts")
-            assert server.poll() is None, "moto did not start"
-            yield Moto(f"http://127.0.0.1:{port}")
-        finally:
-            server.kill()
+    with moto.serving() as url:
+        yield Moto(url)
 
 
 class StateServer(ThreadingHTTPServer):

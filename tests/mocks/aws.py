@@ -1,10 +1,19 @@
 """What the mocks of AWS services share."""
 
-from .server import Mock
+from .server import Mock, Request
+
+# The SDK's own retries would keep an error from the engine.
+NO_RETRIES = "max_retries = 1"
+
+
+def action_of(request: Request) -> str:
+    """Of a service that speaks the JSON protocol."""
+    return request.headers["X-Amz-Target"].rpartition(".")[2]
 
 
 class Aws(Mock):
     source = "hashicorp/aws"
+    more_settings = ""
 
     def provider_settings(self) -> str:
         return f"""
@@ -14,6 +23,7 @@ class Aws(Mock):
             skip_credentials_validation = true
             skip_metadata_api_check     = true
             skip_requesting_account_id  = true
+            {self.more_settings}
 
             endpoints {{
               ecr     = "{self.url}"

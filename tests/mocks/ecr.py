@@ -1,6 +1,6 @@
 """ECR repositories, each with at most one lifecycle policy."""
 
-from .aws import Aws
+from .aws import Aws, action_of
 from .server import Reply, Request, Row
 
 ACCOUNT = "123456789012"
@@ -12,10 +12,6 @@ def _reply(body: Row, status: int = 200) -> Reply:
 
 def _missing(what: str) -> Reply:
     return _reply({"__type": f"{what}NotFoundException", "message": f"{what} does not exist"}, 400)
-
-
-def _action(request: Request) -> str:
-    return request.headers["X-Amz-Target"].rpartition(".")[2]
 
 
 def _repository(name: str) -> Row:
@@ -38,10 +34,10 @@ class Ecr(Aws):
         self.route("POST /", self._call)
 
     def calls(self, action: str) -> list[Request]:
-        return [request for request in self.log if _action(request) == action]
+        return [request for request in self.log if action_of(request) == action]
 
     def _call(self, request: Request) -> Reply:
-        body, action = request.json, _action(request)
+        body, action = request.json, action_of(request)
         if action == "ListTagsForResource":
             return _reply({"tags": []})
         name = body.get("repositoryName") or body["repositoryNames"][0]

@@ -90,6 +90,17 @@ def global_revision(reply: Callable[[int], Reply], when: Filter = is_write) -> F
     return _only(when, fault)
 
 
+def overlap(times: int, when: Filter = is_write) -> Fault:
+    """Keeps the next requests waiting until that many are in progress at once."""
+    barrier = threading.Barrier(times)
+
+    def fault(request: Request, proceed: Handler) -> Reply:
+        barrier.wait(PATIENCE_SECONDS)
+        return proceed(request)
+
+    return _only(first(times, when), fault)
+
+
 class Stall:
     """Carries requests out, and keeps their answers back until `release`."""
 

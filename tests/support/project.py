@@ -69,11 +69,12 @@ class Project:
         self._cleanup.callback(running.close)
         return running
 
-    def finish(self, running: Running, code: int = 0, answer: str = "") -> Result:
+    def finish(self, running: Running, code: int | None = 0, answer: str = "") -> Result:
         result = running.finish(answer)
         # pytest shows this when a test fails.
         print(f"$ {result.command}\n{result.output[-20_000:]}[exit {result.code}]\n")
-        assert result.code == code, f"`{result.command}` exited with {result.code}, not {code}: {result.errors[:200]!r}"
+        codes = (0, 1) if code is None else (code,)
+        assert result.code in codes, f"`{result.command}` exited {result.code}, not {code}: {result.errors[:200]!r}"
         assert "panicked at" not in result.stderr
         return result
 
@@ -86,6 +87,13 @@ class Project:
     def apply(self, *flags: str, code: int = 0, **variables: object) -> Result:
         self.set(**variables)
         return self.run("apply", "-auto-approve", *flags, code=code)
+
+    def try_apply(self, **variables: object) -> Result:
+        """An apply that may succeed or fail, and must say which."""
+        self.set(**variables)
+        result = self.finish(self.start("apply", "-auto-approve"), code=None)
+        assert result.is_unsettled or (result.is_settled and result.code == 0)
+        return result
 
     def plan(self, *flags: str, code: int, **variables: object) -> Result:
         self.set(**variables)

@@ -53,6 +53,10 @@ class Result:
         return self.closing_line.lower().startswith("settled")
 
     @property
+    def is_unsettled(self) -> bool:
+        return self.closing_line.lower().startswith("not settled")
+
+    @property
     def json(self) -> Any:
         return json.loads(self.stdout)
 

@@ -1,0 +1,136 @@
+"""The toy provider's answers.
+
+- `toy_thing` has a `name`, and a `fault` from `Fault`.
+- The ephemeral `toy_lease` has a `token`, and keeps asking to be renewed.
+- `label()` returns the provider's `label`. So does `is_LABEL()`, which only a configured process lists.
+"""
+
+import json
+import time
+import uuid
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+
+from .cloud import Cloud
+from .messages import FUNCTION_OF_NOTHING, UNKNOWN, error, pack, schema, timestamp, unpack
+from .wire import Fields, decode, field, map_entry
+
+LEASE_SECONDS = 0.5
+PATIENCE_SECONDS = 30
+
+
+class Fault(StrEnum):
+    GARBLE = "garble"  # A write works, and its answer does not fit the schema.
+    GARBLE_AND_THROTTLE = "garble_and_throttle"  # The same, beside a 429 about a later call.
+    IGNORE_DELETE = "ignore_delete"  # A delete reports success, and deletes nothing.
+    AWAIT_RENEWALS = "await_renewals"  # A write lasts until a lease has been renewed twice.
+
+
+class Provider:
+    def __init__(self) -> None:
+        self._cloud = Cloud(Path.cwd())
+        self._label: str | None = None
+
+    def calls(self) -> dict[str, Callable[[Fields], bytes]]:
+        return {
+            "GetProviderSchema": self._describe,
+            "GetResourceIdentitySchemas": _say_nothing,
+            "ValidateProviderConfig": _say_nothing,
+            "ValidateResourceConfig": _say_nothing,
+            "ValidateEphemeralResourceConfig": _say_nothing,
+            "ConfigureProvider": self._configure,
+            "StopProvider": _say_nothing,
+            "GetFunctions": self._list_functions,
+            "CallFunction": self._call_function,
+            "UpgradeResourceState": self._upgrade,
+            "ImportResourceState": self._refuse_import,
+            "ReadResource": self._read,
+            "PlanResourceChange": self._plan,
+            "ApplyResourceChange": self._apply,
+            "OpenEphemeralResource": self._open_lease,
+            "RenewEphemeralResource": self._renew_lease,
+            "CloseEphemeralResource": self._close_lease,
+        }
+
+    def _describe(self, request: Fields) -> bytes:
+        return (
+            field(1, schema(optional=["label"]))
+            + map_entry(2, "toy_thing", schema(optional=["name", "fault"], computed=["id"]))
+            + map_entry(7, "label", FUNCTION_OF_NOTHING)
+            + map_entry(8, "toy_lease", schema(computed=["token"]))
+        )
+
+    def _configure(self, request: Fields) -> bytes:
+        label = unpack(request[2])["label"]
+        self._label = label if isinstance(label, str) else None
+        return b""
+
+    def _function_names(self) -> list[str]:
+        return ["label", f"is_{self._label}"] if self._label else ["label"]
+
+    def _list_functions(self, request: Fields) -> bytes:
+        return b"".join(map_entry(1, name, FUNCTION_OF_NOTHING) for name in self._function_names())
+
+    def _call_function(self, request: Fields) -> bytes:
+        if (name := request[1].decode()) not in self._function_names():
+            return field(2, field(1, f"this process has no function {name}"))
+        return field(1, pack(self._label or "unconfigured"))
+
+    def _upgrade(self, request: Fields) -> bytes:
+        return field(1, pack(json.loads(decode(request[3])[1])))
+
+    def _refuse_import(self, request: Fields) -> bytes:
+        return field(2, error("resource toy_thing doesn't support import"))
+
+    def _read(self, request: Fields) -> bytes:
+        return field(1, pack(self._cloud.read(unpack(request[2])["id"])))
+
+    def _plan(self, request: Fields) -> bytes:
+        proposed = unpack(request[3])
+        return field(1, pack(proposed and proposed | {"id": proposed["id"] or UNKNOWN}))
+
+    def _apply(self, request: Fields) -> bytes:
+        prior, planned = unpack(request[2]), unpack(request[3])
+        if planned is None:
+            self._cloud.record("delete")
+            if prior["fault"] != Fault.IGNORE_DELETE:
+                self._cloud.delete(prior["id"])
+            return field(1, pack(None))
+
+        self._cloud.record("write")
+        thing = planned | {"id": prior["id"] if prior else uuid.uuid4().hex}
+        self._cloud.write(thing["id"], thing)
+        garbled = field(1, pack(thing | {"name": ["not", "a", "string"]}))
+        match thing["fault"]:
+            case Fault.GARBLE:
+                return garbled
+            case Fault.GARBLE_AND_THROTTLE:
+                return garbled + field(3, error("tagging: 429 Too Many Requests"))
+            case Fault.AWAIT_RENEWALS if not self._sees_two_renewals():
+                return field(1, pack(thing)) + field(3, error("the lease ran out"))
+        return field(1, pack(thing))
+
+    def _sees_two_renewals(self) -> bool:
+        start, deadline = len(self._cloud.events()), time.monotonic() + PATIENCE_SECONDS
+        while self._cloud.events()[start:].count("renew") < 2:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.05)
+        return True
+
+    def _open_lease(self, request: Fields) -> bytes:
+        self._cloud.record("open")
+        return field(2, timestamp(LEASE_SECONDS)) + field(3, pack({"token": "leased"})) + field(4, "private")
+
+    def _renew_lease(self, request: Fields) -> bytes:
+        self._cloud.record("renew")
+        return field(2, timestamp(LEASE_SECONDS)) + field(3, "private")
+
+    def _close_lease(self, request: Fields) -> bytes:
+        self._cloud.record("close")
+        return b""
+
+
+def _say_nothing(request: Fields) -> bytes:
+    return b""
