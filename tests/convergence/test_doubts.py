@@ -1,0 +1,86 @@
+"""Creates that got no usable answer, and may have made an object."""
+
+from urllib.parse import quote
+
+import pytest
+
+from mocks.aws import NO_RETRIES, Aws
+from mocks.server import Reply
+
+
+class EchoingSecretsManager(Aws):
+    """Fails every call, and quotes the secret: for one of them in a form that no filter knows."""
+
+    more_settings = NO_RETRIES
+
+    def __init__(self):
+        super().__init__()
+        self.route("POST /", self._fail)
+
+    def _fail(self, request):
+        secret = request.json.get("SecretString", "")
+        quoted = quote(secret) if request.json["SecretId"] == "escaped" else secret
+        return Reply(500, {"__type": "InternalServiceError", "message": f"cannot store {quoted}"})
+
+
+@pytest.fixture(autouse=True)
+def short_budgets(project):
+    project.write("settle.hcl", 'budgets {\nretry = "2s"\nunknown_outcome = "1s"\nlook_up = "1s"\n}')
+
+
+def test_lost_create_with_an_assigned_id_is_not_sent_again(project, github):
+    github.keys.lag = 1
+    project.configure("""
+        resource "github_repository_deploy_key" "ci" {
+          repository = "app"
+          title      = "ci"
+          key        = "ssh-ed25519 AAAA"
+        }
+    """)
+
+    result = project.apply(code=1)
+    assert len(github.keys.rows) == 1
+    assert result.is_unsettled
+    assert project.noted("doubts") == ["github_repository_deploy_key.ci"]
+
+    assert project.apply(code=1).errors.names("github_repository_deploy_key.ci")
+    assert len(github.keys.rows) == 1
+
+
+@pytest.mark.parametrize("fault", ["garble", "garble_and_throttle"])
+def test_create_with_an_unreadable_answer_is_not_sent_again(project, toy, fault):
+    project.configure(f"""
+        resource "toy_thing" "a" {{
+          name  = "a"
+          fault = "{fault}"
+        }}
+    """)
+
+    result = project.apply(code=1)
+    assert toy.names() == ["a"]
+    assert result.is_unsettled
+    assert project.noted("doubts") == ["toy_thing.a"]
+
+
+def test_doubt_stores_no_write_only_value_that_the_error_quotes(project):
+    api = project.serve(EchoingSecretsManager())
+    project.environment["TF_VAR_password"] = "ephemeral@canary"
+    secrets = {"ephemeral": "var.password", "escaped": "var.password", "literal": '"literal-canary"'}
+    for name, secret in secrets.items():
+        project.write(
+            f"{name}.tf",
+            f"""
+            resource "aws_secretsmanager_secret_version" "{name}" {{
+              secret_id                = "{name}"
+              secret_string_wo         = {secret}
+              secret_string_wo_version = 1
+            }}
+            """,
+        )
+    project.configure('variable "password" { ephemeral = true }')
+
+    result = project.apply(code=1)
+    assert len(api.writes(containing="canary")) == len(secrets)
+    assert not [path for path in project.folder.glob("*terraform.tfstate*") if b"canary" in path.read_bytes()]
+    assert result.is_unsettled
+    assert project.noted("doubts") == [f"aws_secretsmanager_secret_version.{name}" for name in secrets]
