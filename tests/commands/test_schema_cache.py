@@ -72,3 +72,10 @@ def test_full_cache_drops_what_was_used_longest_ago(validate, cache):
 
     assert usual < validate(JOB="1")
     assert not forgotten.exists()
+
+
+def test_script_is_asked_in_every_run(project, cache, toy):
+    project.configure('resource "toy_thing" "any" {}')
+
+    project.run("validate")
+    assert not cache.exists()

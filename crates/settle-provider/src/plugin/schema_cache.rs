@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ pub struct CacheEntry {
 
 impl CacheEntry {
     pub fn new(cache_folder: &Path, executable: &Path) -> Option<Self> {
-        let executable = executable.canonicalize().ok()?;
+        let executable = executable.canonicalize().ok().filter(|it| !is_script(it))?;
         let folder = cache_folder.join("schemas");
         let path_hash = crc32fast::hash(executable.as_os_str().as_bytes());
         let stem = format!("{}-{path_hash:08x}", executable.file_name()?.display());
@@ -97,6 +97,12 @@ impl CacheEntry {
         }
         Ok(())
     }
+}
+
+/// What a script runs can change while the script does not.
+fn is_script(executable: &Path) -> bool {
+    let mut start = [0; 2];
+    File::open(executable).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
 }
 
 /// A plugin inherits the environment. Its values are secrets, so only a digest of them all reaches the disk.
