@@ -15,7 +15,7 @@ pub fn of(root: &RootFolder, config: &Config) -> Result<Encryption, Diagnostics>
     }
     let encryption = root.with_given_values(|values| {
         let scope = early_scope(config, values, &root.path, &root.workspace()?);
-        Ok(Encryption::configure(block, environment, &scope)?)
+        Encryption::configure(block, environment, &scope)
     })?;
     root.warnings.check(encryption.warnings())?;
     Ok(encryption)

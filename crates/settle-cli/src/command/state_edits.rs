@@ -8,6 +8,7 @@ use std::sync::Arc;
 use settle_address::ProviderSource;
 use settle_backend::file_error;
 use settle_config::Config;
+use settle_encryption::Encryption;
 use settle_project::{backend, encryption, ledger};
 use settle_state::{Ledger, State, StoredObject, private_file};
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -16,7 +17,6 @@ use super::approval::confirm;
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
 use crate::arguments::{BackupFlag, ReplaceProviderCommand};
-use settle_encryption::Encryption;
 
 pub async fn push(context: &Context, config: &Config, file: &Path, force: bool, backup: &BackupFlag) -> CommandResult {
     let pushed = read_given(context, config, file)?;

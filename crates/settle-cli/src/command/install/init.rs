@@ -17,8 +17,8 @@ pub async fn run(context: &Context, flags: &InitFlags) -> CommandResult {
         let error = Diagnostic::error("settle does not support `-from-module` yet");
         return Err(error.help("copy the module's files into this folder, then run `settle init`").into());
     }
-    let (folders, settings) =
-        (context.root.install_folders(), CliConfig::from_environment(&context.root.install_folders())?);
+    let folders = context.root.install_folders();
+    let settings = CliConfig::from_environment(&folders)?;
     let options = InstallOptions {
         plugin_dirs: flags.plugin_dir.clone(),
         upgrade: flags.upgrade,
