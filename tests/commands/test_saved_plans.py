@@ -65,7 +65,7 @@ def test_only_its_owner_can_read_a_plan(saved):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda plan: plan[:-40], lambda plan: b"", lambda plan: plan.replace(b"settle plan 1", b"settle plan 99", 1)],
+    [lambda plan: plan[:-40], lambda plan: b"", lambda plan: plan.replace(b"settle plan ", b"settle plan 9", 1)],
     ids=["cut short", "empty", "newer format"],
 )
 def test_unreadable_plan_is_refused(project, saved, damage):

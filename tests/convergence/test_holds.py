@@ -167,7 +167,7 @@ def test_one_instance_in_a_module_is_held(project, github):
     assert project.noted("holds") == ['module.labels.github_issue_label.label["bug"]']
 
 
-def test_difference_that_would_replace_is_held_at_once(project, github):
+def test_difference_that_would_replace_is_held_after_two_writes(project, github):
     github.keys.rewrite = lambda row: row | {"title": row["title"].strip()}
     project.configure("""
         resource "github_repository_deploy_key" "ci" {
@@ -177,9 +177,10 @@ def test_difference_that_would_replace_is_held_at_once(project, github):
         }
     """)
 
+    assert project.apply().warnings.names("github_repository_deploy_key.ci", "title", "pending")
     assert project.apply().warnings.names("github_repository_deploy_key.ci", "title", "held")
     project.apply()
-    assert len(github.writes()) == 1
+    assert len(github.writes("POST")) == 2
 
 
 def reads_after_the_providers_own(api):

@@ -71,23 +71,24 @@ def test_object_with_other_values_is_not_adopted(project, github):
     assert project.addresses() == []
 
 
-def test_second_create_without_proof_of_absence_warns_of_an_orphan(project, github):
+def test_lost_create_without_proof_of_absence_stops(project, github):
     github.faults.append(refuse(ACKNOWLEDGED, first(1)))
     project.write("settle.hcl", SHORT_LOOK_UP + NO_TEMPLATE)
-    project.configure(variables(1))
-
-    assert project.apply().warnings.names(SETTING, "orphan")
-    assert github.variables.values() == stored_variables(1)
-
-
-def test_settings_can_forbid_that_second_create(project, github):
-    github.faults.append(refuse(ACKNOWLEDGED, first(1)))
-    project.write("settle.hcl", SHORT_LOOK_UP + NO_TEMPLATE + 'on_lost_create = "stop"')
     project.configure(variables(1))
 
     project.apply(code=1)
     assert len(github.writes()) == 1
     assert project.noted("doubts") == [SETTING]
+
+
+@pytest.mark.parametrize("choice", ['on_lost_create = "create_again"', 'type "github_*" { on_lost_create = "create_again" }'])
+def test_settings_can_allow_a_second_create_which_warns_of_an_orphan(project, github, choice):
+    github.faults.append(refuse(ACKNOWLEDGED, first(1)))
+    project.write("settle.hcl", SHORT_LOOK_UP + NO_TEMPLATE + choice)
+    project.configure(variables(1))
+
+    assert project.apply().warnings.names(SETTING, "orphan")
+    assert github.variables.values() == stored_variables(1)
 
 
 def test_create_that_is_always_lost_is_sent_twice(project, github):
@@ -129,8 +130,9 @@ def test_unanswered_create_that_is_found_is_neither_adopted_nor_repeated(project
     assert project.noted("doubts") == []
 
 
-def test_unanswered_create_is_repeated_once_absence_is_proved(project, github):
-    github.faults.append(refuse(error(500, "Internal Server Error"), first(1)))
+@pytest.mark.parametrize("status", [500, 503])
+def test_unanswered_create_is_repeated_once_absence_is_proved(project, github, status):
+    github.faults.append(refuse(error(status, "No luck"), first(1)))
     project.write("settle.hcl", SHORT_LOOK_UP)
     project.configure(variables(1))
 
@@ -166,12 +168,40 @@ def doubt(project, rest):
     project.apply(code=1)
 
 
-def test_doubt_is_shown_beside_the_create_that_ends_it(project, doubt):
+def test_doubt_is_shown_beside_the_create_that_it_blocks(project, doubt):
     assert project.run("status").stdout.names(UNANSWERED, "in doubt")
     assert project.run("why", UNANSWERED).stdout.names("doubt")
     assert project.plan(code=2).output.names("doubt")
 
-    assert project.apply().is_settled
+
+@pytest.mark.parametrize("command", [["-auto-approve"], ["saved.plan"]], ids=["auto-approve", "saved plan"])
+def test_doubt_blocks_its_address_and_dependants_while_the_rest_goes_on(project, rest, doubt, command):
+    project.write(
+        "more.tf",
+        f"""
+        resource "terraform_data" "dependant" {{ input = {UNANSWERED}.id }}
+        resource "terraform_data" "bystander" {{}}
+        """,
+    )
+    project.save_plan()
+
+    result = project.run("apply", *command, code=1)
+    assert result.errors.names(UNANSWERED, "-retry-doubts")
+    assert result.stdout.names(f"{UNANSWERED} is in doubt skipped: terraform_data.dependant")
+    assert len(rest.writes(containing="unanswered")) == 1
+    assert project.addresses() == ['restapi_object.order["answered"]', "terraform_data.bystander"]
+
+
+@pytest.mark.parametrize(
+    ("command", "answer"),
+    [([], "yes\n"), (["-auto-approve", "-retry-doubts"], ""), (["-retry-doubts", "saved.plan"], "")],
+    ids=["prompt", "flag", "flag with a saved plan"],
+)
+def test_person_lifts_a_doubt(project, rest, doubt, command, answer):
+    project.save_plan()
+
+    assert project.run("apply", *command, answer=answer).is_settled
+    assert sorted(rest.values("name").values()) == ["answered", "unanswered"]
     assert project.noted("doubts") == []
 
 

@@ -19,13 +19,8 @@ DATABASE = """
 """
 
 
-@pytest.fixture(autouse=True)
-def budgets_far_apart(project):
-    """No test outlasts the long budget, and the others allow one retry."""
-    project.write("settle.hcl", 'budgets {\nretry = "1h"\nunknown_outcome = "1ms"\nlag = "1ms"\n}')
-
-
 def test_delete_gives_up_on_an_object_that_something_else_uses(project, rest):
+    project.write("settle.hcl", 'budgets { retry = "1h" }')
     project.configure(SUBNETS)
     project.apply()
     rest.faults.append(refuse(error(409, "DeleteConflict: subnets is in use"), method("DELETE")))
@@ -37,13 +32,18 @@ def test_delete_gives_up_on_an_object_that_something_else_uses(project, rest):
     assert result.is_unsettled
 
 
-def test_delete_waits_for_an_object_whose_user_was_just_deleted(project, rest):
+@pytest.mark.parametrize(
+    ("in_use", "budget"),
+    [(error(409, "DeleteConflict: subnets is in use"), "retry"), (error(400, "DependencyViolation"), "lag")],
+    ids=["conflict", "lag"],
+)
+def test_delete_waits_for_an_object_whose_user_was_just_deleted(project, rest, in_use, budget):
+    project.write("settle.hcl", f'budgets {{ {budget} = "1h" }}')
     project.configure(SUBNETS + DATABASE)
     project.apply()
-    in_use = error(400, "DependencyViolation: subnets is in use by a dependent object")
     rest.faults.append(refuse(in_use, first(3, lambda request: request.is_write and "subnets" in request.path)))
 
     result = project.run("destroy", "-auto-approve")
     assert rest.objects == {}
-    assert [request.status for request in rest.writes("DELETE")] == [200, 400, 400, 400, 200]
+    assert [request.status for request in rest.writes("DELETE")] == [200, *[in_use.status] * 3, 200]
     assert result.is_settled

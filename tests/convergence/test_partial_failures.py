@@ -1,5 +1,7 @@
 """Errors that come after the API has taken a write."""
 
+import pytest
+
 from mocks.faults import first, global_revision, method, refuse, spoil_reply
 from mocks.server import error
 from support.configurations import variables
@@ -25,13 +27,15 @@ def test_an_update_that_took_effect_still_fails_with_an_error_of_no_known_kind(p
     assert "the rollout is unhealthy" in project.apply(code=1, size=2).errors
 
 
-def test_an_update_that_took_effect_without_an_answer_is_done_with_a_warning(project, github):
+@pytest.mark.parametrize(("spoilt", "code"), [(1, 0), (1000, 1)], ids=["once", "always"])
+def test_an_update_that_took_effect_without_an_answer_is_done_only_if_a_repeat_succeeds(project, github, spoilt, code):
+    project.write("settle.hcl", 'budgets { unknown_outcome = "1s" }')
     project.configure(variables(1))
     project.apply()
-    github.faults.append(spoil_reply(error(502, "Bad Gateway")))
+    github.faults.append(spoil_reply(error(502, "Bad Gateway"), first(spoilt)))
 
-    assert project.apply(value="two").warnings.names("github_actions_variable.setting[0]")
-    assert len(github.writes("PATCH")) == 1
+    assert project.apply(value="two", code=code).is_settled == (code == 0)
+    assert len(github.writes("PATCH")) >= 2
 
 
 def test_a_document_that_reads_back_in_other_formatting_does_not_stop_a_retry(project, rest):

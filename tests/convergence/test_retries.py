@@ -20,7 +20,6 @@ def test_rate_limit_above_two_writes_at_a_time(project, github):
 @pytest.mark.parametrize(
     ("status", "message"),
     [
-        (503, "Service Unavailable"),
         (429, "Easy there"),
         (409, "Somebody else got in first"),
         (412, "Stale precondition"),

@@ -81,6 +81,7 @@ def test_outside_writer_that_is_quicker_than_the_read_back_gets_two_writes(estat
     github.variables.rows[0]["value"] = "theirs"
     size.wait_for("Held", "spec.forProvider.value", "ours", "theirs")
     operator.wait_for_passes()
+    open("/tmp/secret-held.json", "w").write(json.dumps(estate.cluster.find(estate.state_path(size))))  # DUMP
     assert len(github.writes("PATCH")) == 2
 
 
@@ -158,6 +159,21 @@ def test_throttled_create_is_sent_again_within_the_pass(estate, github):
     size = variable(estate, "size").settled()
     assert [write.status for write in github.writes()] == [429, 429, 201]
     assert not [event for event in size.events() if event["type"] == "Warning"]
+
+
+def test_failed_write_of_a_type_that_acts_is_not_repeated(estate, github, project):
+    project.write("settle.hcl", 'type "github_actions_variable" { acts = true }')
+    github.faults.append(refuse(error(429, "Too Many Requests"), first(1)))
+    operator = estate.start()
+    size = variable(estate, "size")
+    size.wait_for("ReconcileError", "429")
+    operator.stop()
+    estate.start().wait_for_passes(1)
+
+    assert len(github.writes()) == 1
+    open("/tmp/secret-act.json", "w").write(json.dumps(estate.cluster.find(estate.state_path(size))))  # DUMP
+    size.annotate(RETRY, "1")
+    size.settled()
 
 
 def test_unanswered_create_is_in_doubt_until_it_is_adopted(estate, github):

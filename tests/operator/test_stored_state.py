@@ -46,7 +46,7 @@ def test_version_1_opens_with_its_hold_and_its_memory(estate, github):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        pytest.param({"memory": '{"version": 2, "history": "of another shape"}'}, "newer", id="newer"),
+        pytest.param({"memory": '{"version": 99, "history": "of another shape"}'}, "newer", id="newer"),
         pytest.param({"state": VERSION_1["stringData"]["state"][:-40]}, "Secret", id="cut-short"),
     ],
 )

@@ -219,6 +219,20 @@ def test_object_in_doubt_waits_for_a_person(project, rest):
     loop.wait_until_settled(lambda: len(rest.objects) == 2)
 
 
+def test_failed_write_of_a_type_that_acts_waits_for_an_edit(project, github):
+    project.write("settle.hcl", 'type "github_actions_variable" { acts = true }')
+    github.faults.append(refuse(error(429, "Too Many Requests"), first(1)))
+    project.configure(variables(1))
+    loop = Loop(project, OFTEN)
+    loop.wait_for("waiting to", address="github_actions_variable.setting[0]")
+    loop.wait_for_passes()
+
+    assert len(github.writes()) == 1
+
+    project.set(value="two")
+    loop.wait_until_settled(lambda: github.variables.values() == {"SETTING_0": "two"})
+
+
 def test_held_object_is_left_alone_until_its_hold_ends(project, github):
     github.variables.rewrite = lambda row: row | {"value": row["value"].upper()}
     project.configure(variables(1))

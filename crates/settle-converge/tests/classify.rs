@@ -5,9 +5,9 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use settle_converge::ErrorClass::{self, *};
-use settle_converge::{Settings, Verdict};
+use settle_converge::{ErrorMeaning, FailedCall, Settings};
 
-fn classify(message: &str) -> Verdict {
+fn classify(message: &str) -> ErrorMeaning {
     Settings::built_in().classify("kubernetes", "any_type", message)
 }
 
@@ -91,7 +91,6 @@ fn throttles() {
     check(
         Throttle,
         &[
-            "POST http://127.0.0.1:4000/variables: 503 Service Unavailable []",
             "exceeded maximum number of attempts, 3, https response error StatusCode: 400, api error Throttling: slower",
             "failed to get rate limit token, retry quota exceeded, 0 available: api error ThrottlingException",
             "EC2 Error Code: RequestLimitExceeded.",
@@ -99,10 +98,44 @@ fn throttles() {
             "non-200 OK status code: 403 Forbidden body: You have exceeded a secondary rate limit.",
             "googleapi: Error 403: Quota exceeded for quota metric 'Queries' and limit 'Queries per minute' of service",
             "the server has received too many requests and has asked us to try again later (post configmaps)",
-            "the server is currently unable to handle the request (post configmaps)",
             "POST http://h/x: 429 no free slot within the timeout",
         ],
     );
+}
+
+#[test]
+fn a_server_that_is_unavailable_may_have_acted() {
+    let messages = [
+        "POST http://127.0.0.1:4000/variables: 503 Service Unavailable []",
+        "the server is currently unable to handle the request (post configmaps)",
+    ];
+    check(Unavailable, &messages);
+    assert!(messages.iter().all(|message| classify(message).may_have_acted));
+}
+
+#[test]
+fn expired_credentials() {
+    check(Expired, &["PUT http://h/x: 401 Bad credentials []", "StatusCode: 400, api error ExpiredToken: too old"]);
+}
+
+#[test]
+fn an_error_of_another_call_is_told_from_a_refusal_of_the_write() {
+    for (message, call, may_have_acted) in [
+        ("creating RDS Cluster (db): ThrottlingException", FailedCall::Own, false),
+        ("409: waiting for another operation: try to create it later", FailedCall::Own, false),
+        ("POST http://h/x: 400 could not read the body", FailedCall::Own, false),
+        ("creating Queue (q): failed to refresh cached credentials, status 403", FailedCall::Own, false),
+        ("waiting for RDS Cluster (db) create: ThrottlingException", FailedCall::Wait, true),
+        ("timeout while waiting for state to become 'available'", FailedCall::Wait, true),
+        ("Error waiting for Creating Instance: 429", FailedCall::Wait, true),
+        ("reading the rule after creation: 429 Too Many Requests", FailedCall::Later, true),
+        ("GET http://h/objects/7: 429 Too Many Requests []", FailedCall::Other, true),
+        ("setting tags of Queue (q): StatusCode: 400, ThrottlingException", FailedCall::Other, true),
+        ("reading key.pem: no such file or directory", FailedCall::Other, false),
+    ] {
+        let meaning = classify(message);
+        assert_eq!((meaning.call, meaning.may_have_acted), (call, may_have_acted), "{message}");
+    }
 }
 
 #[test]
@@ -264,6 +297,12 @@ proptest! {
     ) {
         let message = format!("{} {words}", form.replace('#', status));
         prop_assert_eq!(classify(&message).class, UnknownOutcome, "{}", message);
+    }
+
+    #[test]
+    fn any_server_error_may_have_acted(status in 500..600u16, form in prop::sample::select(STATUS_FORMS)) {
+        let message = format!("{} Throttling", form.replace('#', &status.to_string()));
+        prop_assert!(classify(&message).may_have_acted, "{}", message);
     }
 
     #[test]

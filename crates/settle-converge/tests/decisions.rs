@@ -1,31 +1,15 @@
-//! The pure decisions: retries, pace, comparisons, holds and owners.
+//! The pure decisions on pace, comparisons and owners.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ErrorClass::{Conflict, Exists, Lag, Other, Permanent, Refused, Throttle, UnknownOutcome};
-use Operation::{Create, Delete, Read, Update};
 use proptest::prelude::*;
-use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use settle_converge::{
-    Attempts, Budgets, Claim, ErrorClass, Failure, HoldPolicy, Operation, Pace, Response, Verdict, Wish,
-    broken_promises, changed_underfoot, contested_argument, decided_changes, differing_paths, failed_while_waiting,
-    shared_objects, should_hold, still_holds,
+    Claim, Pace, Wish, broken_promises, changed_underfoot, contested_arguments, decided_changes, differing_paths,
+    shared_objects,
 };
-use settle_state::Difference;
-use settle_value::{Marks, Path, Type, Value, json};
-
-const CLASSES: [ErrorClass; 8] = [Exists, UnknownOutcome, Conflict, Throttle, Lag, Permanent, Refused, Other];
-
-fn failure(operation: Operation, class: ErrorClass) -> Failure {
-    let verdict = Verdict { class, wait: None };
-    Failure { operation, verdict, overlapped: false, has_fresh_dependency: false, elapsed: Duration::ZERO }
-}
-
-fn first_response(failure: Failure) -> Response {
-    Attempts::default().respond(&failure, &Budgets::default(), 1.0)
-}
+use settle_value::{Marks, Path, Step, Type, Value, json};
 
 /// JSON, in which `"?"` is an unknown string.
 fn value(text: &str) -> Value {
@@ -42,48 +26,12 @@ fn names(paths: impl IntoIterator<Item = Path>) -> Vec<String> {
     paths.into_iter().map(|path| path.to_string()).collect()
 }
 
-fn difference(remote: &[(&str, Option<&str>)], held: bool) -> Difference {
-    Difference {
-        since: Default::default(),
-        remote: remote.iter().map(|(path, digest)| (path.to_string(), digest.map(str::to_owned))).collect(),
-        configuration: "c".into(),
-        provider_version: "1.0.0".into(),
-        held,
-    }
+fn wish<'a>(config: &'a Value, planned: &'a Value) -> Wish<'a> {
+    Wish { config, planned, ignored: &[] }
 }
 
-#[test]
-fn each_class_has_its_response() {
-    use Response::{Fail, LookUp, RetryAlone};
-    let later = Response::RetryAfter(Duration::from_millis(250));
-    // To a create and to any other call: first in quiet, then beside other calls and after a new dependency.
-    for (class, expected) in [
-        (Exists, [Fail, Fail, Fail, Fail]),
-        (UnknownOutcome, [LookUp, later, LookUp, later]),
-        (Conflict, [later; 4]),
-        (Throttle, [later; 4]),
-        (Lag, [Fail, Fail, later, later]),
-        (Permanent, [Fail; 4]),
-        (Refused, [Fail, Fail, RetryAlone, RetryAlone]),
-        (Other, [Fail, Fail, Fail, RetryAlone]),
-    ] {
-        for other in [Read, Update, Delete] {
-            let quiet = [failure(Create, class), failure(other, class)];
-            let busy = quiet.map(|failure| Failure { overlapped: true, has_fresh_dependency: true, ..failure });
-            let responses: Vec<Response> = quiet.into_iter().chain(busy).map(first_response).collect();
-            assert_eq!(responses, expected, "{class:?} and {other:?}");
-        }
-    }
-}
-
-#[test]
-fn a_requested_wait_is_kept_unless_it_is_absurd() {
-    let after = |seconds| {
-        let verdict = Verdict { class: Throttle, wait: Some(Duration::from_secs(seconds)) };
-        first_response(Failure { verdict, ..failure(Update, Throttle) })
-    };
-    assert_eq!(after(900), Response::RetryAfter(Duration::from_secs(900)));
-    assert_eq!(after(3601), Response::Fail);
+fn contested_argument<'a>(a: Wish<'a>, b: Wish<'_>) -> Option<&'a str> {
+    contested_arguments(a, b).first().copied()
 }
 
 #[test]
@@ -173,51 +121,18 @@ fn a_retry_overwrites_only_what_was_shown() {
 }
 
 #[test]
-fn a_hold_needs_the_same_paths_twice_or_a_replacement() {
-    let seen = difference(&[("a", Some("1"))], false);
-    for (earlier, needs_replacement, expected) in [
-        (None, false, false),
-        (None, true, true),
-        (Some(difference(&[("a", Some("2"))], false)), false, true),
-        (Some(difference(&[("a", None)], true)), false, true),
-        (Some(difference(&[("b", Some("1"))], true)), false, false),
-        (Some(difference(&[("a", Some("1")), ("b", None)], false)), false, false),
-    ] {
-        let policies = [HoldPolicy::Warn, HoldPolicy::Accept, HoldPolicy::Exempt];
-        let decisions = policies.map(|policy| should_hold(earlier.as_ref(), &seen, needs_replacement, policy));
-        assert_eq!(decisions, [expected, expected, false], "after {earlier:?}");
-    }
-}
-
-#[test]
-fn a_hold_ends_with_any_change_but_that_of_a_volatile_value() {
-    let recorded = difference(&[("a", Some("1")), ("volatile", None)], true);
-    let now = difference(&[("a", Some("1")), ("volatile", Some("9"))], false);
-    assert!(still_holds(&recorded, &now, HoldPolicy::Warn) && still_holds(&recorded, &now, HoldPolicy::Accept));
-    assert!(!still_holds(&recorded, &now, HoldPolicy::Exempt));
-    assert!(!still_holds(&Difference { held: false, ..recorded.clone() }, &now, HoldPolicy::Warn));
-    for changed in [
-        Difference { configuration: "d".into(), ..now.clone() },
-        Difference { provider_version: "1.0.1".into(), ..now.clone() },
-        difference(&[("a", Some("2")), ("volatile", Some("9"))], false),
-        difference(&[("a", Some("1"))], false),
-        difference(&[("a", Some("1")), ("b", Some("1")), ("volatile", Some("9"))], false),
-    ] {
-        assert!(!still_holds(&recorded, &changed, HoldPolicy::Warn), "{changed:?}");
-    }
-}
-
-#[test]
 fn only_known_and_really_different_arguments_are_contested() {
     for (a, b, expected) in [
         (r#"{"a":"1","b":"1"}"#, r#"{"a":"1","b":"2"}"#, Some("b")),
         (r#"{"a":"1"}"#, r#"{"a":"?"}"#, None),
-        (r#"{"a":"1"}"#, r#"{"b":"2"}"#, None),
+        (r#"{"a":"1"}"#, r#"{"a":null}"#, Some("a")),
+        (r#"{"a":[{"b":"1","c":"?"}]}"#, r#"{"a":[{"b":"1","c":"2"}]}"#, None),
+        (r#"{"a":[{"b":"1","c":"?"}]}"#, r#"{"a":[{"b":"2","c":"2"}]}"#, Some("a")),
         (r#"{"a":"[1,2]"}"#, r#"{"a":"[ 1, 2 ]"}"#, None),
         (r#"{"a":"[1,2]"}"#, r#"{"a":"[2,1]"}"#, Some("a")),
     ] {
         let (first, second) = (value(a), value(b));
-        let [first, second] = [&first, &second].map(|config| Wish { config, planned: config });
+        let [first, second] = [&first, &second].map(|config| wish(config, config));
         assert_eq!([contested_argument(first, second), contested_argument(second, first)], [expected; 2], "{b}");
     }
 }
@@ -225,7 +140,6 @@ fn only_known_and_really_different_arguments_are_contested() {
 #[test]
 fn an_argument_is_contested_only_if_configurations_and_plans_both_differ() {
     let [one, two, blank, null] = [r#"{"a":"1"}"#, r#"{"a":"2"}"#, r#"{"a":""}"#, r#"{"a":null}"#].map(value);
-    let wish = |config, planned| Wish { config, planned };
     assert_eq!(contested_argument(wish(&one, &one), wish(&two, &one)), None);
     assert_eq!(contested_argument(wish(&one, &one), wish(&one, &two)), None);
     assert_eq!(contested_argument(wish(&blank, &blank), wish(&null, &null)), None);
@@ -233,34 +147,14 @@ fn an_argument_is_contested_only_if_configurations_and_plans_both_differ() {
 }
 
 #[test]
-fn a_failure_in_a_wait_for_a_create_is_told_from_a_refusal() {
-    for (message, expected) in [
-        ("waiting for RDS Cluster (db) create: ThrottlingException", true),
-        ("timeout while waiting for state to become 'available'", true),
-        ("Error waiting for Creating Instance: 503", true),
-        ("creating RDS Cluster (db): ThrottlingException", false),
-        ("409: waiting for another operation: try to create it later", false),
-    ] {
-        assert_eq!(failed_while_waiting(message), expected, "{message}");
+fn what_an_owner_ignores_is_not_contested() {
+    let [first, second] = [r#"{"rule":[{"a":"1","b":"1"}]}"#, r#"{"rule":[{"a":"2","b":"1"}]}"#].map(value);
+    let steps = |last: &str| vec![Step::Attribute("rule".into()), Step::Index(0), Step::Attribute(last.into())];
+    for (ignored, expected) in [(steps("b"), &["rule"][..]), (steps("a"), &[]), (Vec::new(), &[])] {
+        let ignoring = Wish { config: &first, planned: &first, ignored: &[Path(ignored)] };
+        assert_eq!(contested_arguments(ignoring, wish(&second, &second)), expected);
+        assert_eq!(contested_arguments(wish(&second, &second), ignoring), expected);
     }
-}
-
-/// The time that has elapsed is left to the test.
-fn failures() -> impl Strategy<Value = Failure> {
-    let kind = (select(vec![Read, Create, Update, Delete]), select(CLASSES.to_vec()));
-    let wait = prop::option::weighted(0.2, (0..100u64).prop_map(Duration::from_secs));
-    (kind, wait, any::<(bool, bool)>()).prop_map(|((operation, class), wait, (overlapped, has_fresh_dependency))| {
-        Failure { verdict: Verdict { class, wait }, overlapped, has_fresh_dependency, ..failure(operation, class) }
-    })
-}
-
-fn budgets() -> impl Strategy<Value = Budgets> {
-    prop::array::uniform3((0..600u64).prop_map(Duration::from_secs)).prop_map(|[retry, unknown_outcome, lag]| Budgets {
-        retry,
-        unknown_outcome,
-        lag,
-        ..Budgets::default()
-    })
 }
 
 fn values() -> impl Strategy<Value = Value> {
@@ -289,47 +183,6 @@ fn claims() -> impl Strategy<Value = Vec<Claim>> {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn retries_end_within_their_budget(
-        failures in prop::collection::vec(failures(), 1..4),
-        budgets in budgets(),
-        jitter in 0.0..=1.0,
-    ) {
-        let longest = budgets.retry.max(budgets.unknown_outcome).max(budgets.lag);
-        let (mut attempts, mut elapsed, mut lone_tries) = (Attempts::default(), Duration::ZERO, 0);
-        for (count, failure) in failures.iter().cycle().enumerate() {
-            match attempts.respond(&Failure { elapsed, ..*failure }, &budgets, jitter) {
-                Response::Fail | Response::LookUp => break,
-                Response::RetryAlone => lone_tries += 1,
-                Response::RetryAfter(wait) => {
-                    prop_assert!(wait >= failure.verdict.wait.unwrap_or(Duration::from_millis(125)));
-                    prop_assert!(elapsed.is_zero() || elapsed + wait <= longest);
-                    elapsed += wait;
-                }
-            }
-            prop_assert!(lone_tries <= 1 && count < 50);
-        }
-    }
-
-    #[test]
-    fn a_create_is_repeated_only_if_it_made_nothing(
-        history in prop::collection::vec(failures(), 0..6),
-        budgets in budgets(),
-    ) {
-        let mut attempts = Attempts::default();
-        for failure in history {
-            let response = attempts.respond(&Failure { operation: Create, ..failure }, &budgets, 0.5);
-            let made_nothing = [Conflict, Throttle, Lag, Refused].contains(&failure.verdict.class);
-            prop_assert!(made_nothing || [Response::Fail, Response::LookUp].contains(&response));
-        }
-    }
-
-    #[test]
-    fn no_budget_is_too_small_for_one_retry(budgets in budgets(), seconds in 0..100_000u64) {
-        let late = Failure { elapsed: Duration::from_secs(seconds), ..failure(Update, Conflict) };
-        prop_assert_ne!(Attempts::default().respond(&late, &budgets, 0.0), Response::Fail);
-    }
 
     #[test]
     fn the_pace_keeps_its_bounds_and_recovers(
@@ -384,14 +237,6 @@ proptest! {
     fn an_object_at_its_old_value_or_its_target_may_be_retried(shown in values(), planned in values()) {
         prop_assert_eq!(changed_underfoot(&shown, &shown, &planned), None);
         prop_assert_eq!(changed_underfoot(&shown, &planned, &planned), None);
-    }
-
-    #[test]
-    fn a_hold_lasts_while_nothing_changes(remote in prop::collection::btree_map("[a-c]", prop::option::of("[12]"), 1..4)) {
-        let seen = Difference { remote, ..difference(&[], false) };
-        let held = should_hold(Some(&seen), &seen, false, HoldPolicy::Warn);
-        let recorded = Difference { held, ..seen.clone() };
-        prop_assert!(still_holds(&recorded, &seen, HoldPolicy::Warn));
     }
 
     #[test]

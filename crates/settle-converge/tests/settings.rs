@@ -31,6 +31,7 @@ fn example(text: &str) -> Settings {
 #[test]
 fn the_built_in_table_and_every_example_are_valid() {
     read(include_str!("../src/built_in.hcl"));
+    read(include_str!("../src/effects.hcl"));
     read(include_str!("../src/kinds.hcl"));
     examples().into_iter().for_each(|example| drop(read(example)));
 }
@@ -38,11 +39,33 @@ fn the_built_in_table_and_every_example_are_valid() {
 #[test]
 fn choices_and_budgets() {
     let empty = read("");
-    assert!(!empty.stops_on_lost_create && !empty.allows_deferral);
-    let chosen = example("on_lost_create");
-    assert!(chosen.stops_on_lost_create && chosen.allows_deferral);
+    assert!(!empty.allows_deferral && example("allow_deferral").allows_deferral);
     assert_eq!(example("budgets").budgets, Settings::built_in().budgets);
     assert_eq!(read(r#"budgets { lag = "1m30s" }"#).budgets, Budgets { lag: Duration::from_secs(90), ..empty.budgets });
+}
+
+#[test]
+fn a_lost_create_stops_unless_the_user_or_the_types_maker_says_otherwise() {
+    let stops = |settings: Settings| {
+        ["example_rule", "other", "ionoscloud_firewall"].map(|it| settings.stops_on_lost_create(it))
+    };
+    assert_eq!(stops(read("")), [true, true, false]);
+    assert_eq!(stops(example("allow_deferral")), [true; 3]);
+    assert_eq!(stops(example("example_rule")), [false, true, false]);
+    assert_eq!(
+        stops(read("on_lost_create = \"create_again\"\ntype \"other\" { on_lost_create = \"stop\" }")),
+        [false, true, false]
+    );
+}
+
+#[test]
+fn types_that_act_or_outlive_their_deletion() {
+    let (built_in, own) = (Settings::built_in(), example("example_job_run"));
+    let acting = ["aws_lambda_invocation", "http", "example_job_run", "aws_iam_role"];
+    assert_eq!(acting.map(|it| built_in.acts(it)), [true, true, false, false]);
+    assert_eq!(acting.map(|it| own.acts(it)), [true, false, true, false]);
+    let lasting = ["aws_default_vpc", "example_account_defaults", "aws_iam_role"];
+    assert_eq!(lasting.map(|it| own.outlives_delete(it)), [true, true, false]);
 }
 
 #[test]

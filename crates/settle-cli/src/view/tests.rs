@@ -5,11 +5,11 @@ use insta::assert_snapshot;
 use serde_json::json;
 use settle_address::ProviderSource;
 use settle_engine::{
-    Action, Catalog, Change, Counts, Goal, OutputChange, Plan, PlanOptions, Reason, Remark, Unsettled,
+    Action, Catalog, Cause, Change, Counts, Goal, OutputChange, Plan, PlanOptions, Reason, Remark, Standing, Status,
 };
 use settle_project::LocalHost;
 use settle_provider::BuiltIn;
-use settle_state::{Doubt, State};
+use settle_state::{Doubt, DoubtCause, ObjectAddress, State};
 use settle_syntax::{Diagnostic, Diagnostics, Severity, SourceFile, Span, parse_expression};
 use settle_value::{Marks, Path, Type, Value};
 
@@ -51,7 +51,7 @@ fn held() -> Change {
 
 #[test]
 fn a_plan_says_what_happens_and_why() {
-    let doubt = Remark::InDoubt(Doubt { since: Default::default(), cause: "the call timed out".into() });
+    let doubt = Remark::InDoubt(Doubt { since: Default::default(), cause: DoubtCause::Unanswered, id: None });
     let mut plan = plan_of(vec![
         Change { remarks: vec![doubt], ..change("terraform_data.a", Action::Create, "null", "{ input = 1 }") },
         Change {
@@ -185,17 +185,53 @@ fn json_masks_follow_the_shape_of_the_value() {
     assert_snapshot!(json["resource_changes"][0]["change"], @r#"{"actions":["create"],"after":{"input":[null,12345678901234567890123.25]},"after_sensitive":{"input":[false,true]},"after_unknown":{"id":true,"input":[true,false]},"before":null,"before_sensitive":false}"#);
 }
 
+fn address(text: &str) -> ObjectAddress {
+    text.parse::<settle_address::ResourceInstance>().unwrap().into()
+}
+
+fn standing<const N: usize>(objects: [(&str, Status); N]) -> Standing {
+    let mut standing = Standing::default();
+    standing.objects.extend(objects.map(|(text, status)| (address(text), status)));
+    standing
+}
+
+#[test]
+fn a_failed_apply_names_each_skipped_change_under_its_cause() {
+    let behind = |cause| Status::Skipped { cause: Cause::Object(address(cause)) };
+    let mut standing = standing([
+        ("a.done", Status::Done),
+        ("a.broken", Status::Failed),
+        ("a.lost", Status::InDoubt),
+        ("a.child", behind("a.broken")),
+        ("a.grandchild", behind("a.broken")),
+        ("a.other", behind("a.lost")),
+    ]);
+    standing.counts.added = 1;
+    let text =
+        verdict::failure(Goal::Normal, &standing) + &verdict::closing_line(&PlanOptions::default(), &standing, false);
+    assert_snapshot!(without_colour(&text), @"
+
+    Apply failed. Resources: 1 added, 0 changed, 0 destroyed.
+      a.broken failed
+        skipped: a.child
+        skipped: a.grandchild
+      a.lost is in doubt
+        skipped: a.other
+
+    Not settled: 1 object failed, 3 objects skipped, 1 object in doubt.
+    ");
+}
+
 #[test]
 fn an_apply_ends_with_what_was_done_and_what_is_left() {
     let counts = Counts { added: 1, destroyed: 2, ..Counts::default() };
-    let one = || ["terraform_data.a".parse().unwrap()].into();
-    let unsettled = Unsettled { held: one(), in_doubt: one(), ..Unsettled::default() };
+    let unsettled = standing([("terraform_data.a", Status::Held), ("terraform_data.b", Status::InDoubt)]);
     let lines = [
-        outcome::completion(Goal::Normal, counts),
-        outcome::completion(Goal::Destroy, counts),
-        outcome::closing_line(&PlanOptions::default(), &Unsettled::default(), false),
-        outcome::closing_line(&PlanOptions::default(), &Unsettled::default(), true),
-        outcome::closing_line(&PlanOptions::default(), &unsettled, true),
+        verdict::completion(Goal::Normal, counts),
+        verdict::completion(Goal::Destroy, counts),
+        verdict::closing_line(&PlanOptions::default(), &Standing::default(), false),
+        verdict::closing_line(&PlanOptions::default(), &Standing::default(), true),
+        verdict::closing_line(&PlanOptions::default(), &unsettled, true),
     ];
     assert_snapshot!(without_colour(&lines.concat()), @"
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use settle_provider::{ApplyRequest, ImportKey, Kind, MoveRequest, Object, PlanRequest, StoredAttributes};
 use settle_value::{Path, Step, Value};
 
-use crate::support::{Running, Sandbox, body, success, text};
+use crate::support::{Running, Sandbox, body, success, text, written};
 
 #[tokio::test]
 async fn a_resource_is_created_read_replaced_and_deleted() {
@@ -30,7 +30,7 @@ async fn a_resource_is_created_read_replaced_and_deleted() {
     assert_eq!(success(local.provider.plan(&ty, request).await).requires_replace, [Path::attribute("content")]);
 
     let request = ApplyRequest { prior: &created.value, planned: &Object::new(ty.null()), config: &ty.null() };
-    assert!(success(local.provider.apply(&ty, request).await).object.value.is_null());
+    assert!(written(local.provider.apply(&ty, request).await).is_none());
     assert!(!sandbox.path().join("a.txt").exists());
 }
 

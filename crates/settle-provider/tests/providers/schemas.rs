@@ -3,9 +3,9 @@
 use std::fs;
 use std::sync::Arc;
 
-use settle_provider::{Kind, Nesting, ProviderFactory};
+use settle_provider::{Kind, Nesting, PluginFactory, ProviderFactory};
 
-use crate::support::{Sandbox, executable};
+use crate::support::Sandbox;
 
 async fn managed_types(sandbox: &Sandbox) -> String {
     sandbox.factory().schemas().await.expect("schemas").type_names(Kind::Managed).join(" ")
@@ -36,19 +36,34 @@ async fn the_process_that_gave_the_schemas_becomes_the_first_instance() {
     assert_eq!(sandbox.starts().len(), 2);
 }
 
+/// No process can start in a folder that is not there.
+async fn is_cached(sandbox: &Sandbox) -> bool {
+    let [plugin, folder, cache] = ["plugin", "missing", "cache"].map(|name| sandbox.path().join(name));
+    PluginFactory::new(plugin, "my-test", "1.0.0".into(), folder, Some(cache)).schemas().await.is_ok()
+}
+
 #[tokio::test]
 async fn cached_schemas_start_no_process_until_the_executable_changes() {
-    let sandbox = Sandbox::running("hashicorp/null");
+    let sandbox = Sandbox::linked_to("hashicorp/null");
+    assert!(!is_cached(&sandbox).await);
     assert_eq!(managed_types(&sandbox).await, "null_resource");
+    assert!(is_cached(&sandbox).await);
     assert_eq!(managed_types(&sandbox).await, "null_resource");
-    assert_eq!(sandbox.starts().len(), 1);
-    sandbox.write_script(&format!("exec '{}'", executable("hashicorp/local").display()));
+    sandbox.link_to("hashicorp/local");
     assert!(managed_types(&sandbox).await.contains("local_file"));
 }
 
 #[tokio::test]
-async fn a_damaged_cache_is_replaced() {
+async fn the_schemas_of_a_script_are_not_cached() {
     let sandbox = Sandbox::running("hashicorp/null");
+    assert_eq!(managed_types(&sandbox).await, "null_resource");
+    assert_eq!(managed_types(&sandbox).await, "null_resource");
+    assert_eq!(sandbox.starts().len(), 2);
+}
+
+#[tokio::test]
+async fn a_damaged_cache_is_replaced() {
+    let sandbox = Sandbox::linked_to("hashicorp/null");
     managed_types(&sandbox).await;
     let file = fs::read_dir(sandbox.path().join("cache/schemas")).unwrap().next().unwrap().unwrap().path();
     let intact = fs::read(&file).unwrap();
@@ -56,15 +71,15 @@ async fn a_damaged_cache_is_replaced() {
     renamed[intact.windows(13).position(|name| name == b"null_resource").unwrap()] = b'b';
     for damaged in [&renamed[..], &intact[..intact.len() / 2], &[]] {
         fs::write(&file, damaged).unwrap();
+        assert!(!is_cached(&sandbox).await);
         assert_eq!(managed_types(&sandbox).await, "null_resource");
+        assert!(is_cached(&sandbox).await);
     }
-    managed_types(&sandbox).await;
-    assert_eq!(sandbox.starts().len(), 4);
 }
 
 #[tokio::test]
 async fn a_cache_that_cannot_be_written_is_done_without() {
-    let sandbox = Sandbox::running("hashicorp/null");
+    let sandbox = Sandbox::linked_to("hashicorp/null");
     fs::write(sandbox.path().join("cache"), "not a folder").unwrap();
     assert_eq!(managed_types(&sandbox).await, "null_resource");
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 use settle_provider::{
     ApplyRequest, Kind, Object, PlanRequest, PluginFactory, Provider, ProviderFactory, Reply, ResourceType, Schemas,
+    WriteReply, Written,
 };
 use settle_value::{Value, json};
 use tempfile::TempDir;
@@ -34,6 +35,19 @@ pub struct Start {
 impl Sandbox {
     pub fn running(source: &str) -> Self {
         Self::with_script(&format!("GITHUB_BASE_URL=http://127.0.0.1:1/ exec '{}'", executable(source).display()))
+    }
+
+    /// The plugin itself, whose starts are not noted.
+    pub fn linked_to(source: &str) -> Self {
+        let sandbox = Self(TempDir::new().expect("a temporary folder"));
+        sandbox.link_to(source);
+        sandbox
+    }
+
+    pub fn link_to(&self, source: &str) {
+        let link = self.path().join("link");
+        std::os::unix::fs::symlink(executable(source), &link).expect("a link");
+        fs::rename(link, self.path().join("plugin")).expect("a rename");
     }
 
     pub fn with_script(script: &str) -> Self {
@@ -100,7 +114,7 @@ impl Running {
         let prior = Object::new(ty.null());
         let planned = success(self.provider.plan(ty, PlanRequest { prior: &prior, proposed: config, config }).await);
         let request = ApplyRequest { prior: &prior.value, planned: &planned.object, config };
-        success(self.provider.apply(ty, request).await).object
+        written(self.provider.apply(ty, request).await).expect("an object")
     }
 }
 
@@ -117,4 +131,14 @@ pub fn text<'a>(object: &'a Value, name: &str) -> &'a str {
 pub fn success<T>(reply: Reply<T>) -> T {
     assert!(!reply.has_errors(), "{:?}", reply.problems);
     reply.value.expect("a value")
+}
+
+#[track_caller]
+pub fn written(reply: WriteReply) -> Option<Object> {
+    assert!(reply.problems.is_empty(), "{:?}", reply.problems);
+    match reply.written {
+        Written::Object { object, .. } => Some(object),
+        Written::Nothing => None,
+        other => panic!("{other:?}"),
+    }
 }

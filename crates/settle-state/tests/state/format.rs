@@ -6,9 +6,9 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value as Json, json};
-use settle_state::State;
+use settle_state::{DoubtCause, State};
 
-use crate::{NOTES, STATE, WRITERS, decode, instance};
+use crate::{NOTES, NOTES_1, STATE, WRITERS, decode, instance};
 
 fn as_json(text: impl AsRef<[u8]>) -> Json {
     serde_json::from_slice(text.as_ref()).expect("valid JSON")
@@ -29,7 +29,7 @@ fn with(text: &str, pointer: &str, value: Json) -> String {
 
 #[test]
 fn a_state_is_written_as_it_was_read() {
-    for text in [STATE, NOTES, WRITERS] {
+    for text in [STATE, NOTES, &with(WRITERS, "/settle/version", json!(2))] {
         let written = decode(text).encode().unwrap();
         assert_eq!(normalised(as_json(&written)), normalised(as_json(text)));
         assert_eq!(decode(&written), decode(text));
@@ -54,10 +54,10 @@ fn an_empty_file_is_an_empty_state_and_no_notes_are_no_key() {
 
 #[test]
 fn version_1_of_the_notes_is_read() {
-    let (notes, admin) = (decode(NOTES).notes, instance("example_user.admin"));
+    let (notes, admin) = (decode(NOTES_1).notes, instance("example_user.admin"));
     let doubt = &notes.doubts[&instance(r#"module.app["eu"].example_server.web[1]"#)];
     assert_eq!(doubt.since.to_string(), "2026-01-15T08:00:00Z");
-    assert_eq!(doubt.cause, "the run ended before the create was answered");
+    assert_eq!(doubt.cause, DoubtCause::Interrupted);
     let difference = &notes.differences[&admin];
     assert_eq!((difference.held, &difference.remote["password"]), (true, &None));
     assert_eq!(difference.remote["email"].as_deref(), Some("9f86d081884c7d65"));
@@ -90,7 +90,7 @@ fn damaged_and_foreign_files_are_refused() {
         (with(STATE, "/version", json!(3)), "has the old format 3"),
         (r#"{"version": 5, "resources": "of another shape"}"#.to_owned(), "has the newer format 5"),
         (r#"{"serial": 1, "encrypted_data": "AAAA"}"#.to_owned(), "is encrypted"),
-        (with(NOTES, "/settle", json!({ "version": 2, "doubts": [] })), "a `settle` key of the newer format 2"),
+        (with(NOTES, "/settle", json!({ "version": 3, "doubts": [] })), "a `settle` key of the newer format 3"),
         (with(NOTES, "/settle/doubts", json!({ "no address": {} })), "is damaged"),
         (with(STATE, "/outputs/sizes/value", json!("text")), "output `sizes`"),
         (with(STATE, "/resources/0/mode", json!("other")), "the unknown mode `other`"),

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use settle_state::{Ledger, MemoryFiles, MemoryStorage, Record, State};
 use settle_syntax::{Diagnostic, Diagnostics};
 
-use crate::{JOURNAL, STATE, decode, instance};
+use crate::{JOURNAL, JOURNAL_1, NOTES_1, STATE, decode, instance};
 
 /// Keeps the files as they were after each operation, which is all that a kill can leave.
 #[derive(Clone)]
@@ -62,8 +62,28 @@ fn first_lines(count: usize) -> String {
 }
 
 #[tokio::test]
-async fn version_1_of_the_journal_is_recovered() {
-    let memory = Memory::with_journal(JOURNAL);
+async fn every_version_of_the_journal_is_recovered() {
+    check_recovery(JOURNAL_1).await;
+    check_recovery(JOURNAL).await;
+}
+
+#[tokio::test]
+async fn error_text_of_version_1_is_gone_after_the_next_write() {
+    let with_secret =
+        |text: &str| text.replace("the run ended before the create was answered", "POST /?key=hunter2: 502");
+    let in_state = Memory::new(MemoryFiles { state: with_secret(NOTES_1).into(), ..MemoryFiles::default() });
+    for memory in [in_state, Memory::with_journal(with_secret(JOURNAL_1))] {
+        let (ledger, warnings) = memory.open().await.unwrap();
+        ledger.begin().await.unwrap();
+        ledger.finish().await.unwrap();
+        let written = String::from_utf8(memory.files().state).unwrap();
+        assert!(!written.contains("hunter2") && !warnings.contains("hunter2"), "{written}\n{warnings}");
+        assert_eq!(decode(written).notes.doubts.len(), 1);
+    }
+}
+
+async fn check_recovery(journal: &str) {
+    let memory = Memory::with_journal(journal);
     let (state, warnings) = memory.recovered().await;
     let web = instance("example_server.web[0]");
     let servers = state.objects.iter().filter(|(address, _)| address.instance == web);
@@ -76,7 +96,7 @@ async fn version_1_of_the_journal_is_recovered() {
 }
 
 #[test]
-fn records_are_still_written_in_version_1() {
+fn records_are_written_in_version_2() {
     let written: Vec<String> = records().map(|record| serde_json::to_string(&record).unwrap()).collect();
     assert_eq!(written, JOURNAL.lines().collect::<Vec<_>>());
 }
@@ -115,8 +135,8 @@ async fn the_journal_of_another_state_is_set_aside_and_its_objects_are_named() {
 
 #[tokio::test]
 async fn a_newer_journal_is_refused_and_left_alone() {
-    let memory = Memory::with_journal(JOURNAL.replacen(r#""version":1"#, r#""version":2"#, 1));
-    assert!(memory.open().await.err().unwrap().summary.contains("has the newer format 2"));
+    let memory = Memory::with_journal(JOURNAL.replacen(r#""version":2"#, r#""version":3"#, 1));
+    assert!(memory.open().await.err().unwrap().summary.contains("has the newer format 3"));
     assert_eq!(memory.history.borrow().len(), 1);
 }
 
