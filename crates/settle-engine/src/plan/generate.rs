@@ -1,6 +1,5 @@
 //! Writes `resource` blocks for the objects that `import` blocks name and the configuration lacks.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use settle_address::{InstanceKey, ProviderInstance, ResourceInstance, Target};
@@ -90,25 +89,39 @@ fn is_worth_writing(name: &str, attribute: &Attribute, value: &Value) -> bool {
     attribute.required || (attribute.optional && !attribute.deprecated && !is_unset && !is_own_id)
 }
 
+/// An attribute's value without the nested attributes that are computed, deprecated or null, unless they are required.
+fn writable(attribute: &Attribute, value: &Value) -> Value {
+    let Some((nesting, schema)) = &attribute.nested else { return value.clone() };
+    // What is marked is not written at all, so it must keep its mark.
+    let is_opaque = |value: &Value| value.is_null() || !value.marks().is_empty();
+    let object = |object: &Value| match is_opaque(object) {
+        true => object.clone(),
+        false => Value::object(schema.attributes.iter().filter_map(|(name, inner)| {
+            let field = object.get(name)?;
+            let is_wanted = inner.required || (inner.optional && !inner.deprecated && !field.is_null());
+            is_wanted.then(|| (name.clone(), writable(inner, field)))
+        })),
+    };
+    match (value.items(), value.entries()) {
+        _ if nesting.is_single() => object(value),
+        _ if is_opaque(value) => value.clone(),
+        (Some(items), _) => Value::tuple(items.iter().map(object)),
+        (_, Some(entries)) => Value::object(entries.iter().map(|(key, item)| (key.clone(), object(item)))),
+        _ => value.clone(),
+    }
+}
+
 fn body(schema: &Block, object: &Value, margin: &str) -> String {
     let argument = |(name, attribute): (&settle_value::Str, &Attribute)| {
         let value = object.get(name).filter(|value| is_worth_writing(name, attribute, value))?;
-        let text = match &attribute.nested {
-            _ if !value.deep_marks().is_empty() => "null # sensitive".to_owned(),
-            Some(_) => {
-                let only = Block::new([(name.clone(), attribute.clone())].into(), BTreeMap::new());
-                let given = Value::object([(name.clone(), value.clone())]);
-                expression(
-                    crate::rules::without_attributes(&only, &given, |it| !it.is_configurable()).get(name)?,
-                    margin,
-                )
-            }
-            None => expression(value, margin),
-        };
+        let value = writable(attribute, value);
+        let text =
+            if value.deep_marks().is_empty() { expression(&value, margin) } else { "null # sensitive".to_owned() };
         Some((name.to_string(), text))
     };
     let mut text = assignments(schema.attributes.iter().filter_map(argument).collect(), margin);
-    for (kind, nested) in &schema.blocks {
+    // A deprecated block tends to claim what other resources manage now, as `inline_policy` does.
+    for (kind, nested) in schema.blocks.iter().filter(|(_, it)| !it.block.deprecated || it.min_items > 0) {
         let Some(value) = object.get(kind).filter(|value| !value.is_null()) else { continue };
         let mut blocks: Vec<(String, &Value)> = vec![(String::new(), value)];
         if !nested.nesting.is_single() {
