@@ -3,7 +3,9 @@
 mod parsing;
 mod provider;
 mod resource;
+mod target_set;
 
 pub use parsing::is_provider_name;
 pub use provider::{ProviderConfig, ProviderInstance, ProviderSource};
 pub use resource::{InstanceKey, Mode, ModuleInstance, ModulePath, Resource, ResourceInstance, ResourcePath, Target};
+pub use target_set::TargetSet;
