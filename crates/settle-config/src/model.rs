@@ -103,6 +103,7 @@ pub struct ResourceBlock {
     pub depends_on: Vec<Expr>,
     pub lifecycle: Lifecycle,
     pub provisioners: Vec<Provisioner>,
+    pub connection: Option<Body>,
     /// The `check` block that holds this data source.
     pub check: Option<Str>,
 }
@@ -146,6 +147,7 @@ pub struct Provisioner {
     pub header: Span,
     /// What is left without `when` and `on_failure`.
     pub body: Body,
+    pub connection: Option<Body>,
     pub on_destroy: bool,
     pub continues_on_failure: bool,
 }

@@ -13,15 +13,15 @@ const SCHEMA: Schema = Schema {
     is_open: true,
 };
 
-/// `local-exec` makes no use of a `connection`, so those are checked and dropped.
-pub(super) fn decode_all(owner: &mut Content, warnings: &mut Diagnostics) -> Decoded<Vec<Provisioner>> {
-    let connection = owner.block("connection")?;
+/// The provisioners of a block, and the `connection` that they share.
+pub(super) fn decode_all(owner: &mut Content, warnings: &mut Diagnostics) -> Decoded<(Vec<Provisioner>, Option<Body>)> {
+    let connection = owner.block("connection")?.map(|block| block.body);
     let provisioners: Vec<_> =
         owner.blocks("provisioner").into_iter().map(|block| decode(block, warnings)).collect::<Decoded<_>>()?;
-    if let Some(connection) = connection.filter(|_| provisioners.iter().any(|provisioner| provisioner.on_destroy)) {
-        check_self_contained(&connection.body)?;
+    if let Some(connection) = connection.as_ref().filter(|_| provisioners.iter().any(|it| it.on_destroy)) {
+        check_self_contained(connection)?;
     }
-    Ok(provisioners)
+    Ok((provisioners, connection))
 }
 
 fn decode(block: Block, warnings: &mut Diagnostics) -> Decoded<Provisioner> {
@@ -33,12 +33,12 @@ fn decode(block: Block, warnings: &mut Diagnostics) -> Decoded<Provisioner> {
     content.refuse_reserved(&["lifecycle"])?;
     let on_destroy = is_switched(&mut content, "when", ["create", "destroy"], warnings)?;
     let continues_on_failure = is_switched(&mut content, "on_failure", ["fail", "continue"], warnings)?;
-    let connection = content.block("connection")?;
+    let connection = content.block("connection")?.map(|block| block.body);
     if on_destroy {
         check_self_contained(&content.rest)?;
-        connection.iter().try_for_each(|connection| check_self_contained(&connection.body))?;
+        connection.iter().try_for_each(check_self_contained)?;
     }
-    Ok(Provisioner { header: content.header, body: content.rest, on_destroy, continues_on_failure })
+    Ok(Provisioner { header: content.header, body: content.rest, connection, on_destroy, continues_on_failure })
 }
 
 /// Whether an argument holds the second of its two keywords. The first is the default.

@@ -60,7 +60,7 @@ pub(super) fn decode_removed(block: Block, warnings: &mut Diagnostics) -> Decode
         let warning = Diagnostic::warning(format!("`{from}` will be forgotten, not destroyed")).at(&content.header);
         warnings.push(warning.help("say which you mean with `lifecycle { destroy = true }` or `false`"));
     }
-    let provisioners = provisioner::decode_all(&mut content, warnings)?;
+    let (provisioners, _) = provisioner::decode_all(&mut content, warnings)?;
     let removed = Removed { header: content.header, from, destroy: destroy.unwrap_or(false), provisioners };
     check_provisioners(&removed, warnings)?;
     Ok(removed)

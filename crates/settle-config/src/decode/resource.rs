@@ -30,14 +30,17 @@ pub(super) fn decode(
     let (repetition, lifecycle) = lifecycle::of_resource(resource.mode, &mut content, warnings)?;
     let provider_argument =
         content.optional("provider").map(|expr| provider::reference(&expr, warnings)).transpose()?;
+    let depends_on = reference::depends_on(&mut content, warnings)?;
+    let (provisioners, connection) = provisioner::decode_all(&mut content, warnings)?;
     Ok(ResourceBlock {
         provider: provider::choice(module, &resource, provider_argument.clone()),
         provider_argument,
         resource,
         repetition,
         lifecycle,
-        depends_on: reference::depends_on(&mut content, warnings)?,
-        provisioners: provisioner::decode_all(&mut content, warnings)?,
+        depends_on,
+        provisioners,
+        connection,
         check: None,
         header: content.header,
         body: content.rest,

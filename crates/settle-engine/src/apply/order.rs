@@ -199,7 +199,7 @@ impl<'a> Order<'a> {
 
     /// The steps of just the instances that one block names of another, if it names nothing more of it.
     fn named_writes(&self, reader: NodeId, block: NodeId, module: &ModuleInstance) -> Option<Vec<Step>> {
-        let keys = self.graph.resources.get(self.graph.resource_at(reader)?)?.instances_named.get(&block)?;
+        let keys = self.graph.instances_named[reader].get(&block)?;
         let resource = &self.graph.resource_at(block)?.resource;
         let write = |key: &InstanceKey| {
             let instance = ResourceInstance { module: module.clone(), resource: resource.clone(), key: key.clone() };

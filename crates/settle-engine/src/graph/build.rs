@@ -1,7 +1,6 @@
 //! Builds the graph: a node for each declaration, and edges from its references.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use settle_address::{Mode, ModulePath, ProviderConfig, ResourcePath};
 use settle_config::{Config, IgnoreChanges, ImportId, ProviderKey};
@@ -30,10 +29,12 @@ impl Graph {
         let (resources, provider_bodies, explicit_waits) = Default::default();
         let mut builder = Builder { config, catalog, types: &types, resources, provider_bodies, explicit_waits };
         let (mut waits, mut reads, mut deprecated_uses) = (Vec::new(), Vec::new(), Vec::new());
+        let mut instances_named = Vec::new();
         for (id, node) in nodes.iter().enumerate() {
             let mut links = Links::new(&declared, node.module());
             let found = builder.link(id, node, &mut links);
             reads.push(errors.take(found).unwrap_or_default());
+            instances_named.push(links.instances_named());
             errors.extend(links.errors);
             deprecated_uses.extend(links.deprecated_uses);
             links.waits.sort_unstable();
@@ -62,30 +63,16 @@ impl Graph {
             waits,
             followers,
             reads,
+            instances_named,
             resources,
             provider_bodies,
             provider_metas,
             deprecated_uses,
             upstream: Vec::new(),
         };
-        graph.find_upstream(&order);
+        graph.derive_dependencies(&order);
         graph.derive_lifecycles(config, &explicit_waits);
         Ok(graph)
-    }
-
-    fn find_upstream(&mut self, order: &[NodeId]) {
-        let mut upstream: Vec<Arc<[NodeId]>> = vec![Arc::default(); self.nodes.len()];
-        for node in order {
-            let mut all: Vec<NodeId> = Vec::new();
-            for earlier in &self.waits[*node] {
-                all.extend(&*upstream[*earlier]);
-                all.extend(self.resource_at(*earlier).map(|_| *earlier));
-            }
-            all.sort();
-            all.dedup();
-            upstream[*node] = all.into();
-        }
-        self.upstream = upstream;
     }
 
     /// Fills in what each resource takes from its place in the graph.
@@ -96,10 +83,6 @@ impl Graph {
             self.ancestors(blocks().filter(|(_, it)| it.lifecycle.create_before_destroy).map(|(id, _)| id));
         let mut resources = std::mem::take(&mut self.resources);
         for ((path, resource), (id, block)) in resources.iter_mut().zip(blocks()) {
-            let mut dependencies: Vec<ResourcePath> =
-                self.upstream(id).iter().filter_map(|node| self.resource_at(*node)).cloned().collect();
-            dependencies.sort_by_cached_key(ResourcePath::to_string);
-            resource.dependencies = dependencies.into();
             resource.creates_before_destroy = replaced_early[id];
             if path.resource.mode != Mode::Managed {
                 resource.reads_after = self.awaited_by_read(id, block, &path.module, explicit_waits);
@@ -236,6 +219,7 @@ impl Builder<'_> {
         // A provisioner runs once its object exists, so it may name its own resource.
         let without_provisioners = links.waits.len();
         provisioners.iter().for_each(|body| drop(links.body(body)));
+        links.connections(block);
         let named_by_provisioners = links.waits.split_off(without_provisioners);
         links.waits.extend(named_by_provisioners.into_iter().filter(|other| *other != id));
 
@@ -254,22 +238,26 @@ impl Builder<'_> {
             None => {}
         }
         links.scope = ModulePath::default();
+        let without_imports = links.waits.len();
         for import in self.config.root().imports.iter().filter(|import| import.resource == *path) {
             let (ImportId::Text(key) | ImportId::Identity(key)) = &import.id;
             for expr in import.for_each.iter().chain([key]).chain(index_keys(&import.to)) {
                 links.expression(expr);
             }
         }
-        let (reads_after, dependencies, creates_before_destroy) = Default::default();
+        let (own_waits, import_waits) = links.waits.split_at(without_imports);
+        let import_waits = import_waits.iter().filter(|node| !own_waits.contains(node)).copied().collect();
+        let (reads_after, dependencies, written_dependencies, creates_before_destroy) = Default::default();
         let resource = BoundResource {
             node: id,
             ty,
             body,
             provisioners,
             reads,
-            instances_named: links.instances_named(),
+            import_waits,
             reads_after,
             dependencies,
+            written_dependencies,
             creates_before_destroy,
         };
         self.resources.insert(path.clone(), resource);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use settle_address::{InstanceKey, ModulePath, Resource, ResourcePath};
-use settle_config::{Condition, Config, Module, Repetition};
+use settle_config::{Condition, Config, Module, Repetition, ResourceBlock};
 use settle_lang::{Reference, references};
 use settle_provider::ResourceType;
 use settle_syntax::{AccessorKind, Diagnostic, Diagnostics, Expr};
@@ -73,6 +73,20 @@ impl<'a> Links<'a> {
             reads.entry(argument.clone()).or_default().extend(self.expression_within(expr, &iterators));
         }
         reads
+    }
+
+    /// `local-exec` makes no use of a `connection`, but what that refers to is a dependency all the same.
+    pub fn connections(&mut self, block: &ResourceBlock) {
+        let earlier_errors = std::mem::take(&mut self.errors);
+        let connections = block.connection.iter().chain(block.provisioners.iter().flat_map(|it| &it.connection));
+        for argument in connections.flat_map(|connection| &connection.attributes) {
+            self.expression(&argument.value);
+        }
+        let errors = std::mem::replace(&mut self.errors, earlier_errors);
+        // As in tofu, a connection that no provisioner uses is not checked.
+        if !block.provisioners.is_empty() {
+            self.errors.extend(errors);
+        }
     }
 
     /// The nodes that a `depends_on` names.

@@ -1,6 +1,7 @@
 //! The configuration as a graph of declarations, whatever their instances. Every phase walks this one graph.
 
 mod build;
+mod dependencies;
 mod links;
 mod provider_metas;
 pub(crate) mod referent;
@@ -9,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use settle_address::{InstanceKey, Mode, ModulePath, ProviderConfig, ResourcePath};
+use settle_address::{InstanceKey, Mode, ModulePath, ProviderConfig, ResourceInstance, ResourcePath, TargetSet};
 use settle_provider::ResourceType;
 use settle_value::Str;
 
@@ -47,6 +48,8 @@ pub(crate) struct Graph {
     pub followers: Vec<Vec<NodeId>>,
     /// What each variable, local and output is computed from.
     reads: Vec<Vec<Read>>,
+    /// For each node, the blocks of which it refers to particular instances only, and so need not wait for the rest.
+    pub instances_named: Vec<BTreeMap<NodeId, Vec<InstanceKey>>>,
     pub resources: BTreeMap<ResourcePath, BoundResource>,
     /// Absent where the provider has no block, or an empty one.
     pub provider_bodies: BTreeMap<ProviderConfig, BoundBody>,
@@ -63,12 +66,14 @@ pub(crate) struct BoundResource {
     pub provisioners: Vec<BoundBody>,
     /// What each top-level argument is computed from.
     pub reads: BTreeMap<Str, Vec<Read>>,
-    /// The blocks of which it refers to particular instances only, and so need not wait for the rest.
-    pub instances_named: BTreeMap<NodeId, Vec<InstanceKey>>,
+    /// What it waits for only because an `import` block refers to it.
+    import_waits: Vec<NodeId>,
     /// The managed blocks whose pending changes keep this one from being read while planning.
     pub reads_after: Vec<NodeId>,
-    /// As the state stores them.
+    /// As a plan stores them.
     pub dependencies: Arc<[ResourcePath]>,
+    /// As a write stores them. As in tofu, that is without what only `import` blocks refer to.
+    pub written_dependencies: Arc<[ResourcePath]>,
     /// Its own setting, or that of something that depends on it.
     pub creates_before_destroy: bool,
 }
@@ -80,6 +85,22 @@ impl Graph {
 
     pub fn resource_at(&self, node: NodeId) -> Option<&ResourcePath> {
         if let Node::Resource(path) = &self.nodes[node] { Some(path) } else { None }
+    }
+
+    /// The node of an instance's block, if that is declared.
+    pub fn node_of(&self, instance: &ResourceInstance) -> Option<NodeId> {
+        self.resources.get(&instance.path()).map(|resource| resource.node)
+    }
+
+    pub fn touched_by(&self, targets: &TargetSet) -> impl Iterator<Item = NodeId> {
+        self.resources.iter().filter(|(path, _)| targets.touches(path)).map(|(_, resource)| resource.node)
+    }
+
+    /// What a node waits for when imports are behind it.
+    pub fn waits_to_write(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let resource = self.resource_at(node).and_then(|path| self.resources.get(path));
+        let import_waits = resource.map_or(&[][..], |resource| &resource.import_waits);
+        self.waits[node].iter().copied().filter(|earlier| !import_waits.contains(earlier))
     }
 
     pub fn upstream(&self, node: NodeId) -> &[NodeId] {
@@ -97,6 +118,18 @@ impl Graph {
 
     pub fn descendants(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
         schedule::reachable(&self.followers, nodes)
+    }
+
+    /// Marks what `nodes` wait for, however indirectly.
+    pub fn before(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
+        let distinct: BTreeSet<NodeId> = nodes.into_iter().collect();
+        self.ancestors(distinct.into_iter().flat_map(|node| &self.waits[node]).copied())
+    }
+
+    /// Marks what waits for `nodes`, however indirectly.
+    pub fn after(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
+        let distinct: BTreeSet<NodeId> = nodes.into_iter().collect();
+        self.descendants(distinct.into_iter().flat_map(|node| &self.followers[node]).copied())
     }
 
     /// The reads of resources that `reads` come down to, through variables, locals and outputs.

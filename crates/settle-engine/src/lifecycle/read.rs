@@ -105,7 +105,7 @@ impl Subject<'_> {
                 })
             }),
             tainted,
-            dependencies: bound.map(|bound| bound.dependencies.clone()).unwrap_or_default(),
+            dependencies: bound.map(|bound| bound.written_dependencies.clone()).unwrap_or_default(),
             create_before_destroy: self.creates_before_destroy,
             writer: Writer(self.connection.release.clone()),
         })
