@@ -69,7 +69,7 @@ impl<'e> Pass<'e> {
         });
         let (surprises, created, deposed, written, outcome) = Default::default();
         Self {
-            selection: Selection::new(engine, &plan.options, &plan.prior, None),
+            selection: Selection::of_plan(graph, plan),
             is_deferred: graph.descendants(deferred),
             creates_before_destroy: graph.ancestors(successors_first),
             counts: Cell::new(counts),
@@ -185,7 +185,9 @@ impl<'e> Pass<'e> {
                 Some(change) if self.plan.options.goal == Goal::Destroy && change.action == Action::Delete => {
                     wanted.publish(change.before.clone());
                 }
-                None if self.plan.options.goal == Goal::Normal => self.keys_changed(&wanted.address)?,
+                None if self.plan.options.goal == Goal::Normal && self.selection.keeps_keys(declared.bound.node) => {
+                    self.keys_changed(&wanted.address)?;
+                }
                 _ => {}
             }
         }

@@ -8,11 +8,16 @@ pub(crate) mod leftovers;
 mod managed;
 pub(crate) mod model;
 mod moves;
+mod near;
+mod needs;
+mod omission;
 mod outputs;
 mod owners;
 pub(crate) mod saved;
 pub(crate) mod selection;
+mod teardown;
 mod triggers;
+mod unmatched;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -109,7 +114,7 @@ impl<'e> Planner<'e> {
         walk.is_lenient = options.goal != Goal::Normal;
         let (imports, changes, drift, held_wishes, changing, deferred) = Default::default();
         Self {
-            selection: Selection::new(engine, options, &prior, round),
+            selection: Selection::new(&engine.graph, options, &prior, round),
             is_deferred: RefCell::new(vec![false; engine.graph.nodes.len()]),
             unclaimed: RefCell::new(unclaimed),
             prior: RefCell::new(prior),
@@ -136,6 +141,12 @@ impl<'e> Planner<'e> {
             return None;
         }
         engine.succeeds(self.check_imports_found()).then_some(())?;
+        let unmatched = self.selection.unstored.check(&engine.setup.config, &self.walk, self.moves.sources());
+        let is_refused = unmatched.iter().any(Diagnostic::is_error);
+        engine.report(unmatched);
+        (!is_refused).then_some(())?;
+        let (changes, prior) = (&self.changes, &self.prior);
+        self.selection.trim(&self.walk, &mut changes.borrow_mut(), &mut prior.borrow_mut(), &self.deferred.borrow());
         self.settle_owners();
         self.note_followers();
         let plan = self.into_plan();

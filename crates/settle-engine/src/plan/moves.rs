@@ -136,12 +136,17 @@ impl Moves {
 
     /// A partial plan may not leave a move half done.
     pub fn outside(&self, selection: &Selection<'_>) -> Diagnostics {
-        let left_out = self.origins.iter().filter(|(to, _)| !selection.covers(to, &[]));
+        let left_out = self.origins.iter().filter(|(to, from)| !selection.covers(to, &[]) || selection.excludes(from));
         let error = |(to, from)| {
             Diagnostic::error(format!("{from} moves to {to}, which this plan leaves out"))
-                .help(format!("add -target='{to}'"))
+                .help(format!("add -target='{to}', or apply the move before you exclude it"))
         };
         left_out.map(error).collect()
+    }
+
+    /// The addresses that objects have moved away from.
+    pub fn sources(&self) -> impl Iterator<Item = &ResourceInstance> {
+        self.origins.values()
     }
 
     /// An address that the configuration still asks for cannot have been moved away from.

@@ -2,11 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_address::{InstanceKey, ResourceInstance, ResourcePath, Target};
+use settle_address::{Mode, ProviderConfig, ResourceInstance, ResourcePath, TargetSet};
 use settle_state::{ObjectAddress, State};
 
+use super::needs::Needs;
+use super::omission::{Changes, leave_out};
+use super::teardown::Teardown;
+use super::unmatched::Unstored;
 use crate::graph::{Graph, Node, NodeId};
-use crate::{Change, Engine, Goal, PlanOptions};
+use crate::walk::Walk;
+use crate::{Action, Change, Deferred, Goal, Plan, PlanOptions};
 
 /// What a further round plans, together with whatever follows from that.
 #[derive(Clone, Debug, Default)]
@@ -22,80 +27,172 @@ pub(crate) struct Round {
 }
 
 pub(crate) struct Selection<'e> {
+    graph: &'e Graph,
     options: &'e PlanOptions,
     pub round: Option<&'e Round>,
+    targets: TargetSet,
+    excludes: TargetSet,
+    extent: Extent,
     evaluated: Vec<bool>,
-    /// The blocks that the targets bring with them, and those that the exclusions take away.
-    brought: BTreeSet<ResourcePath>,
-    taken: BTreeSet<ResourcePath>,
+    pub(super) unstored: Unstored,
+    /// While applying, the nodes that may compute other values than in the plan, as a change upstream is left out.
+    unsteady: Vec<bool>,
+}
+
+/// What the targets bring with them, and what the exclusions take away.
+enum Extent {
+    /// Planning follows the configuration, block by block. [`Selection::trim`] narrows that afterwards.
+    Blocks { brought: Vec<bool>, taken: Vec<bool> },
+    /// A destroy follows the state, and goes the other way: a target takes its dependants along, and an exclusion
+    /// keeps its dependencies.
+    Objects { brought: BTreeSet<ResourceInstance>, taken: BTreeSet<ResourceInstance> },
 }
 
 impl<'e> Selection<'e> {
-    pub fn new(engine: &Engine, options: &'e PlanOptions, state: &State, round: Option<&'e Round>) -> Self {
-        let graph = &engine.graph;
-        let (targeted, excluded) = (touched(graph, &options.targets), touched(graph, &options.excludes));
-        let earlier = |nodes: &[NodeId]| graph.ancestors(nodes.iter().flat_map(|node| &graph.waits[*node]).copied());
-        let later =
-            |nodes: &[NodeId]| graph.descendants(nodes.iter().flat_map(|node| &graph.followers[*node]).copied());
-        let blocks = |marked: &[bool]| -> BTreeSet<ResourcePath> {
-            graph.resources.iter().filter(|(_, it)| marked[it.node]).map(|(path, _)| path.clone()).collect()
-        };
-        // A destroy goes the other way: a target takes its dependants along, and an exclusion keeps its dependencies.
-        let is_destroy = options.goal == Goal::Destroy;
-        let (brought, taken) =
-            if is_destroy { (later(&targeted), earlier(&excluded)) } else { (earlier(&targeted), later(&excluded)) };
-        let mut selection =
-            Self { options, round, evaluated: Vec::new(), brought: blocks(&brought), taken: blocks(&taken) };
-        if is_destroy {
-            let kept = state.objects.iter().filter(|(address, _)| contains(&options.excludes, &address.instance));
-            selection.taken.extend(kept.flat_map(|(_, object)| object.dependencies.iter().cloned()));
-        } else {
-            selection.brought.retain(|block| !options.targets.iter().any(|target| target.touches(block)));
+    pub fn new(graph: &'e Graph, options: &'e PlanOptions, state: &State, round: Option<&'e Round>) -> Self {
+        let mut selection = Self::of_options(graph, options, state);
+        selection.round = round;
+        // A further round finds the state changed by the first, which has checked the addresses.
+        if round.is_none() {
+            selection.unstored = Unstored::find(options, state);
         }
-
         let stored =
             state.objects.iter().filter(|(address, object)| selection.covers(&address.instance, &object.dependencies));
-        let providers: BTreeSet<_> = stored.map(|(_, object)| &object.provider.config).collect();
-        let mut roots: Vec<NodeId> =
-            providers.into_iter().filter_map(|config| graph.id(&Node::Provider(config.clone()))).collect();
-        let is_targeted = |node: &NodeId| brought[*node] || targeted.contains(node);
-        roots.extend((0..graph.nodes.len()).filter(|id| match &graph.nodes[*id] {
-            Node::Variable(module, _) if module.is_root() && graph.upstream(*id).is_empty() => true,
-            Node::Provider(_) | Node::Close(_) => false,
-            _ if is_destroy => false,
-            Node::Resource(path) if options.excludes.iter().any(|it| is_whole(it) && it.touches(path)) => false,
-            Node::Output(module, _) if module.is_root() && options.is_partial() && graph.upstream(*id).is_empty() => {
+        let mut roots = provider_nodes(graph, stored.map(|(_, object)| &object.provider.config));
+        if options.goal == Goal::Destroy {
+            roots.extend(selection.unstored.expansions(graph));
+        }
+        selection.evaluate_from(roots);
+        selection
+    }
+
+    /// The selection under which a plan is applied.
+    pub fn of_plan(graph: &'e Graph, plan: &'e Plan) -> Self {
+        let mut selection = Self::of_options(graph, &plan.options, &plan.prior);
+        let objects = plan.prior.objects.iter();
+        let stored = objects.filter(|(address, object)| selection.covers(&address.instance, &object.dependencies));
+        let deleted = plan.changes.iter().filter(|change| change.action == Action::Delete);
+        let providers = stored.map(|(_, it)| &it.provider.config).chain(deleted.map(|it| &it.provider.config));
+        selection.evaluate_from(provider_nodes(graph, providers));
+        if plan.options.is_partial() {
+            let left_out = plan.changes.iter().filter(|change| change.is_out_of_scope());
+            selection.unsteady = graph.after(left_out.filter_map(|change| graph.node_of(&change.address.instance)));
+        }
+        selection
+    }
+
+    fn of_options(graph: &'e Graph, options: &'e PlanOptions, state: &State) -> Self {
+        let (targets, excludes): (TargetSet, TargetSet) =
+            (options.targets.iter().collect(), options.excludes.iter().collect());
+        let extent = if options.goal == Goal::Destroy {
+            let teardown = Teardown { graph, state, refreshes: !options.skip_refresh };
+            let stored = state.objects.keys().map(|address| &address.instance);
+            let brought = teardown.with_dependants(stored.filter(|instance| targets.contains(instance)), &targets);
+            Extent::Objects { brought, taken: teardown.kept_by(|instance| excludes.contains(instance)) }
+        } else {
+            let mut brought = graph.before(graph.touched_by(&targets));
+            // Of a block that a target names, only the named instances are planned.
+            graph.touched_by(&targets).for_each(|node| brought[node] = false);
+            Extent::Blocks { brought, taken: graph.after(graph.touched_by(&excludes)) }
+        };
+        let (evaluated, unstored, unsteady) = Default::default();
+        Self { graph, options, round: None, targets, excludes, extent, evaluated, unstored, unsteady }
+    }
+
+    /// Evaluates `roots`, what the options ask for, and all that these wait for.
+    fn evaluate_from(&mut self, mut roots: Vec<NodeId>) {
+        let (graph, options) = (self.graph, self.options);
+        let wholly_excluded: TargetSet = options.excludes.iter().filter(|it| !it.has_keys()).collect();
+        let is_targeted = |node: &NodeId| graph.resource_at(*node).is_some_and(|path| self.targets.touches(path));
+        roots.extend((0..graph.nodes.len()).filter(|id| match (&graph.nodes[*id], &self.extent) {
+            (Node::Variable(module, _), _) if module.is_root() && graph.upstream(*id).is_empty() => true,
+            (Node::Provider(_) | Node::Close(_), _) | (_, Extent::Objects { .. }) => false,
+            (Node::Resource(path), _) if wholly_excluded.touches(path) => false,
+            (Node::Output(module, _), _)
+                if module.is_root() && options.is_partial() && graph.upstream(*id).is_empty() =>
+            {
                 false
             }
-            _ if options.targets.is_empty() => !taken[*id],
-            Node::Output(module, _) if module.is_root() => graph.upstream(*id).iter().all(is_targeted),
-            _ => targeted.contains(id),
+            (_, Extent::Blocks { taken, .. }) if self.targets.is_empty() => !taken[*id],
+            (Node::Output(module, _), Extent::Blocks { brought, .. }) if module.is_root() => {
+                graph.upstream(*id).iter().all(|node| brought[*node] || is_targeted(node))
+            }
+            _ => is_targeted(id),
         }));
-        selection.evaluated = graph.ancestors(roots);
-        selection
+        self.evaluated = graph.ancestors(roots);
     }
 
     pub fn evaluates(&self, node: NodeId) -> bool {
         self.evaluated[node]
     }
 
+    /// Whether a block must have the same keys while applying as it had in the plan.
+    pub fn keeps_keys(&self, node: NodeId) -> bool {
+        self.unsteady.get(node) != Some(&true)
+    }
+
+    pub fn excludes(&self, instance: &ResourceInstance) -> bool {
+        self.excludes.contains(instance)
+    }
+
     /// Whether the options leave an instance in. `dependencies` are those stored for it.
     pub fn covers(&self, instance: &ResourceInstance, dependencies: &[ResourcePath]) -> bool {
-        let PlanOptions { targets, excludes, goal, .. } = self.options;
         if !self.options.is_partial() {
             return true;
         }
-        let block = instance.path();
-        let depends_on = |named: &[Target]| dependencies.iter().any(|block| named.iter().any(|it| it.touches(block)));
-        let is_destroy = *goal == Goal::Destroy;
-        let is_targeted = targets.is_empty()
-            || contains(targets, instance)
-            || self.brought.contains(&block)
-            || (is_destroy && depends_on(targets));
-        is_targeted
-            && !contains(excludes, instance)
-            && !self.taken.contains(&block)
-            && (is_destroy || !depends_on(excludes))
+        let (is_brought, is_taken) = match &self.extent {
+            Extent::Objects { brought, taken } => (brought.contains(instance), taken.contains(instance)),
+            Extent::Blocks { brought, taken } => {
+                let node = self.graph.node_of(instance);
+                let is_taken = node.is_some_and(|node| taken[node])
+                    || dependencies.iter().any(|block| self.excludes.touches(block));
+                (node.is_some_and(|node| brought[node]), is_taken)
+            }
+        };
+        (self.targets.is_empty() || is_brought || self.targets.contains(instance))
+            && !is_taken
+            && !self.excludes(instance)
+    }
+
+    /// Narrows the changes by what only the finished walk can tell.
+    pub fn trim(&self, walk: &Walk<'_>, changes: &mut Changes, prior: &mut State, deferred: &[Deferred]) {
+        match &self.extent {
+            _ if !self.options.is_partial() => {}
+            Extent::Objects { brought, .. } => self.spare_dependants_of_the_gone(brought, changes, prior),
+            Extent::Blocks { .. } if self.targets.is_empty() => self.spare_what_orphans_use(walk, changes, prior),
+            Extent::Blocks { .. } => {
+                let needs = Needs::find(self.graph, &self.targets, changes, deferred, self.round);
+                leave_out(self.graph, changes, prior, |change| needs.includes(change));
+            }
+        }
+    }
+
+    /// A target that the refresh found gone takes nothing along.
+    fn spare_dependants_of_the_gone(&self, brought: &BTreeSet<ResourceInstance>, changes: &mut Changes, prior: &State) {
+        if self.targets.is_empty() || self.round.is_some() {
+            return;
+        }
+        // Data sources have left `prior` by now.
+        let exists = |it: &ResourceInstance| it.resource.mode != Mode::Managed || prior.current(it).is_some();
+        let targeted = brought.iter().filter(|instance| self.targets.contains(instance) && exists(instance));
+        let teardown = Teardown { graph: self.graph, state: prior, refreshes: !self.options.skip_refresh };
+        let doomed = teardown.with_dependants(targeted, &self.targets);
+        changes.retain(|ObjectAddress { instance, .. }, change| {
+            change.action != Action::Delete || doomed.contains(instance) || self.targets.contains(instance)
+        });
+    }
+
+    /// As in tofu, an excluded object of a module instance that is gone keeps its dependencies from being deleted.
+    fn spare_what_orphans_use(&self, walk: &Walk<'_>, changes: &mut Changes, prior: &mut State) {
+        let is_orphan = |it: &ResourceInstance| self.excludes(it) && walk.frame(&it.module).is_none();
+        let in_use = Teardown { graph: self.graph, state: prior, refreshes: false }.kept_by(is_orphan);
+        let is_spared = |change: &Change| change.action.deletes() && in_use.contains(&change.address.instance);
+        let node_of = |change: &Change| self.graph.node_of(&change.address.instance);
+        let unreplaced = changes.values().filter(|change| change.action.is_replace() && is_spared(change));
+        let follows = self.graph.after(unreplaced.filter_map(node_of));
+        leave_out(self.graph, changes, prior, |change| {
+            change.previous_address.is_some() || !(is_spared(change) || node_of(change).is_some_and(|it| follows[it]))
+        });
     }
 
     /// Whether an instance is planned. `follows_change` tells whether something that it depends on has a change.
@@ -126,20 +223,7 @@ impl Round {
     }
 }
 
-fn touched(graph: &Graph, targets: &[Target]) -> Vec<NodeId> {
-    let blocks = graph.resources.iter().filter(|(path, _)| targets.iter().any(|target| target.touches(path)));
-    blocks.map(|(_, resource)| resource.node).collect()
-}
-
-fn contains(targets: &[Target], instance: &ResourceInstance) -> bool {
-    targets.iter().any(|target| target.contains(instance))
-}
-
-/// Whether a target covers every instance of the blocks that it touches.
-fn is_whole(target: &Target) -> bool {
-    let (module, key) = match target {
-        Target::Module(module) => (module, &InstanceKey::Single),
-        Target::Resource(instance) => (&instance.module, &instance.key),
-    };
-    module.0.iter().map(|(_, key)| key).chain([key]).all(|key| *key == InstanceKey::Single)
+fn provider_nodes<'a>(graph: &Graph, providers: impl Iterator<Item = &'a ProviderConfig>) -> Vec<NodeId> {
+    let distinct: BTreeSet<&ProviderConfig> = providers.collect();
+    distinct.into_iter().filter_map(|config| graph.id(&Node::Provider(config.clone()))).collect()
 }

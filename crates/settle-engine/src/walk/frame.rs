@@ -55,6 +55,16 @@ impl<'e> Frame<'e> {
         self.resources.borrow().contains_key(resource)
     }
 
+    /// How many instances a block has here, once that is known.
+    pub fn resource_count(&self, resource: &Resource) -> Option<u64> {
+        self.resources.borrow().get(resource).filter(|it| it.expansion.is_known()).map(|it| it.expansion.size())
+    }
+
+    /// How many instances a call has here, once that is known.
+    pub fn call_count(&self, name: &str) -> Option<u64> {
+        self.calls.borrow().get(name).filter(|it| it.expansion.is_known()).map(|it| it.expansion.size())
+    }
+
     /// An instance that has no value, being outside what is planned, is unknown.
     pub fn resource(&self, resource: &Resource) -> Value {
         let mut resources = self.resources.borrow_mut();

@@ -194,6 +194,11 @@ impl<'e> Walk<'e> {
         self.instances.borrow().get(address).cloned()
     }
 
+    /// The addresses of all that the expansions have yielded.
+    pub fn addresses(&self) -> Vec<ResourceInstance> {
+        self.instances.borrow().keys().cloned().collect()
+    }
+
     /// Validation looks at one stand-in for all instances, so that it finds mistakes even where there are none.
     fn instances_of(&self, expansion: &Expansion, repetition: &Repetition) -> Vec<(InstanceKey, Repeat)> {
         match self.phase {
