@@ -9,11 +9,16 @@ pub(crate) mod leftovers;
 mod managed;
 pub(crate) mod model;
 mod moves;
+mod near;
+mod needs;
+mod omission;
 mod outputs;
 mod owners;
 pub(crate) mod saved;
 pub(crate) mod selection;
+mod teardown;
 mod triggers;
+mod unmatched;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -92,7 +97,7 @@ impl<'e> Planner<'e> {
         walk.is_lenient = options.goal != Goal::Normal;
         let (imports, changes, drift, held_wishes, changing, deferred) = Default::default();
         Self {
-            selection: Selection::new(run, options, &prior, round),
+            selection: Selection::new(&run.program.graph, options, &prior, round),
             is_deferred: RefCell::new(vec![false; run.program.graph.nodes.len()]),
             unclaimed: RefCell::new(unclaimed),
             prior: RefCell::new(prior),
@@ -116,6 +121,13 @@ impl<'e> Planner<'e> {
         schedule::run_all(&program.graph.waits, async |id| self.plan_node(id).await).await?;
         self.plan_undeclared().await?;
         self.check_imports_found()?;
+        let unmatched = self.selection.unstored.check(&program.config, &self.walk, self.moves.sources());
+        if unmatched.has_errors() {
+            return Err(unmatched.into());
+        }
+        self.run.runtime.report(unmatched);
+        let (changes, prior) = (&self.changes, &self.prior);
+        self.selection.trim(&self.walk, &mut changes.borrow_mut(), &mut prior.borrow_mut(), &self.deferred.borrow());
         self.settle_owners();
         self.note_followers();
         let plan = self.into_plan();
