@@ -7,7 +7,7 @@ import pytest
 
 from support.project import actions
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "plan-format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 @pytest.fixture
@@ -75,10 +75,11 @@ def test_unreadable_plan_is_refused(project, saved, damage):
     assert project.output("size") == 1
 
 
-def test_plan_of_format_1_is_still_shown_and_applied(project):
-    """Never record this fixture again: it stands for the plans that users have saved."""
-    shutil.copy(FORMAT_1 / "saved.plan", project.folder)
-    shutil.copy(FORMAT_1 / "state.json", project.state_file)
+@pytest.mark.parametrize("version", [1, 2])
+def test_plan_of_each_format_is_shown_and_applied(project, version):
+    """Never record these fixtures again: they stand for the plans that users have saved."""
+    shutil.copy(FIXTURES / f"plan-format-{version}" / "saved.plan", project.folder)
+    shutil.copy(FIXTURES / "plan-format-1" / "state.json", project.state_file)
 
     assert actions(project.run("show", "-json", "saved.plan").json) == {
         'terraform_data.service["added"]': "create",

@@ -81,7 +81,6 @@ def test_outside_writer_that_is_quicker_than_the_read_back_gets_two_writes(estat
     github.variables.rows[0]["value"] = "theirs"
     size.wait_for("Held", "spec.forProvider.value", "ours", "theirs")
     operator.wait_for_passes()
-    open("/tmp/secret-held.json", "w").write(json.dumps(estate.cluster.find(estate.state_path(size))))  # DUMP
     assert len(github.writes("PATCH")) == 2
 
 
@@ -171,7 +170,6 @@ def test_failed_write_of_a_type_that_acts_is_not_repeated(estate, github, projec
     estate.start().wait_for_passes(1)
 
     assert len(github.writes()) == 1
-    open("/tmp/secret-act.json", "w").write(json.dumps(estate.cluster.find(estate.state_path(size))))  # DUMP
     size.annotate(RETRY, "1")
     size.settled()
 

@@ -9,7 +9,9 @@ from mocks.faults import Stall
 from support.github_kinds import KEY, VARIABLE, deploy_key, existing_variable, variable
 from support.managed import CREATE_PENDING, EXTERNAL_NAME, RETRY, secret_data
 
-VERSION_1 = json.loads((Path(__file__).parent / "fixtures" / "state-secret-v1.json").read_text())
+VERSION_1, VERSION_2 = (
+    json.loads((Path(__file__).parent / "fixtures" / f"state-secret-v{version}.json").read_text()) for version in (1, 2)
+)
 
 
 def store(estate, managed, **changes):
@@ -27,11 +29,12 @@ def restored(estate, kind, managed):
     return estate.submit(kind, metadata, backup["spec"])
 
 
-def test_version_1_opens_with_its_hold_and_its_memory(estate, github):
+@pytest.mark.parametrize("stored", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_each_version_opens_with_its_hold_and_its_memory(estate, github, stored):
     """It was stored for a variable that the API would not change, after one use of the retry annotation."""
     existing_variable(github, "SIZE", "theirs")
     size = variable(estate, "size", "ours", annotations={RETRY: "1"})
-    store(estate, size)
+    store(estate, size, **stored["stringData"])
     operator = estate.start()
 
     size.wait_for("Held", "spec.forProvider.value")
@@ -41,6 +44,16 @@ def test_version_1_opens_with_its_hold_and_its_memory(estate, github):
 
     size.delete().wait_until_gone()
     assert github.variables.values() == {}
+
+
+def test_error_text_of_version_1_is_dropped(estate, github):
+    existing_variable(github, "SIZE", "theirs")
+    size = variable(estate, "size", "ours", annotations={RETRY: "1"})
+    store(estate, size, memory=json.dumps(json.loads(VERSION_1["stringData"]["memory"]) | {"failure": "key=hunter2"}))
+    estate.start().wait_for_passes()
+
+    assert "hunter2" not in str(secret_data(estate.cluster.find(estate.state_path(size))))
+    assert size.reason() == "Held"
 
 
 @pytest.mark.parametrize(

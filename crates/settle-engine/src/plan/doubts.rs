@@ -13,7 +13,7 @@ impl<'e> Planner<'e> {
     pub(super) async fn look_into_doubt(&self, subject: &Subject<'e>, change: &mut Change) -> Fallible<()> {
         let instance = &change.address.instance;
         let doubt = self.prior.borrow().notes.doubts.get(instance).cloned();
-        let Some(mut doubt) = doubt.filter(|_| subject.is_blocked_by_doubt()) else { return Ok(()) };
+        let Some(mut doubt) = doubt.filter(|doubt| subject.is_blocked_by(doubt)) else { return Ok(()) };
         let presence = Box::pin(subject.look_into_doubt(&doubt, &change.after)).await?;
         let finding = match presence {
             Presence::Absent => {

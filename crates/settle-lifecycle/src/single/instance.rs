@@ -189,7 +189,7 @@ impl Instance {
             return Ok(Presence::Absent);
         };
         let (subject, nothing) = (self.subject(&[]), self.ty.null());
-        let presence = match subject.is_blocked_by_doubt() {
+        let presence = match subject.is_blocked_by(&doubt) {
             true => subject.look_into_doubt(&doubt, proposal.map_or(&nothing, |it| &it.planned.object.value)).await?,
             false => Presence::Absent,
         };

@@ -1,6 +1,6 @@
 //! A create whose outcome was never learnt blocks its address, until a look-up proves that it made nothing.
 
-use settle_state::Doubt;
+use settle_state::{Doubt, DoubtCause};
 use settle_value::Value;
 
 use super::Subject;
@@ -16,9 +16,10 @@ pub enum Presence {
 }
 
 impl Subject<'_> {
-    /// Whether a doubt keeps this address from being written. Without an API there is no object to duplicate.
-    pub fn is_blocked_by_doubt(&self) -> bool {
-        self.runtime.policy.look_ups && self.connection.build.is_remote()
+    /// Whether a doubt keeps this address from being written. Without an API there is no object to duplicate,
+    /// but one whose state was lost, such as a password, has been in use.
+    pub fn is_blocked_by(&self, doubt: &Doubt) -> bool {
+        self.runtime.policy.look_ups && (self.connection.build.is_remote() || doubt.cause == DoubtCause::StateLost)
     }
 
     /// Looks under the id that the create was sent for, or failing that under the sure id of what is `planned` now.
