@@ -185,9 +185,13 @@ impl Design {
     }
 
     /// Gives an instance's block new names, as one must where `create_before_destroy` meets a name that is taken.
+    /// A zone that the cloud lowers would need the same replacement again, so the returned one is written down.
     pub fn rename_objects(&mut self, instance: &ResourceInstance) {
         if let Some(position) = self.block_of(instance) {
             self.blocks[position].stem = format!("n{}", self.new_number());
+            if let Argument::Fixed(zone) = &mut self.blocks[position].zone {
+                zone.make_ascii_lowercase();
+            }
         }
     }
 

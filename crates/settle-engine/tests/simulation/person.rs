@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use settle_address::{ResourceInstance, Target};
 use settle_config::Config;
-use settle_engine::{Action, Applied, Goal, Plan, PlanOptions};
+use settle_engine::{Action, Goal, Plan, PlanOptions};
 use settle_state::State;
 use tokio::time::sleep;
 
@@ -32,10 +32,6 @@ fn read_files(stage: &Stage, design: &Design) -> Arc<Config> {
     let files = design.files();
     files.iter().for_each(|(name, text)| stage.world().log.note(|| format!("EDIT {name}\n{}", text.trim_end())));
     load(&files)
-}
-
-fn has_settled(applied: &Applied) -> bool {
-    applied.unsettled.is_empty() && !applied.diagnostics.has_errors()
 }
 
 impl Person {
@@ -211,7 +207,7 @@ impl Person {
                 }
                 _ => {}
             }
-            claims_settled = self.outcome.applied.as_ref().is_some_and(has_settled);
+            claims_settled = self.outcome.applied.as_ref().is_some_and(|applied| applied.standing.is_settled());
             self.avoid_taken_names();
         }
         self.stage.world().log.fail(COMES_TO_REST, format!("{MOST_CALM_APPLIES} calm applies were not enough"));

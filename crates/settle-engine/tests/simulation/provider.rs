@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use settle_provider::{
     ApplyRequest, Attribute, Block, Capabilities, Changed, FunctionSchema, ImportKey, Object, PlanRequest, Problem,
-    Provider, ProviderFactory, Reply, ResourceSchema, ResourceType, Schemas, StoredAttributes,
+    Provider, ProviderFactory, Reply, ResourceSchema, ResourceType, Schemas, StoredAttributes, WriteReply, Written,
 };
 use settle_value::{Path, Str, Type, Value, json};
 use tokio::time::sleep;
@@ -303,7 +303,7 @@ impl Provider for Process {
         self.if_running(Changed { object: Object::new(value), requires_replace, is_legacy })
     }
 
-    async fn apply(&self, ty: &ResourceType, request: ApplyRequest<'_>) -> Reply<Changed> {
+    async fn apply(&self, ty: &ResourceType, request: ApplyRequest<'_>) -> WriteReply {
         let (verb, value) = match (request.prior, &request.planned.value) {
             (prior, planned) if prior.is_null() => (Verb::Create, planned),
             (prior, planned) if planned.is_null() => (Verb::Delete, prior),
@@ -313,14 +313,14 @@ impl Provider for Process {
         let answer = self.send(&Write { verb, kind: Kind::of(&ty.name), fields: fields_of(value) }).await;
         let cloud = &mut self.stage.world().cloud;
         cloud.writes_in_flight -= 1;
-        answer.map_or_else(Reply::failed, |Answer { object, error }| Reply {
-            value: Some(Changed {
-                object: object_of(ty, object),
-                requires_replace: Vec::new(),
-                is_legacy: cloud.is_legacy,
-            }),
-            problems: error.into_iter().map(|error| Problem::error(error, "")).collect(),
-        })
+        match answer {
+            Ok(Answer { object, error }) => WriteReply {
+                written: Written::of(object_of(ty, object), cloud.is_legacy),
+                problems: error.into_iter().map(|error| Problem::error(error, "")).collect(),
+            },
+            Err(problem) if problem.is_crash => WriteReply { written: Written::NoAnswer, problems: vec![problem] },
+            Err(problem) => WriteReply { written: Written::Nothing, problems: vec![problem] },
+        }
     }
 
     async fn interrupt(&self) {

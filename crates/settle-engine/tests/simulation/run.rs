@@ -9,8 +9,9 @@ use async_trait::async_trait;
 use settle_address::{ProviderSource, ResourceInstance};
 use settle_config::Config;
 use settle_converge::Settings;
-use settle_engine::{Action, Applied, Approver, Engine, Event, Observer, Plan, PlanOptions, Reason, Remark};
-use settle_engine::{SavedPlan, Setup};
+use settle_engine::{Action, Applied, Approver, Event, Inputs, Observer, Plan, PlanOptions, Program, Reason, Remark};
+use settle_engine::{SavedPlan, Status};
+use settle_lifecycle::{Policy, ProviderPool, Runtime, Surroundings};
 use settle_provider::ProviderFactory;
 use settle_state::{Ledger, State};
 use settle_syntax::{Diagnostics, SourceFile};
@@ -25,9 +26,12 @@ use crate::stage::{Log, Stage};
 /// On the paused clock. Far beyond all budgets together, so a run that takes this long hangs.
 const LONGEST_RUN: Duration = Duration::from_secs(6 * 3600);
 
-static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    let text = "allow_deferral = true\ntype \"sim_templated\" {\n  id = \"${name}\"\n}\n";
-    Settings::with_file(&SourceFile::new("settle.hcl", text)).expect("the settings are valid")
+/// Without and with the choice to send a lost create again.
+static SETTINGS: LazyLock<[Settings; 2]> = LazyLock::new(|| {
+    ["", "on_lost_create = \"create_again\"\n"].map(|choice| {
+        let text = format!("{choice}allow_deferral = true\ntype \"sim_templated\" {{\n  id = \"${{name}}\"\n}}\n");
+        Settings::with_file(&SourceFile::new("settle.hcl", text)).expect("the settings are valid")
+    })
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,30 +80,18 @@ impl Run {
         Self { stage: stage.clone(), config: config.clone(), stop: CancellationToken::new() }
     }
 
-    async fn engine(&self, config: Arc<Config>) -> Engine {
+    async fn engine(&self, config: Arc<Config>) -> settle_engine::Run {
         let factory: Arc<dyn ProviderFactory> = Arc::new(Factory(self.stage.clone()));
         let parallelism = self.stage.one_in(4).then(|| self.stage.world().random.usize(1..=3));
-        let (now, seed) = {
+        let (now, seed, settings) = {
             let mut world = self.stage.world();
-            (world.time_of_day(), world.random.u64(..))
+            (world.time_of_day(), world.random.u64(..), SETTINGS[usize::from(world.creates_again)].clone())
         };
-        let setup = Setup {
-            config,
-            variables: BTreeMap::new(),
-            providers: [(ProviderSource::implied("sim"), factory)].into(),
-            settings: SETTINGS.clone(),
-            parallelism,
-            converge: true,
-            deprecations: Default::default(),
-            folder: "/".into(),
-            original_folder: "/".into(),
-            workspace: "default".into(),
-            observer: Rc::new(self.stage.clone()),
-            stop: self.stop.clone(),
-            now,
-            seed,
-        };
-        Engine::new(setup).await.unwrap_or_else(|errors| panic!("the configuration is refused: {errors}"))
+        let program = Program::build(config, &[(ProviderSource::implied("sim"), factory)].into()).await;
+        let program = program.unwrap_or_else(|errors| panic!("the configuration is refused: {errors}"));
+        let surroundings = Surroundings { observer: Rc::new(self.stage.clone()), stop: self.stop.clone(), now, seed };
+        let runtime = Runtime::new(ProviderPool::new(parallelism), Policy::CONVERGE, settings, surroundings);
+        settle_engine::Run::new(program, runtime, Inputs { workspace: "default".into(), ..Inputs::default() })
     }
 
     async fn ledger(&self, is_writable: bool) -> Option<Ledger> {
@@ -183,19 +175,23 @@ impl Run {
         self.stage.show(&plan);
         self.stage.world().grant(&plan);
         if approval == Approval::SavedPlan {
-            engine.shut_down().await;
+            engine.runtime.pool.shut_down().await;
             let saved = self.through_file(plan);
             sleep(self.stage.up_to(500)).await;
             (ledger, engine, plan) = (self.ledger(true).await?, self.engine(load(&saved.files)).await, saved.plan);
+        } else if approval != Approval::Automatic {
+            // What a yes at the prompt does.
+            plan.options.retry_doubts = true;
+            engine.runtime.pool.renew(Duration::ZERO).await;
         }
         let plan = outcome.plan.insert(plan);
         let applied = engine.apply(plan, &ledger, &Reviewer { stage: &self.stage, approval }).await;
-        engine.shut_down().await;
+        engine.runtime.pool.shut_down().await;
         self.tell(&applied.diagnostics)?;
-        if !applied.unsettled.pending.is_empty() {
+        if applied.standing.with_status(&Status::Pending).next().is_some() {
             self.stage.reach("run: left pending");
         }
-        self.stage.world().log.note(|| format!("  {:?}, settled: {}", applied.counts, applied.unsettled.is_empty()));
+        self.stage.world().log.note(|| format!("  {}", verdict(&applied)));
         outcome.applied = Some(applied);
         Some(())
     }
@@ -215,7 +211,7 @@ impl Run {
         for diagnostic in diagnostics.iter() {
             if diagnostic.summary.contains("is written with another value") {
                 world.log.reach("engine: wrote corrected values");
-            } else if diagnostic.help.as_ref().is_some_and(|help| help.contains("counts as created")) {
+            } else if diagnostic.help.as_ref().is_some_and(|help| help.contains("exists and is tainted")) {
                 world.log.reach("engine: kept an object that came with an error");
             }
         }
@@ -238,6 +234,11 @@ impl Run {
     }
 }
 
+fn verdict(Applied { standing, .. }: &Applied) -> String {
+    let statuses: Vec<_> = standing.objects.iter().map(|(address, status)| format!("{address}: {status:?}")).collect();
+    format!("exit {}, {}", u8::from(standing.has_failed()), statuses.join(", "))
+}
+
 struct Reviewer<'a> {
     stage: &'a Stage,
     approval: Approval,
@@ -252,7 +253,7 @@ impl Approver for Reviewer<'_> {
     async fn approve_round(&self, number: usize, plan: &Plan, is_routine: bool) -> bool {
         self.stage.show(plan);
         let mut world = self.stage.world();
-        if number > SETTINGS.budgets.rounds {
+        if number > SETTINGS[0].budgets.rounds {
             world.log.fail(BOUNDED, format!("there is a round {number}"));
         }
         if is_routine && plan.changes.iter().any(|change| change.action.deletes()) {

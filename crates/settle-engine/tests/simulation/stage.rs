@@ -25,6 +25,8 @@ pub struct World {
     pub cloud: Cloud,
     pub disk: Disk,
     pub audit: Audit,
+    /// `settle.hcl` asks for a lost create to be sent again.
+    pub creates_again: bool,
     /// From this moment until its future is dropped, nothing that the engine does has any effect.
     pub killed: CancellationToken,
     started: Instant,
@@ -43,9 +45,9 @@ impl Stage {
     pub fn new(seed: u64, is_traced: bool) -> Self {
         let (mut random, started) = (Rng::with_seed(seed), Instant::now());
         let log = Log { trace: is_traced.then(Vec::new), started: Some(started), ..Log::default() };
-        let cloud = Cloud::new(&mut random);
+        let (cloud, creates_again) = (Cloud::new(&mut random), random.u32(..5) == 0);
         let (weather, disk, audit, killed) = Default::default();
-        Self(Arc::new(Mutex::new(World { random, log, weather, cloud, disk, audit, killed, started })))
+        Self(Arc::new(Mutex::new(World { random, log, weather, cloud, disk, audit, creates_again, killed, started })))
     }
 
     /// The log is still wanted after a panic.
