@@ -34,6 +34,13 @@ impl Moves {
         let managed =
             state.objects.keys().map(|address| &address.instance).filter(|it| it.resource.mode == Mode::Managed);
         let mut occupied: BTreeSet<ResourceInstance> = managed.cloned().collect();
+        // A doubt has no object to follow, and left behind it would block nothing.
+        let unborn: Vec<_> = state.notes.doubts.keys().filter(|it| !occupied.contains(it)).cloned().collect();
+        for from in &unborn {
+            if let Some(to) = moves.destination(config, from).filter(|to| !state.notes.doubts.contains_key(to)) {
+                state.notes.rename(from, &to);
+            }
+        }
         let mut waiting: Vec<_> =
             occupied.iter().filter_map(|from| Some((from.clone(), moves.destination(config, from)?))).collect();
         // A move may free the place that another needs.
