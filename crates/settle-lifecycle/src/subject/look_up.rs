@@ -42,7 +42,8 @@ impl Subject<'_> {
         self.runtime.settings.sure_id(&self.ty.name, planned).or_else(planned_id)
     }
 
-    /// Probes the ids over and over, until `judge` calls a finding final or patience ends. The last round decides.
+    /// Probes the ids over and over, until `judge` calls a finding final or patience ends. The last round decides,
+    /// but absence takes two in a row, like any other "gone".
     pub(super) async fn look_up(
         &self,
         mut ids: Vec<String>,
@@ -50,6 +51,7 @@ impl Subject<'_> {
         judge: impl AsyncFn(&str, Probe) -> (Finding, bool),
     ) -> Fallible<Finding> {
         let (started, mut wait) = (Instant::now(), FIRST_WAIT);
+        let mut was_absent = false;
         loop {
             let mut finding = Finding::Nothing;
             for id in ids.clone() {
@@ -62,10 +64,12 @@ impl Subject<'_> {
                 }
             }
             let remaining = patience.saturating_sub(started.elapsed());
-            if remaining.is_zero() || ids.is_empty() {
+            let is_absent = matches!(finding, Finding::Absent);
+            if (remaining.is_zero() && (was_absent || !is_absent)) || ids.is_empty() {
                 return Ok(finding);
             }
-            self.runtime.pause(wait.min(remaining)).await?;
+            was_absent = is_absent;
+            self.runtime.pause(if remaining.is_zero() { FIRST_WAIT } else { wait.min(remaining) }).await?;
             wait = (wait * 2).min(LONGEST_WAIT);
         }
     }
