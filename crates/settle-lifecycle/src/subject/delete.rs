@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use settle_converge::{Operation, Response};
+use settle_converge::{ErrorClass, Operation, Response};
 use settle_provider::{ApplyRequest, Object, Provider, Reply, Written};
 use settle_state::{Journal, Record};
 use settle_syntax::Diagnostic;
@@ -48,12 +48,21 @@ impl Subject<'_> {
         if !self.runtime.policy.verifies || !self.connection.build.is_remote() || is_exempt() {
             return false;
         }
-        // Many providers call a missing object an error, so a failure is neither repeated nor held against the delete.
         let anonymous = Object { identity: None, ..deleted.clone() };
         let read = async |provider: &dyn Provider| provider.read(&self.ty, &anonymous).await;
-        let Ok(permit) = self.admitted(Traffic::Read, false).await else { return false };
-        let Ok((reply, _)) = self.call(permit, &read).await else { return false };
-        !reply.has_errors() && reply.value.is_some_and(|read| self.received(read, deleted).value == deleted.value)
+        let mut retries = self.retries(Operation::Read);
+        loop {
+            let Ok(permit) = self.admitted(Traffic::Read, false).await else { return false };
+            let Ok((reply, passage)) = self.call(permit, &read).await else { return false };
+            if !reply.has_errors() {
+                return reply.value.is_some_and(|read| self.received(read, deleted).value == deleted.value);
+            }
+            // Many providers call a missing object an error, so only a throttle is surely not about the object.
+            let is_throttled = retries.classify(&reply.problems).class == ErrorClass::Throttle;
+            if !is_throttled || retries.failed(&reply.problems, &passage).await == Response::Fail {
+                return false;
+            }
+        }
     }
 
     /// Whether a write of `other`, of any type, may be why this deleted object can be read. Deleting it again would
@@ -79,15 +88,11 @@ impl Subject<'_> {
         }
         let reason = "it still reads back after its deletion".to_owned();
         self.runtime.notify(Event::Retrying { address: self.address.clone(), reason, wait: Some(Duration::ZERO) });
-        let nothing = deleted.with_value(self.ty.null());
-        let request = ApplyRequest { prior: &deleted.value, planned: &nothing, config: &nothing.value };
-        let intent = Record::Intent { address: self.address.clone() };
         // It is no new activity.
         let earlier = self.started.replace(Some(Instant::now()));
-        let sent = self.send(journal, Write { activity: Activity::Delete, intent, request, alone: false }).await;
+        let is_accepted = self.delete_again(journal, deleted).await;
         self.started.set(earlier);
-        // An API that refuses the repeat has noticed the first.
-        if sent?.0.has_errors() {
+        if !is_accepted? {
             return Ok(());
         }
         let (repeated, mut wait) = (Instant::now(), FIRST_WAIT);
@@ -100,6 +105,25 @@ impl Subject<'_> {
             wait = (wait * 2).min(LONGEST_WAIT);
         }
         Ok(())
+    }
+
+    /// False if the API refuses the repeat, and so has noticed the first. A throttle or a timeout says no such thing.
+    async fn delete_again(&self, journal: &dyn Journal, deleted: &Object) -> Fallible<bool> {
+        let (nothing, mut retries) = (deleted.with_value(self.ty.null()), self.retries(Operation::Delete));
+        loop {
+            let request = ApplyRequest { prior: &deleted.value, planned: &nothing, config: &nothing.value };
+            let intent = Record::Intent { address: self.address.clone() };
+            let (reply, passage) =
+                self.send(journal, Write { activity: Activity::Delete, intent, request, alone: false }).await?;
+            let is_passing =
+                |class| matches!(class, ErrorClass::Throttle | ErrorClass::Unavailable | ErrorClass::UnknownOutcome);
+            if !reply.has_errors() || !is_passing(retries.classify(&reply.problems).class) {
+                return Ok(!reply.has_errors());
+            }
+            if retries.failed(&reply.problems, &passage).await == Response::Fail {
+                return Err(self.give_up(reply.problems, &retries));
+            }
+        }
     }
 
     fn not_deleted(&self) -> Diagnostic {
