@@ -1,8 +1,10 @@
 //! Objects that still read back after their deletion. They hold nothing up, and are dealt with after the last task.
 
-use settle_lifecycle::{Subject, id_of};
+use settle_lifecycle::{Subject, id_of, label_of};
 use settle_provider::Object;
 use settle_state::{ObjectAddress, Record};
+use settle_syntax::Diagnostic;
+use settle_value::Path;
 
 use super::execution::Execution;
 use crate::schedule::concurrently;
@@ -21,9 +23,13 @@ impl<'e> Execution<'e> {
         let mut lingering = self.lingering.take();
         lingering.retain(|it| !self.may_be_wanted(it));
         let confirmed = concurrently(&lingering, async |it| {
+            if self.has_failed_write_beside(it.change) {
+                self.warn_of_unconfirmed(it);
+                return Ok(());
+            }
             match Box::pin(it.subject.confirm_deletion(self.ledger, &it.object)).await {
                 Err(halt @ Halt::Failed(_)) => self.put_back(it).and(Err(halt)),
-                other => other,
+                other => other.inspect_err(|_| self.warn_of_unconfirmed(it)),
             }
         });
         self.run.runtime.reported(confirmed.await);
@@ -36,20 +42,38 @@ impl<'e> Execution<'e> {
             is_at_its_provider(other)
                 && subject.may_live_on_in(&object.value, &other.address.instance.resource.type_name, value)
         };
-        let (written, standing) = (self.written.borrow(), self.standing.borrow());
-        let is_unaccounted = |other: &Change| {
-            let has_failed = standing.objects.get(&other.address) == Some(&Status::Failed);
-            let has_its_id = other.address.instance.resource.type_name == subject.ty.name
+        let written = self.written.borrow();
+        let has_its_id = |other: &Change| {
+            other.action == Action::NoOp
+                && !other.after.is_null()
+                && other.address.instance.resource.type_name == subject.ty.name
                 && other.provider == change.provider
-                && id_of(&other.after) == id_of(&object.value);
-            !other.after.is_null()
-                && ((has_failed && is_at_its_provider(other)) || (other.action == Action::NoOp && has_its_id))
+                && id_of(&other.after) == id_of(&object.value)
         };
         // A successor under `create_before_destroy` comes first, and may be the very object that was to go.
         let is_successor = |other: &Change| other.address.instance.resource.type_name == subject.ty.name;
         let mut relevant =
             written.iter().enumerate().filter(|(order, it)| order >= writes_before || is_successor(it.change));
-        relevant.any(|(_, it)| lives_on(it.change, &it.object.value)) || self.plan.changes.iter().any(is_unaccounted)
+        relevant.any(|(_, it)| lives_on(it.change, &it.object.value)) || self.plan.changes.iter().any(has_its_id)
+    }
+
+    /// What a failed write has made is not known, so that too may be what reads back.
+    fn has_failed_write_beside(&self, deletion: &Change) -> bool {
+        let standing = self.standing.borrow();
+        self.plan.changes.iter().any(|other| {
+            !other.after.is_null()
+                && other.provider.config.source == deletion.provider.config.source
+                && standing.objects.get(&other.address) == Some(&Status::Failed)
+        })
+    }
+
+    /// The object has left the state, so this is the last that anybody hears of it.
+    fn warn_of_unconfirmed(&self, Lingering { subject, object, .. }: &Lingering<'e>) {
+        let label = label_of(&object.value).unwrap_or("the object".into());
+        let warning = Diagnostic::warning(format!("{} may not be deleted", subject.address))
+            .detail(format!("After its deletion {label} still read back, and this apply could not look again."))
+            .help("it is no longer in the state: see whether it is gone, and delete it by hand if not");
+        self.run.runtime.report(subject.place(warning, &Path::default()));
     }
 
     /// Beside a successor it is set aside, so that the next apply deletes it.
