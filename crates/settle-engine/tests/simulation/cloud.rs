@@ -35,6 +35,7 @@ pub struct Remote {
     /// Tells apart the objects that have had one id.
     pub serial: u64,
     pub fields: Fields,
+    pub born: Instant,
     /// Until then, reads give this instead.
     lagging: Option<(Instant, Option<Fields>)>,
 }
@@ -67,6 +68,18 @@ impl Kind {
     }
 }
 
+impl Fields {
+    pub fn get(&self, attribute: &str) -> &str {
+        match attribute {
+            "id" => &self.id,
+            "name" => &self.name,
+            "zone" => &self.zone,
+            "value" => &self.value,
+            _ => &self.arn,
+        }
+    }
+}
+
 impl Cloud {
     pub fn new(random: &mut Rng) -> Self {
         let (changes_arns, echoes_requests, is_legacy) = (random.bool(), random.bool(), random.bool());
@@ -75,6 +88,11 @@ impl Cloud {
 
     pub fn find(&self, kind: Kind, id: &str) -> Option<&Remote> {
         self.objects.get(&(kind, id.to_owned()))
+    }
+
+    pub fn newest(&self, kind: Kind, name: &str) -> Option<&Fields> {
+        let namesakes = self.objects.iter().filter(|(key, it)| key.0 == kind && it.fields.name == name);
+        namesakes.map(|(_, it)| it).max_by_key(|it| it.serial).map(|it| &it.fields)
     }
 
     pub fn read(&self, kind: Kind, id: &str, log: &mut Log) -> Option<Fields> {
@@ -94,7 +112,12 @@ impl Cloud {
         let id = if kind == Kind::Assigned { format!("i-{serial:04}") } else { wish.name.clone() };
         let echo = Fields { id, arn: format!("arn{serial}"), ..wish.clone() };
         let fields = normalised(&echo, log);
-        let remote = Remote { serial, fields: fields.clone(), lagging: Some((Instant::now() + lag, None)) };
+        let remote = Remote {
+            serial,
+            fields: fields.clone(),
+            born: Instant::now(),
+            lagging: Some((Instant::now() + lag, None)),
+        };
         self.objects.insert((kind, fields.id.clone()), remote);
         (serial, if self.echoes_requests { echo } else { fields })
     }

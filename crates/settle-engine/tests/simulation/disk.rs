@@ -42,6 +42,7 @@ impl World {
         if self.cloud.writes_in_flight > 0 {
             self.log.reach("kill: with a write in flight");
         }
+        self.audit.was_cut_short = true;
         self.killed.cancel();
     }
 
@@ -60,6 +61,7 @@ impl World {
         if self.killed.is_cancelled() {
             return Ok(());
         }
+        self.check_no_secret_in(line);
         let is_full = self.disk.room == Some(0);
         self.disk.room = self.disk.room.map(|lines| lines.saturating_sub(1));
         let length = match self.survives("kill: at a journal line") && !is_full {
@@ -77,6 +79,7 @@ impl World {
         self.disk.journal.get_or_insert_default().extend(&line[..length]);
         if is_full {
             self.log.reach("disk: journal full");
+            self.audit.was_cut_short = true;
             return Err(io::ErrorKind::StorageFull.into());
         }
         Ok(())
@@ -103,6 +106,7 @@ impl Storage for Access {
         let mut world = self.stage.world();
         if world.survives("kill: before a state write") {
             world.log.note(|| "      state written".into());
+            world.check_no_secret_in(bytes);
             world.disk.state = bytes.to_vec();
             if world.cloud.writes_in_flight > 0 {
                 world.log.reach("disk: checkpoint during an apply");

@@ -1,14 +1,18 @@
 //! The whole engine against a misbehaving cloud, one story for each seed. See `docs/simulation.md`.
 
+mod api;
 mod audit;
 mod cloud;
 mod design;
 mod disk;
+mod offer;
 mod person;
 mod provider;
 mod run;
 mod stage;
+mod vault;
 mod weather;
+mod witness;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,27 +24,39 @@ use stage::{Log, Stage};
 use weather::Fault;
 
 const USUAL_SEEDS: u64 = 500;
+/// A long survey says this often how far it has come.
+const SEEDS_PER_REPORT: u64 = 5_000;
 
 /// Besides each fault, the seeds must reach all of these, or the invariants would hold for want of trying.
 const PATHS: &[&str] = &[
+    "call: read gave old values",
+    "call: read hid a new object",
     "call: refused for overlapping another",
     "call: refused in a storm",
-    "call: read hid a new object",
-    "call: read gave old values",
     "call: result broke the plan",
+    "call: second copy, on a person's word",
     "call: value was normalised",
-    "call: second copy, after a report",
+    "check: failed",
+    "check: has a data source",
+    "data: deferred for a change",
+    "data: deferred for an unknown",
+    "data: failed",
     "disk: checkpoint during an apply",
     "disk: journal full",
     "engine: adopted",
+    "engine: blocked by a doubt",
     "engine: created again after a loss",
+    "engine: failed a feigned deletion",
     "engine: kept an object that came with an error",
+    "engine: kept an object that was not deleted",
     "engine: looked up",
     "engine: narrowed",
     "engine: recovered a journal",
     "engine: retried alone",
     "engine: retried later",
     "engine: wrote corrected values",
+    "function: on an alias",
+    "function: on the default configuration",
     "kill: after a state write",
     "kill: at a journal line",
     "kill: at a sync",
@@ -53,6 +69,7 @@ const PATHS: &[&str] = &[
     "person: cleared a doubt",
     "person: deleted a stray",
     "person: imported a stray",
+    "person: lifted a doubt",
     "plan: create in doubt",
     "plan: create then delete",
     "plan: deferred",
@@ -66,10 +83,15 @@ const PATHS: &[&str] = &[
     "round: approved",
     "round: refused",
     "run: destroy",
+    "run: left pending",
     "run: saved plan",
     "run: stopped",
     "run: targeted",
-    "run: left pending",
+    "secret: in a provider's settings",
+    "secret: renewal failed",
+    "secret: renewed",
+    "secret: write-only",
+    "verdict: a shown change was not needed",
 ];
 
 fn play(seed: u64, is_traced: bool) -> Log {
@@ -99,6 +121,10 @@ fn survey(seeds: u64) -> Survey {
         for seed in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|seed| *seed < seeds) {
             let log = play(seed, false);
             log.reached.into_iter().for_each(|path| *survey.reached.entry(path).or_default() += 1);
+            log.failure.iter().for_each(|failure| println!("seed {seed} breaks {failure}"));
+            if seed > 0 && seed % SEEDS_PER_REPORT == 0 {
+                println!("at seed {seed}");
+            }
             survey.failures.extend(log.failure.map(|failure| (seed, failure)));
         }
         survey

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use settle_address::{ResourceInstance, Target};
 use settle_config::Config;
-use settle_engine::{Action, Goal, Plan, PlanOptions};
+use settle_engine::{Action, Goal, Plan, PlanOptions, Reason};
 use settle_state::State;
 use tokio::time::sleep;
 
-use crate::audit::{COMES_TO_REST, HONEST, stored_ids};
+use crate::api::LONGEST_HIDING;
+use crate::audit::{COMES_TO_REST, HONEST, is_managed, stored_ids};
 use crate::cloud::Kind;
 use crate::design::Design;
-use crate::provider::{LONGEST_HIDING, fields_of};
+use crate::offer::fields_of;
 use crate::run::{Approval, Ending, Outcome, Run, load};
 use crate::stage::{Stage, World};
 use crate::weather::Weather;
@@ -32,6 +33,12 @@ fn read_files(stage: &Stage, design: &Design) -> Arc<Config> {
     let files = design.files();
     files.iter().for_each(|(name, text)| stage.world().log.note(|| format!("EDIT {name}\n{}", text.trim_end())));
     load(&files)
+}
+
+/// A check's data source is in every plan, to be read once more.
+fn has_work(plan: &Plan) -> bool {
+    !plan.deferred.is_empty()
+        || plan.changes.iter().any(|it| it.has_effect() && it.reason != Some(Reason::ReadBecauseCheckNested))
 }
 
 impl Person {
@@ -63,6 +70,11 @@ impl Person {
     async fn apply(&mut self, options: PlanOptions, approval: Approval, ending: Ending) {
         let run = Run::new(&self.stage, &self.config);
         self.outcome = run.apply(options, approval, ending).await;
+        if let Some(applied) = &self.outcome.applied {
+            let mut world = self.stage.world();
+            let wishes = self.design.wishes(&world.cloud);
+            world.check_exit(&applied.standing, &wishes);
+        }
         self.state = run.audited_state().await;
     }
 
@@ -88,7 +100,8 @@ impl Person {
     fn random_options(&self) -> PlanOptions {
         let World { random, log, .. } = &mut *self.stage.world();
         let mut options = PlanOptions::default();
-        let Some(chosen) = random.choice(self.state.objects.keys()).map(|address| address.instance.clone()) else {
+        let managed: Vec<_> = self.state.objects.keys().filter(|address| is_managed(address)).collect();
+        let Some(chosen) = random.choice(managed).map(|address| address.instance.clone()) else {
             return options;
         };
         match random.u32(..16) {
@@ -140,7 +153,7 @@ impl Person {
         let strays = {
             let mut world = self.stage.world();
             world.weather = Weather::default();
-            self.state.notes.doubts.keys().for_each(|address| world.note_report(&address.to_string()));
+            self.state.notes.doubts.keys().for_each(|address| world.histories.report(&address.to_string()));
             world.reported_strays()
         };
         let run = Run::new(&self.stage, &self.config);
@@ -201,7 +214,7 @@ impl Person {
             self.apply(options, Approval::Always, Ending::Natural).await;
             match &self.outcome.plan {
                 _ if self.has_failed() => return,
-                Some(plan) if !plan.has_effect() => return self.check_at_rest(plan),
+                Some(plan) if !has_work(plan) => return self.check_at_rest(plan),
                 _ if claims_settled => {
                     return self.stage.world().log.fail(HONEST, "an apply had settled, yet the next has work".into());
                 }
@@ -218,15 +231,19 @@ impl Person {
         let World { cloud, log, .. } = &mut *self.stage.world();
         let mut stored = stored_ids(&self.state);
         stored.sort();
-        if stored.len() != self.design.instances() || !stored.iter().eq(cloud.objects.keys()) {
-            let (wanted, remote) = (self.design.instances(), cloud.objects.keys());
+        let wishes = self.design.wishes(cloud);
+        if stored.len() != wishes.len() || !stored.iter().eq(cloud.objects.keys()) {
+            let (wanted, remote) = (wishes.len(), cloud.objects.keys());
             log.fail(COMES_TO_REST, format!("{wanted} objects are wanted, {stored:?} stored and {remote:?} exist"));
         }
-        for change in &plan.changes {
+        for change in plan.changes.iter().filter(|change| is_managed(&change.address)) {
             let (instance, planned) = (&change.address.instance, fields_of(&change.after));
             let remote = cloud.find(Kind::of(&instance.resource.type_name), &planned.id);
             if remote.is_none_or(|remote| remote.fields != planned) || change.is_blocked() {
                 log.fail(COMES_TO_REST, format!("{instance} is not as the last plan has it"));
+            }
+            if !wishes.is_met(cloud, Kind::of(&instance.resource.type_name), &planned.name) {
+                log.fail(COMES_TO_REST, format!("{instance} is not as the configuration has it"));
             }
             if change.is_held() != self.design.cannot_settle(instance) {
                 log.fail(COMES_TO_REST, format!("{instance} is held without cause, or differs without a hold"));

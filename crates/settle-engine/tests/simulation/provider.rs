@@ -1,104 +1,31 @@
 //! The provider `sim`: calls that take time, meet the weather, and reach the cloud or not.
 
-use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use settle_provider::{
-    ApplyRequest, Attribute, Block, Capabilities, Changed, FunctionSchema, ImportKey, Object, PlanRequest, Problem,
-    Provider, ProviderFactory, Reply, ResourceSchema, ResourceType, Schemas, StoredAttributes, WriteReply, Written,
+    ApplyRequest, Changed, FunctionSchema, ImportKey, Lease, Object, PlanRequest, Problem, Provider,
 };
-use settle_value::{Path, Str, Type, Value, json};
+use settle_provider::{ProviderFactory, Reply, ResourceType, Schemas, StoredAttributes, WriteReply, Written};
+use settle_value::{Path, Type, Value, json};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use crate::api::{Answer, EXPIRED, NOT_FOUND, THROTTLE, Verb, Write, read_error};
 use crate::cloud::{Fields, Kind};
-use crate::stage::{Stage, World};
+use crate::offer::{OFFER, fields_of, object_of, text_in};
+use crate::stage::Stage;
 use crate::weather::Fault;
-
-/// Within what settle waits for a young object that reads as gone.
-pub const LONGEST_LAG: Duration = Duration::from_secs(3);
-/// Within the budget of a look-up.
-pub const LONGEST_HIDING: Duration = Duration::from_secs(12);
 
 pub struct Factory(pub Stage);
 
-struct Offer {
-    settings: Block,
-    resource: Arc<ResourceSchema>,
-}
-
-static OFFER: LazyLock<Arc<Offer>> = LazyLock::new(|| {
-    let given = ["name", "zone", "value"].map(|name| (name, Attribute::required(Type::String)));
-    let computed = ["id", "arn"].map(|name| (name, Attribute::computed(Type::String)));
-    let block = Block::of_attributes(given.into_iter().chain(computed));
-    Arc::new(Offer {
-        // Settle takes a provider without settings for one that reaches no API.
-        settings: Block::of_attributes([("endpoint", Attribute::optional(Type::String))]),
-        resource: Arc::new(ResourceSchema { version: 0, block, identity: None }),
-    })
-});
-
+/// A function call blocks the thread, and may start and configure a process, so none of the three takes any time.
 struct Process {
     stage: Stage,
+    settings: OnceLock<Value>,
     /// What every call answers once the process has crashed or was interrupted.
     last_words: OnceLock<Problem>,
     ended: CancellationToken,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verb {
-    Create,
-    Update,
-    Delete,
-}
-
-#[derive(Debug)]
-pub struct Write {
-    pub verb: Verb,
-    pub kind: Kind,
-    pub fields: Fields,
-}
-
-/// What the API says to a write.
-#[derive(Debug, Default)]
-struct Answer {
-    object: Option<Fields>,
-    error: Option<&'static str>,
-}
-
-const CONFLICT: &str = "unexpected status code 409: another change is being made";
-const THROTTLE: &str = "unexpected status code 429: too many requests, retry after 2 seconds";
-const RACE: &str = "unexpected status code 400: revision 17 cannot be folded in";
-const UNSEEN_DEPENDENCY: &str = "unexpected status code 400: Invalid principal in policy";
-const TIMEOUT: &str = "unexpected status code 504: please try again";
-const EXISTS: &str = "unexpected status code 409: an object of that name already exists";
-const NOT_FOUND: &str = "unexpected status code 404: no such object";
-
-impl Schemas for Offer {
-    fn provider(&self) -> &Block {
-        &self.settings
-    }
-
-    fn resource(&self, kind: settle_provider::Kind, _name: &str) -> Option<Arc<ResourceSchema>> {
-        (kind == settle_provider::Kind::Managed).then(|| self.resource.clone())
-    }
-
-    fn type_names(&self, _kind: settle_provider::Kind) -> Vec<Str> {
-        Kind::ALL.map(|kind| kind.type_name().into()).into()
-    }
-
-    fn function(&self, _name: &str) -> Option<Arc<FunctionSchema>> {
-        None
-    }
-
-    fn function_names(&self) -> Vec<Str> {
-        Vec::new()
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities::default()
-    }
 }
 
 #[async_trait]
@@ -112,24 +39,9 @@ impl ProviderFactory for Factory {
     }
 
     async fn start(&self) -> Result<Arc<dyn Provider>, Problem> {
-        Ok(Arc::new(Process { stage: self.0.clone(), last_words: OnceLock::new(), ended: CancellationToken::new() }))
+        let (settings, last_words, ended) = Default::default();
+        Ok(Arc::new(Process { stage: self.0.clone(), settings, last_words, ended }))
     }
-}
-
-/// What is unknown or null comes out empty.
-pub fn fields_of(value: &Value) -> Fields {
-    let text = |name| value.get(name).and_then(Value::as_str).unwrap_or_default().to_owned();
-    Fields { id: text("id"), name: text("name"), zone: text("zone"), value: text("value"), arn: text("arn") }
-}
-
-fn object_of(ty: &ResourceType, fields: Option<Fields>) -> Object {
-    Object::new(fields.map_or_else(
-        || ty.null(),
-        |Fields { id, name, zone, value, arn }| {
-            let texts = [("id", id), ("name", name), ("zone", zone), ("value", value), ("arn", arn)];
-            Value::object(texts.map(|(name, text)| (name, Value::string(text))))
-        },
-    ))
 }
 
 impl Process {
@@ -156,25 +68,50 @@ impl Process {
         self.last_words.get().cloned().map_or(Ok(()), Err)
     }
 
-    async fn get(&self, kind: Kind, id: &str) -> Result<Option<Fields>, Problem> {
+    fn setting(&self, name: &str) -> &str {
+        self.settings.get().map_or("", |settings| text_in(settings, name))
+    }
+
+    /// Takes a call that changes nothing as far as the API.
+    async fn ask(&self) -> Result<(), Problem> {
         self.travel(100).await?;
-        let World { weather, random, cloud, log, .. } = &mut *self.stage.world();
-        let fault = weather.for_read(random);
-        let read = match fault {
+        let world = &mut *self.stage.world();
+        match world.weather.for_read(&mut world.random) {
             Some(Fault::Crash) => Err(self.crash()),
-            Some(Fault::Throttle) => Err(Problem::error(THROTTLE, "")),
-            Some(_) => Err(Problem::error(TIMEOUT, "")),
-            None => Ok(cloud.read(kind, id, log)),
-        };
-        log.note(|| format!("    read {kind:?} {id}: {:?}", read.as_ref().map_err(|problem| &problem.summary)));
+            Some(fault) => Err(Problem::error(read_error(fault), "")),
+            None if world.accepts(self.setting("token"), "secret: in a provider's settings") => Ok(()),
+            None => Err(Problem::error(EXPIRED, "")),
+        }
+    }
+
+    async fn get(&self, kind: Kind, id: &str) -> Result<Option<Fields>, Problem> {
+        let asked = self.ask().await;
+        let mut world = self.stage.world();
+        let read = asked.map(|()| world.serve_read(kind, id));
+        world.log.note(|| format!("    read {kind:?} {id}: {:?}", read.as_ref().map_err(|problem| &problem.summary)));
+        if !read.as_ref().is_err_and(|problem| problem.summary == THROTTLE) {
+            world.note_read(kind, id, read.as_ref().ok().and_then(Option::as_ref));
+        }
         read
+    }
+
+    /// One attribute of several objects. Like most data sources, it takes a missing one for an error.
+    async fn look_up(&self, config: &Value) -> Result<String, Problem> {
+        self.ask().await?;
+        let (mut world, kind) = (self.stage.world(), Kind::of(text_in(config, "kind")));
+        let ids = text_in(config, "ids").split_terminator(',');
+        let found: Option<Vec<Fields>> = ids.map(|id| world.serve_read(kind, id)).collect();
+        world.log.note(|| format!("    data source {}: {found:?}", text_in(config, "name")));
+        let found = found.ok_or_else(|| Problem::error(NOT_FOUND, ""))?;
+        world.note_data_read(text_in(config, "name"));
+        Ok(found.iter().map(|it| it.get(text_in(config, "attribute"))).collect::<Vec<_>>().join("+"))
     }
 
     async fn send(&self, write: &Write) -> Result<Answer, Problem> {
         self.travel(200).await?;
         let (fault, answer) = {
             let world = &mut *self.stage.world();
-            let fault = world.weather.for_write(&mut world.random);
+            let fault = world.weather.for_write(write.verb == Verb::Delete, &mut world.random);
             (fault, world.serve(write, fault))
         };
         match fault {
@@ -186,88 +123,20 @@ impl Process {
     }
 }
 
-impl World {
-    fn serve(&mut self, write: &Write, fault: Option<Fault>) -> Answer {
-        self.check_sent(write);
-        fault.iter().for_each(|fault| self.log.reach(fault.name()));
-        let answer = match self.refusal(fault) {
-            // Some providers return the planned values with a failed update.
-            Some(error) => {
-                Answer { object: Some(write.fields.clone()).filter(|_| write.verb == Verb::Update), error: Some(error) }
-            }
-            None => self.carry_out(write, fault),
-        };
-        self.log.note(|| format!("    {write:?}\n      -> {answer:?}"));
-        match fault {
-            Some(Fault::TimeoutAfterEffect) => Answer { object: None, error: Some(TIMEOUT) },
-            _ => answer,
-        }
-    }
-
-    fn refusal(&mut self, fault: Option<Fault>) -> Option<&'static str> {
-        match fault {
-            _ if self.weather.is_storm => {
-                self.log.reach("call: refused in a storm");
-                Some(THROTTLE)
-            }
-            Some(Fault::Conflict) => Some(CONFLICT),
-            Some(Fault::Throttle) => Some(THROTTLE),
-            Some(Fault::UnseenDependency) => Some(UNSEEN_DEPENDENCY),
-            Some(Fault::Timeout | Fault::Crash) => Some(TIMEOUT),
-            _ if self.weather.races && self.cloud.writes_in_flight > 1 => {
-                self.log.reach("call: refused for overlapping another");
-                Some(RACE)
-            }
-            _ => None,
-        }
-    }
-
-    fn carry_out(&mut self, write: &Write, fault: Option<Fault>) -> Answer {
-        let Write { kind, ref fields, .. } = *write;
-        let failed = |error| Answer { object: None, error: Some(error) };
-        let done = |object| Answer { object: Some(object), error: None };
-        let longest_lag = match (fault, write.verb) {
-            (Some(Fault::Hidden | Fault::TimeoutAfterEffect), Verb::Create) => LONGEST_HIDING,
-            (Some(Fault::Lag | Fault::TimeoutAfterEffect), _) => LONGEST_LAG,
-            (Some(Fault::Partial), _) if self.random.bool() => LONGEST_LAG,
-            _ => Duration::ZERO,
-        };
-        let lag = if self.random.u32(..4) == 0 { Duration::ZERO } else { longest_lag.mul_f64(self.random.f64()) };
-        match write.verb {
-            Verb::Create if self.cloud.find(kind, &fields.name).is_some() => failed(EXISTS),
-            Verb::Create => {
-                self.check_create_accepted(write);
-                let (serial, object) = self.cloud.create(kind, fields, lag, &mut self.log);
-                self.note_birth(write, serial);
-                if matches!(fault, Some(Fault::Lost | Fault::Vanished)) {
-                    self.cloud.delete(kind, &object.id);
-                }
-                match fault {
-                    Some(Fault::Lost | Fault::Hidden) => Answer::default(),
-                    Some(Fault::Partial) => Answer { error: self.random.choice([THROTTLE, TIMEOUT]), ..done(object) },
-                    _ => done(object),
-                }
-            }
-            Verb::Update if fault == Some(Fault::Lost) => done(fields.clone()),
-            Verb::Update => self.cloud.update(kind, fields, lag, &mut self.log).map_or(failed(NOT_FOUND), done),
-            Verb::Delete => match self.cloud.delete(kind, &fields.id) {
-                Some(remote) => {
-                    self.check_deleted(&remote);
-                    Answer::default()
-                }
-                None => failed(NOT_FOUND),
-            },
-        }
-    }
-}
-
 #[async_trait]
 impl Provider for Process {
     async fn validate_provider(&self, _config: &Value) -> Reply<()> {
         self.if_running(())
     }
 
-    async fn configure(&self, _config: &Value) -> Reply<()> {
+    async fn configure(&self, config: &Value) -> Reply<()> {
+        let world = &mut *self.stage.world();
+        if world.audit.has_plan && world.weather.strikes(Fault::RefusedSettings, &mut world.random) {
+            world.log.reach(Fault::RefusedSettings.name());
+            (world.audit.was_refused, world.audit.was_cut_short) = (true, true);
+            return Reply::failed(Problem::error("unexpected status code 403: the account is suspended", ""));
+        }
+        self.settings.set(config.clone()).expect("a process is configured once");
         self.if_running(())
     }
 
@@ -293,6 +162,7 @@ impl Provider for Process {
     async fn plan(&self, ty: &ResourceType, request: PlanRequest<'_>) -> Reply<Changed> {
         let PlanRequest { prior, proposed, .. } = request;
         let value = proposed.map_children(|step, given| match step.name().map(|name| &**name) {
+            Some("secret") => Value::null(Type::String),
             _ if !prior.value.is_null() => given.clone(),
             Some("id") if Kind::of(&ty.name) == Kind::Planned => proposed.get("name").unwrap_or(given).clone(),
             Some("id" | "arn") => Value::unknown(Type::String),
@@ -309,18 +179,62 @@ impl Provider for Process {
             (prior, planned) if planned.is_null() => (Verb::Delete, prior),
             (_, planned) => (Verb::Update, planned),
         };
+        let secrets = [self.setting("token"), text_in(request.config, "secret")].map(str::to_owned);
         self.stage.world().cloud.writes_in_flight += 1;
-        let answer = self.send(&Write { verb, kind: Kind::of(&ty.name), fields: fields_of(value) }).await;
+        let answer = self.send(&Write { verb, kind: Kind::of(&ty.name), fields: fields_of(value), secrets }).await;
         let cloud = &mut self.stage.world().cloud;
         cloud.writes_in_flight -= 1;
         match answer {
-            Ok(Answer { object, error }) => WriteReply {
+            Ok(Answer { error, is_unreadable: true, .. }) => {
+                let errors = error.into_iter().chain(["the object does not fit its schema"]);
+                WriteReply { written: Written::Unreadable, problems: errors.map(|it| Problem::error(it, "")).collect() }
+            }
+            Ok(Answer { object, error, .. }) => WriteReply {
                 written: Written::of(object_of(ty, object), cloud.is_legacy),
                 problems: error.into_iter().map(|error| Problem::error(error, "")).collect(),
             },
             Err(problem) if problem.is_crash => WriteReply { written: Written::NoAnswer, problems: vec![problem] },
             Err(problem) => WriteReply { written: Written::Nothing, problems: vec![problem] },
         }
+    }
+
+    async fn read_data(&self, _ty: &ResourceType, config: &Value) -> Reply<Value> {
+        let result = self.look_up(config).await.inspect_err(|_| self.stage.reach("data: failed"));
+        result.map_or_else(Reply::failed, |result| {
+            let given = ["name", "kind", "ids", "attribute"].map(|name| (name, text_in(config, name).to_owned()));
+            let texts = given.into_iter().chain([("result", result)]);
+            Reply::ok(Value::object(texts.map(|(name, text)| (name, Value::string(text)))))
+        })
+    }
+
+    async fn open_ephemeral(&self, _ty: &ResourceType, _config: &Value) -> Reply<(Value, Lease)> {
+        self.ask().await.map_or_else(Reply::failed, |()| {
+            let (secret, lease) = self.stage.world().issue_token();
+            Reply::ok((Value::object([("secret", Value::string(secret))]), lease))
+        })
+    }
+
+    async fn renew_ephemeral(&self, _ty: &ResourceType, lease: &Lease) -> Reply<Lease> {
+        let asked = self.ask().await;
+        let mut world = self.stage.world();
+        world.vault.has_failed |= asked.is_err();
+        world.log.reach(if asked.is_ok() { "secret: renewed" } else { "secret: renewal failed" });
+        asked.map_or_else(Reply::failed, |()| Reply::ok(world.lease(String::from_utf8_lossy(&lease.private).into())))
+    }
+
+    async fn close_ephemeral(&self, _ty: &ResourceType, lease: &Lease) -> Reply<()> {
+        self.stage.world().close_token(&String::from_utf8_lossy(&lease.private));
+        self.if_running(())
+    }
+
+    async fn call_function(&self, _name: &str, _schema: &FunctionSchema, arguments: &[Value]) -> Reply<Value> {
+        let (region, text) = (self.setting("region"), arguments[0].as_str().unwrap_or_default());
+        match region {
+            "home" => self.stage.reach("function: on the default configuration"),
+            "away" => self.stage.reach("function: on an alias"),
+            _ => {}
+        }
+        self.if_running(Value::string(format!("{region}.{text}")))
     }
 
     async fn interrupt(&self) {

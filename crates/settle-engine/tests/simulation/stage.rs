@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::audit::Audit;
+use crate::audit::{Audit, Histories};
 use crate::cloud::Cloud;
 use crate::disk::Disk;
+use crate::vault::Vault;
 use crate::weather::Weather;
 
 /// A provider must be `Sync`, hence the lock. Only one thread ever takes it.
@@ -24,7 +25,9 @@ pub struct World {
     pub weather: Weather,
     pub cloud: Cloud,
     pub disk: Disk,
+    pub vault: Vault,
     pub audit: Audit,
+    pub histories: Histories,
     /// `settle.hcl` asks for a lost create to be sent again.
     pub creates_again: bool,
     /// From this moment until its future is dropped, nothing that the engine does has any effect.
@@ -46,8 +49,20 @@ impl Stage {
         let (mut random, started) = (Rng::with_seed(seed), Instant::now());
         let log = Log { trace: is_traced.then(Vec::new), started: Some(started), ..Log::default() };
         let (cloud, creates_again) = (Cloud::new(&mut random), random.u32(..5) == 0);
-        let (weather, disk, audit, killed) = Default::default();
-        Self(Arc::new(Mutex::new(World { random, log, weather, cloud, disk, audit, creates_again, killed, started })))
+        let (weather, disk, vault, audit, histories, killed) = Default::default();
+        Self(Arc::new(Mutex::new(World {
+            random,
+            log,
+            weather,
+            cloud,
+            disk,
+            vault,
+            audit,
+            histories,
+            creates_again,
+            killed,
+            started,
+        })))
     }
 
     /// The log is still wanted after a panic.
