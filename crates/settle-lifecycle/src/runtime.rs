@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::pool::gate::{Gate, Permit, Route, Traffic};
 use crate::secrets::Secrets;
+use crate::subject::Turns;
 use crate::{Event, Fallible, Halt, Observer, Policy, ProviderPool};
 
 /// What a runtime takes from the world.
@@ -37,6 +38,7 @@ pub struct Runtime {
     pub random: RefCell<fastrand::Rng>,
     pub(crate) gate: Rc<Gate>,
     pub(crate) secrets: Secrets,
+    pub(crate) turns: Turns,
     observer: Rc<dyn Observer>,
     clock: (Timestamp, Instant),
     pub(crate) phase_began: Cell<Instant>,
@@ -60,7 +62,7 @@ impl Surroundings {
 impl Runtime {
     pub fn new(pool: Rc<ProviderPool>, policy: Policy, settings: Settings, surroundings: Surroundings) -> Self {
         let Surroundings { observer, stop, now, seed } = surroundings;
-        let (secrets, first_miss, hosts, reported, mentioned, announces_errors) = Default::default();
+        let (secrets, turns, first_miss, hosts, reported, mentioned, announces_errors) = Default::default();
         Self {
             gate: pool.gate(),
             random: RefCell::new(fastrand::Rng::with_seed(seed)),
@@ -71,6 +73,7 @@ impl Runtime {
             settings,
             stop,
             secrets,
+            turns,
             observer,
             first_miss,
             hosts,

@@ -19,6 +19,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(4);
 
 impl Subject<'_> {
     pub async fn delete(&self, journal: &dyn Journal, prior: &Object) -> Fallible<()> {
+        let _turn = self.turn_to_delete(&prior.value).await;
         let mut retries = self.retries(Operation::Delete);
         let nothing = prior.with_value(self.ty.null());
         loop {

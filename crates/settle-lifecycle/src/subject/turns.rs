@@ -1,0 +1,90 @@
+//! Keeps a create from running beside the deletion of an object whose id it may take. A delete that is sent again would
+//! destroy the newcomer. Which of the two goes first is not decided here.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use settle_value::{Str, Value};
+use tokio::sync::Notify;
+
+use super::{Subject, id_of};
+
+/// The creates and the deletions that are under way, retries included.
+#[derive(Default)]
+pub(crate) struct Turns {
+    creates: Claims,
+    deletions: Claims,
+    freed: Notify,
+}
+
+type Claims = RefCell<Vec<Rc<Claim>>>;
+
+struct Claim {
+    type_name: Str,
+    object: Value,
+    /// The required arguments whose values show in the id.
+    naming: Vec<Str>,
+}
+
+pub(super) struct Turn<'a> {
+    claim: Rc<Claim>,
+    among: &'a Claims,
+    freed: &'a Notify,
+}
+
+impl Claim {
+    fn text(&self, name: &str) -> Option<&str> {
+        self.object.get(name)?.as_str()
+    }
+
+    fn may_pass_to(&self, create: &Claim) -> bool {
+        let is_equal = |name: &Str| self.text(name) == create.text(name);
+        self.type_name == create.type_name
+            && match id_of(&create.object) {
+                Some(id) => Some(id) == id_of(&self.object),
+                None => !self.naming.is_empty() && self.naming.iter().all(is_equal),
+            }
+    }
+}
+
+impl Turns {
+    async fn take<'a>(&'a self, claim: Claim, among: &'a Claims, is_taken: impl Fn(&Claim) -> bool) -> Turn<'a> {
+        while is_taken(&claim) {
+            self.freed.notified().await;
+        }
+        let claim = Rc::new(claim);
+        among.borrow_mut().push(claim.clone());
+        Turn { claim, among, freed: &self.freed }
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.among.borrow_mut().retain(|other| !Rc::ptr_eq(other, &self.claim));
+        self.freed.notify_waiters();
+    }
+}
+
+impl<'e> Subject<'e> {
+    pub(super) async fn turn_to_create(&self, planned: &Value) -> Turn<'e> {
+        let turns = &self.runtime.turns;
+        let is_taken = |claim: &Claim| turns.deletions.borrow().iter().any(|old| old.may_pass_to(claim));
+        turns.take(self.claim(planned), &turns.creates, is_taken).await
+    }
+
+    pub(super) async fn turn_to_delete(&self, prior: &Value) -> Turn<'e> {
+        let turns = &self.runtime.turns;
+        let is_taken = |claim: &Claim| turns.creates.borrow().iter().any(|new| claim.may_pass_to(new));
+        turns.take(self.claim(prior), &turns.deletions, is_taken).await
+    }
+
+    fn claim(&self, object: &Value) -> Claim {
+        let shows_in_id = |name: &str| {
+            let text = object.get(name).and_then(Value::as_str).filter(|text| !text.is_empty());
+            text.zip(id_of(object)).is_some_and(|(text, id)| id.contains(text))
+        };
+        let naming = self.ty.block().attributes.iter().filter(|(name, it)| it.required && shows_in_id(name));
+        let naming = naming.map(|(name, _)| name.clone()).collect();
+        Claim { type_name: self.ty.name.clone(), object: object.clone(), naming }
+    }
+}
