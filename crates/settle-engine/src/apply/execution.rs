@@ -1,6 +1,7 @@
 //! Carries out the tasks of one plan.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
 
@@ -144,8 +145,8 @@ impl<'e> Execution<'e> {
         }
         let followers = if pending.is_empty() { Vec::new() } else { schedule::reversed(&order.waits) };
         while let Some((task, by)) = pending.pop() {
-            if !blocked.contains_key(&task) {
-                blocked.insert(task, by);
+            if let Entry::Vacant(entry) = blocked.entry(task) {
+                entry.insert(by);
                 let own_deletion = match order.tasks[task] {
                     Task::Write(position) => order.find(&Task::Delete(position)),
                     _ => None,
