@@ -14,7 +14,7 @@ pub enum Halt {
     Stopped,
     /// A shown change needs a new plan, which a further round makes.
     Postponed,
-    /// It must not be written while this address is in doubt or has a rival.
+    /// It must not be written while this address is in doubt, has a rival, or has failed to give up its id.
     Blocked {
         by: Box<ResourceInstance>,
     },

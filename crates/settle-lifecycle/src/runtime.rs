@@ -87,6 +87,7 @@ impl Runtime {
     pub fn begin_phase(&self) {
         self.phase_began.set(Instant::now());
         self.first_miss.take();
+        self.turns.forget_failures();
     }
 
     pub fn remember_hosts(&self, state: &State) {

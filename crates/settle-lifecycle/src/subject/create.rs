@@ -34,7 +34,7 @@ impl Subject<'_> {
     /// part of it.
     pub async fn create(&self, creation: &Creation<'_>) -> Fallible<Object> {
         let Creation { journal, config, planned, .. } = *creation;
-        let _turn = self.turn_to_create(&planned.value).await;
+        let _turn = self.turn_to_create(&planned.value).await?;
         let earlier = journal.state().notes.doubts.get(&self.address.instance).cloned();
         let made_nothing = || self.record(journal, self.doubt_record(earlier.clone()));
         let mut retries = self.retries(Operation::Create);

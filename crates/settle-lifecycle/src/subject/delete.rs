@@ -19,7 +19,10 @@ const LONGEST_WAIT: Duration = Duration::from_secs(4);
 
 impl Subject<'_> {
     pub async fn delete(&self, journal: &dyn Journal, prior: &Object) -> Fallible<()> {
-        let _turn = self.turn_to_delete(&prior.value).await;
+        self.delete_in_turn(&prior.value, async || self.try_delete(journal, prior).await).await
+    }
+
+    async fn try_delete(&self, journal: &dyn Journal, prior: &Object) -> Fallible<()> {
         let mut retries = self.retries(Operation::Delete);
         let nothing = prior.with_value(self.ty.null());
         loop {

@@ -4,23 +4,27 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use settle_address::ResourceInstance;
 use settle_value::{Str, Value};
 use tokio::sync::Notify;
 
 use super::{Subject, id_of};
+use crate::{Fallible, Halt};
 
 /// The creates and the deletions that are under way, retries included.
 #[derive(Default)]
 pub(crate) struct Turns {
     creates: Claims,
     deletions: Claims,
+    /// The state still has these, though they may be gone. A newcomer with the same id would be stored twice.
+    failed_deletions: Claims,
     freed: Notify,
 }
 
 type Claims = RefCell<Vec<Rc<Claim>>>;
 
 struct Claim {
-    type_name: Str,
+    instance: ResourceInstance,
     object: Value,
     /// The required arguments whose values show in the id.
     naming: Vec<Str>,
@@ -39,7 +43,7 @@ impl Claim {
 
     fn may_pass_to(&self, create: &Claim) -> bool {
         let is_equal = |name: &Str| self.text(name) == create.text(name);
-        self.type_name == create.type_name
+        self.instance.resource.type_name == create.instance.resource.type_name
             && match id_of(&create.object) {
                 Some(id) => Some(id) == id_of(&self.object),
                 None => !self.naming.is_empty() && self.naming.iter().all(is_equal),
@@ -48,6 +52,10 @@ impl Claim {
 }
 
 impl Turns {
+    pub(crate) fn forget_failures(&self) {
+        self.failed_deletions.take();
+    }
+
     async fn take<'a>(&'a self, claim: Claim, among: &'a Claims, is_taken: impl Fn(&Claim) -> bool) -> Turn<'a> {
         while is_taken(&claim) {
             self.freed.notified().await;
@@ -66,16 +74,25 @@ impl Drop for Turn<'_> {
 }
 
 impl<'e> Subject<'e> {
-    pub(super) async fn turn_to_create(&self, planned: &Value) -> Turn<'e> {
+    pub(super) async fn turn_to_create(&self, planned: &Value) -> Fallible<Turn<'e>> {
         let turns = &self.runtime.turns;
         let is_taken = |claim: &Claim| turns.deletions.borrow().iter().any(|old| old.may_pass_to(claim));
-        turns.take(self.claim(planned), &turns.creates, is_taken).await
+        let turn = turns.take(self.claim(planned), &turns.creates, is_taken).await;
+        match turns.failed_deletions.borrow().iter().find(|old| old.may_pass_to(&turn.claim)) {
+            Some(old) => Err(Halt::Blocked { by: Box::new(old.instance.clone()) }),
+            None => Ok(turn),
+        }
     }
 
-    pub(super) async fn turn_to_delete(&self, prior: &Value) -> Turn<'e> {
+    pub(super) async fn delete_in_turn(
+        &self,
+        prior: &Value,
+        delete: impl AsyncFnOnce() -> Fallible<()>,
+    ) -> Fallible<()> {
         let turns = &self.runtime.turns;
         let is_taken = |claim: &Claim| turns.creates.borrow().iter().any(|new| claim.may_pass_to(new));
-        turns.take(self.claim(prior), &turns.deletions, is_taken).await
+        let turn = turns.take(self.claim(prior), &turns.deletions, is_taken).await;
+        delete().await.inspect_err(|_| turns.failed_deletions.borrow_mut().push(turn.claim.clone()))
     }
 
     fn claim(&self, object: &Value) -> Claim {
@@ -85,6 +102,6 @@ impl<'e> Subject<'e> {
         };
         let naming = self.ty.block().attributes.iter().filter(|(name, it)| it.required && shows_in_id(name));
         let naming = naming.map(|(name, _)| name.clone()).collect();
-        Claim { type_name: self.ty.name.clone(), object: object.clone(), naming }
+        Claim { instance: self.address.instance.clone(), object: object.clone(), naming }
     }
 }
