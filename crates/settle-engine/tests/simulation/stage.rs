@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::audit::Audit;
+use crate::audit::{Audit, Histories};
 use crate::cloud::Cloud;
 use crate::disk::Disk;
+use crate::vault::Vault;
 use crate::weather::Weather;
 
 /// A provider must be `Sync`, hence the lock. Only one thread ever takes it.
@@ -24,7 +25,11 @@ pub struct World {
     pub weather: Weather,
     pub cloud: Cloud,
     pub disk: Disk,
+    pub vault: Vault,
     pub audit: Audit,
+    pub histories: Histories,
+    /// `settle.hcl` asks for a lost create to be sent again.
+    pub creates_again: bool,
     /// From this moment until its future is dropped, nothing that the engine does has any effect.
     pub killed: CancellationToken,
     started: Instant,
@@ -43,9 +48,21 @@ impl Stage {
     pub fn new(seed: u64, is_traced: bool) -> Self {
         let (mut random, started) = (Rng::with_seed(seed), Instant::now());
         let log = Log { trace: is_traced.then(Vec::new), started: Some(started), ..Log::default() };
-        let cloud = Cloud::new(&mut random);
-        let (weather, disk, audit, killed) = Default::default();
-        Self(Arc::new(Mutex::new(World { random, log, weather, cloud, disk, audit, killed, started })))
+        let (cloud, creates_again) = (Cloud::new(&mut random), random.u32(..5) == 0);
+        let (weather, disk, vault, audit, histories, killed) = Default::default();
+        Self(Arc::new(Mutex::new(World {
+            random,
+            log,
+            weather,
+            cloud,
+            disk,
+            vault,
+            audit,
+            histories,
+            creates_again,
+            killed,
+            started,
+        })))
     }
 
     /// The log is still wanted after a panic.
