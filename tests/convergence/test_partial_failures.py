@@ -4,7 +4,7 @@ import pytest
 
 from mocks.faults import first, global_revision, method, refuse, spoil_reply
 from mocks.server import error
-from support.configurations import variables
+from support.configurations import VERSION_FILE, variables
 
 OBJECTS = """
     variable "size" {}
@@ -36,6 +36,15 @@ def test_an_update_that_took_effect_without_an_answer_is_done_only_if_a_repeat_s
 
     assert project.apply(value="two", code=code).is_settled == (code == 0)
     assert len(github.writes("PATCH")) >= 2
+
+
+def test_a_commit_that_was_made_without_an_answer_is_not_made_again(project, github):
+    project.configure(VERSION_FILE)
+    project.apply()
+    github.faults.append(spoil_reply(error(502, "Bad Gateway"), first(1, method("PUT"))))
+
+    assert project.apply(code=1, release="2.0").errors.names("502", "history")
+    assert len(github.commits) == 2
 
 
 def test_a_document_that_reads_back_in_other_formatting_does_not_stop_a_retry(project, rest):

@@ -1,7 +1,9 @@
 """Answers that are believed only after another read: gone, deleted, and written without harm to a neighbour."""
 
-from mocks.faults import first, refuse
-from mocks.server import NOT_FOUND
+import pytest
+
+from mocks.faults import first, method, refuse
+from mocks.server import NOT_FOUND, Reply
 
 DEPLOY_KEY = """
     resource "github_repository_deploy_key" "ci" {
@@ -25,6 +27,59 @@ def test_old_object_is_gone_only_once_a_second_read_agrees(project, github):
     github.keys.rows.clear()
     assert project.apply().is_settled
     assert len(github.keys.rows) == 1
+
+
+def order(more=""):
+    return f"""
+        resource "restapi_object" "order" {{
+          path                    = "/objects"
+          data                    = jsonencode({{ size = 1 }})
+          ignore_server_additions = true
+          {more}
+        }}
+    """
+
+
+def test_object_that_reads_without_its_id_is_read_again(project, rest):
+    project.configure(order())
+    project.tofu("apply", "-auto-approve")
+    rest.faults.append(refuse(NOT_FOUND, first(1, method("GET"))))
+    project.write("main.tf", "")
+
+    assert project.apply().is_settled
+    assert rest.objects == {}
+
+
+def test_object_that_steers_its_own_deletion_is_deleted_once(project, rest):
+    project.configure(order('destroy_path = "/objects/{id}/release"'))
+    project.apply()
+    rest.faults.append(refuse(Reply(200, {}), method("DELETE")))
+
+    assert project.run("destroy", "-auto-approve").is_settled
+    assert (len(rest.writes("DELETE")), project.addresses()) == (1, [])
+
+
+@pytest.fixture
+def stubborn(project, toy):
+    project.write("settle.hcl", 'budgets { look_up = "1s" }')
+    project.configure('resource "toy_thing" "a" {\nname = "old"\nfault = "ignore_delete"\n}')
+    project.apply()
+
+
+def test_object_that_outlives_its_replacement_is_set_aside(project, toy, stubborn):
+    project.write("main.tf", 'resource "toy_thing" "a" { name = "new" }')
+
+    assert project.apply("-replace=toy_thing.a", code=1).is_unsettled
+    assert (toy.names(), toy.events().count("delete")) == (["new", "old"], 2)
+    assert "deposed" in project.state_file.read_text()
+
+
+def test_delete_is_not_repeated_after_a_write_that_could_have_made_the_object(project, toy, stubborn):
+    project.write("main.tf", 'resource "toy_thing" "a" {\nname = "new"\nprovisioner "local-exec" { command = "true" }\n}')
+
+    result = project.apply("-replace=toy_thing.a", "-detailed-exitcode", code=2)
+    assert result.warnings.names("toy_thing.a", "unverified")
+    assert (toy.names(), toy.events().count("delete")) == (["new", "old"], 1)
 
 
 def test_object_that_outlives_two_deletes_stays_in_the_state(project, toy):

@@ -20,6 +20,16 @@ error "permanent" {
   text = ["timeout while waiting for state", "timeout while waiting for resource", "timed out waiting for the condition"]
 }
 
+# No connection was made, in the only attempt at the write itself.
+error "refused" {
+  regex = [
+    "dial tcp [^ ]+: (i/o timeout|connect: (connection timed out|no route to host|network is unreachable))",
+    "x509: |TLS handshake timeout|server gave HTTP response to HTTPS client|unsupported protocol scheme",
+  ]
+  unless { status = ["4xx", "5xx"] }
+  unless { regex = ["giving up after ([2-9]|\\d\\d)|exceeded maximum number of attempts", "(?i)\\b(get|head) \"?http"] }
+}
+
 error "unknown_outcome" {
   # From 520 on, a proxy lost touch with the server behind it.
   status = [408, 499, 500, 502, 504, 507, 520, 521, 522, 523, 524, 525, 526, 527, 598, 599]

@@ -46,6 +46,20 @@ type "vault_ldap_dynamic_credentials" { acts = true }
 type "vault_nomad_access_token" { acts = true }
 type "*_invocation" { acts = true }
 
+# Each update of these adds a commit, a version or a revision.
+
+type "*_repository_file" { keeps_history = true }
+type "aws_iam_policy" { keeps_history = true }
+type "aws_launch_template" { keeps_history = true }
+type "aws_s3_bucket_object" { keeps_history = true }
+type "aws_s3_object" { keeps_history = true }
+type "aws_ssm_document" { keeps_history = true }
+type "aws_ssm_parameter" { keeps_history = true }
+type "azurerm_key_vault_secret" { keeps_history = true }
+type "helm_release" { keeps_history = true }
+type "vault_generic_secret" { keeps_history = true }
+type "vault_kv_secret_v2" { keeps_history = true }
+
 # These can still be read after their deletion: it resets a setting, leaves a parent, or only starts a long wait.
 
 type "*_accepter" { outlives_delete = true }

@@ -65,7 +65,30 @@ fn types_that_act_or_outlive_their_deletion() {
     assert_eq!(acting.map(|it| built_in.acts(it)), [true, true, false, false]);
     assert_eq!(acting.map(|it| own.acts(it)), [true, false, true, false]);
     let lasting = ["aws_default_vpc", "example_account_defaults", "aws_iam_role"];
-    assert_eq!(lasting.map(|it| own.outlives_delete(it)), [true, true, false]);
+    assert_eq!(lasting.map(|it| own.outlives_delete(it, &object(&[]))), [true, true, false]);
+    assert_eq!(
+        ["github_repository_file", "example_page", "aws_iam_role"].map(|it| own.keeps_history(it)),
+        [true, true, false]
+    );
+}
+
+#[test]
+fn an_object_can_ask_to_outlive_its_deletion() {
+    for (name, value, outlives) in [
+        ("skip_destroy", Value::bool(true), true),
+        ("skip_destroy", Value::bool(false), false),
+        ("disable_on_destroy", Value::bool(false), true),
+        ("keep_locally", Value::bool(true), true),
+        ("keep_locally", Value::bool(false), false),
+        ("deletion_policy", Value::string("ABANDON"), true),
+        ("destroy_path", Value::string("/objects/{id}/release"), true),
+        ("destroy_path", Value::null(Type::String), false),
+        ("force_destroy", Value::bool(true), false),
+        ("deletion_protection", Value::bool(false), false),
+        ("keepers", Value::string("a"), false),
+    ] {
+        assert_eq!(Settings::built_in().outlives_delete("any", &Value::object([(name, value)])), outlives, "{name}");
+    }
 }
 
 #[test]

@@ -50,7 +50,7 @@ impl Message {
             FailedCall::Wait
         } else if finds(&AFTERWARDS, &self.lower_case) {
             FailedCall::Later
-        } else if finds(&OTHER_CALL, account) && !finds(&LOGGING_IN, account) {
+        } else if finds(&OTHER_CALL, account) && !finds(&PREPARING, account) {
             FailedCall::Other
         } else {
             FailedCall::Own
@@ -95,9 +95,9 @@ static OTHER_CALL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&forms.join("|")).ok()
 });
 
-/// A client that cannot log in says so in the words of a read, although it has sent nothing yet.
-static LOGGING_IN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"\b(get identity|get credentials|cached credentials|retrieve credentials|cannot fetch token)\b").ok()
+/// A client that cannot log in, or get the key to seal a secret with, says so in the words of a read. It has sent nothing.
+static PREPARING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"\b(get identity|get credentials|cached credentials|retrieve credentials|cannot fetch token|secrets/public-key)\b").ok()
 });
 
 static WAIT_LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {

@@ -10,6 +10,7 @@ mod message;
 mod pattern;
 mod read;
 mod reader;
+mod retention;
 
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -139,6 +140,7 @@ struct TypeRule {
     byte_exact: Vec<Pattern>,
     acts: Option<bool>,
     outlives_delete: Option<bool>,
+    keeps_history: Option<bool>,
     stops_on_lost_create: Option<bool>,
 }
 
@@ -203,9 +205,15 @@ impl Settings {
         self.effect_rules(resource_type).find_map(|rule| rule.acts).unwrap_or(false)
     }
 
-    /// Whether an object of this type can still be read after its deletion, by design.
-    pub fn outlives_delete(&self, resource_type: &str) -> bool {
-        self.effect_rules(resource_type).find_map(|rule| rule.outlives_delete).unwrap_or(false)
+    /// Whether an object can still be read after its deletion: by the design of its type, or by its own arguments.
+    pub fn outlives_delete(&self, resource_type: &str, object: &Value) -> bool {
+        let of_type = self.effect_rules(resource_type).find_map(|rule| rule.outlives_delete);
+        of_type.unwrap_or_else(|| retention::steers_own_deletion(object))
+    }
+
+    /// Whether each update of a type adds a commit or a version, even one that changes nothing.
+    pub fn keeps_history(&self, resource_type: &str) -> bool {
+        self.effect_rules(resource_type).find_map(|rule| rule.keeps_history).unwrap_or(false)
     }
 
     /// Whether to fail, rather than create once more, when a created object is gone and its absence is not proved.

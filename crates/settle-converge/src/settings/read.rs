@@ -91,6 +91,7 @@ fn type_rule(block: &Block, mistakes: &mut Diagnostics) -> Option<TypeRule> {
     let byte_exact = body.list("byte_exact", reader::pattern);
     let acts = body.argument("acts", boolean);
     let outlives_delete = body.argument("outlives_delete", boolean);
+    let keeps_history = body.argument("keeps_history", boolean);
     let stops_on_lost_create = body.argument("on_lost_create", means_stop);
     body.finish();
     Some(TypeRule {
@@ -102,6 +103,7 @@ fn type_rule(block: &Block, mistakes: &mut Diagnostics) -> Option<TypeRule> {
         byte_exact,
         acts,
         outlives_delete,
+        keeps_history,
         stops_on_lost_create,
     })
 }

@@ -7,6 +7,7 @@ use settle_syntax::Diagnostic;
 use settle_value::Path;
 
 use super::execution::Execution;
+use super::verification::Written;
 use crate::schedule::concurrently;
 use crate::{Action, Change, Fallible, Halt, Status};
 
@@ -21,22 +22,25 @@ pub(super) struct Lingering<'e> {
 impl<'e> Execution<'e> {
     pub(super) async fn confirm_deletions(&self) {
         let mut lingering = self.lingering.take();
-        lingering.retain(|it| !self.may_be_wanted(it));
+        lingering.retain(|it| !self.lives_on(it));
         let confirmed = concurrently(&lingering, async |it| {
-            if self.has_failed_write_beside(it.change) {
-                self.warn_of_unconfirmed(it);
-                return Ok(());
+            if !self.may_repeat(it) {
+                let outlasts = Box::pin(it.subject.outlasts_wait(&it.object)).await;
+                if !matches!(outlasts, Ok(false)) {
+                    self.leave_unverified(it);
+                }
+                return outlasts.map(drop);
             }
             match Box::pin(it.subject.confirm_deletion(self.ledger, &it.object)).await {
                 Err(halt @ Halt::Failed(_)) => self.put_back(it).and(Err(halt)),
-                other => other.inspect_err(|_| self.warn_of_unconfirmed(it)),
+                other => other.inspect_err(|_| self.leave_unverified(it)),
             }
         });
         self.run.runtime.reported(confirmed.await);
     }
 
-    /// Whether what reads back may be the object of another write or address, which a second delete would destroy.
-    fn may_be_wanted(&self, Lingering { subject, change, object, writes_before }: &Lingering<'e>) -> bool {
+    /// Whether what reads back looks like the object of another write or address, as after a replacement.
+    fn lives_on(&self, Lingering { subject, change, object, writes_before }: &Lingering<'e>) -> bool {
         let is_at_its_provider = |other: &Change| other.provider.config.source == change.provider.config.source;
         let lives_on = |other: &Change, value| {
             is_at_its_provider(other)
@@ -57,23 +61,34 @@ impl<'e> Execution<'e> {
         relevant.any(|(_, it)| lives_on(it.change, &it.object.value)) || self.plan.changes.iter().any(has_its_id)
     }
 
-    /// What a failed write has made is not known, so that too may be what reads back.
-    fn has_failed_write_beside(&self, deletion: &Change) -> bool {
+    /// A second delete undoes nothing only if nothing else was written since the first began, or only other objects of
+    /// its type. What a failed write or a provisioner has made is not known.
+    fn may_repeat(&self, Lingering { subject, change, object, writes_before }: &Lingering<'e>) -> bool {
+        let is_other_object = |it: &Written<'e>| {
+            it.subject.ty.name == subject.ty.name
+                && it.change.provider == change.provider
+                && subject.tells_apart(&object.value, &it.object.value)
+        };
+        let is_harmless = |it: &Written<'e>| {
+            let declared = self.run.program.declared(&it.change.address.instance.path());
+            declared.is_some_and(|declared| declared.block.provisioners.is_empty())
+                && (!it.subject.connection.build.is_remote() || is_other_object(it))
+        };
         let standing = self.standing.borrow();
-        self.plan.changes.iter().any(|other| {
-            !other.after.is_null()
-                && other.provider.config.source == deletion.provider.config.source
-                && standing.objects.get(&other.address) == Some(&Status::Failed)
-        })
+        let is_failed_write =
+            |other: &Change| !other.after.is_null() && standing.objects.get(&other.address) == Some(&Status::Failed);
+        self.written.borrow().iter().skip(*writes_before).all(is_harmless)
+            && !self.plan.changes.iter().any(is_failed_write)
     }
 
     /// The object has left the state, so this is the last that anybody hears of it.
-    fn warn_of_unconfirmed(&self, Lingering { subject, object, .. }: &Lingering<'e>) {
+    fn leave_unverified(&self, Lingering { subject, change, object, .. }: &Lingering<'e>) {
         let label = label_of(&object.value).unwrap_or("the object".into());
-        let warning = Diagnostic::warning(format!("{} may not be deleted", subject.address))
-            .detail(format!("After its deletion {label} still read back, and this apply could not look again."))
+        let warning = Diagnostic::warning(format!("{} is unverified: it may not be deleted", subject.address))
+            .detail(format!("After its deletion {label} still read back, and it was not safe to delete it again."))
             .help("it is no longer in the state: see whether it is gone, and delete it by hand if not");
         self.run.runtime.report(subject.place(warning, &Path::default()));
+        self.standing.borrow_mut().observe(&change.address, Status::Unverified);
     }
 
     /// Beside a successor it is set aside, so that the next apply deletes it.

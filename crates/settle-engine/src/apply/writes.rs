@@ -28,7 +28,13 @@ impl<'e> Execution<'e> {
         if let Some([rival, ..]) = change.rivals() {
             return Err(Halt::Blocked { by: Box::new(rival.clone()) });
         }
-        let Some(wanted) = self.walk.instance(instance) else {
+        let wanted = self.walk.instance(instance);
+        let exists = change.after.is_known();
+        if change.is_out_of_scope() && wanted.is_some() != exists && self.selection.passes_over(instance) {
+            let (frame, value) = (self.walk.frame(&instance.module), exists.then(|| change.after.clone()));
+            frame.into_iter().for_each(|it| it.set_exception(&instance.resource, instance.key.clone(), value.clone()));
+        }
+        let Some(wanted) = wanted else {
             if self.plan.options.goal != Goal::Normal || change.is_out_of_scope() {
                 return Ok(());
             }

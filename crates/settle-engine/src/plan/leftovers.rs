@@ -3,7 +3,7 @@
 use settle_address::{InstanceKey, Mode, ModulePath, ResourceInstance, ResourcePath, Target};
 use settle_config::{Config, Module, Removed, Repetition};
 use settle_provider::Object;
-use settle_state::ObjectAddress;
+use settle_state::{ObjectAddress, StoredObject};
 
 use super::Planner;
 use super::managed::unchanged;
@@ -38,6 +38,7 @@ impl<'e> Planner<'e> {
         let instance = &address.instance;
         let Some(stored) = self.prior.borrow().objects.get(address).cloned() else { return Ok(()) };
         if !self.selection.includes(instance, &stored.dependencies, || false) {
+            Box::pin(self.keep_leftover(address, &stored)).await;
             return Ok(());
         }
         if instance.resource.mode != Mode::Managed {
@@ -71,6 +72,22 @@ impl<'e> Planner<'e> {
             _ => self.plan_deletion(&subject, prior, reason).await?,
         }
         Ok(())
+    }
+
+    /// An instance that the targets leave undeleted stays in its block's value, as in tofu.
+    async fn keep_leftover(&self, address: &ObjectAddress, stored: &StoredObject) -> Option<()> {
+        let instance = &address.instance;
+        let is_kept = address.deposed.is_none()
+            && instance.resource.mode == Mode::Managed
+            && self.selection.passes_over(instance);
+        let frame =
+            self.walk.frame(&instance.module).filter(|frame| is_kept && frame.has_expanded(&instance.resource))?;
+        // Its provider's configuration may be gone, which must not fail a plan that is not about it.
+        let subject = self.walk.stored_subject(address, &stored.provider).ok()?;
+        let value = subject.load(stored, None).await.ok()?.value;
+        frame.set_exception(&instance.resource, instance.key.clone(), Some(value.clone()));
+        self.add_out_of_scope(subject, value);
+        Some(())
     }
 
     pub(super) async fn plan_deletion(

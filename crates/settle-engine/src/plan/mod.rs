@@ -244,16 +244,23 @@ impl<'e> Planner<'e> {
         let subject = self.walk.subject(wanted)?;
         let stored = self.prior.borrow().current(&wanted.address).cloned();
         let unknown = Value::unknown(subject.ty.block().ty().clone());
+        if stored.is_none() && self.selection.passes_over(&wanted.address) {
+            wanted.frame.set_exception(&wanted.address.resource, wanted.address.key.clone(), None);
+        }
         let value = match stored {
             Some(stored) if wanted.address.resource.mode == Mode::Managed => subject.load(&stored, None).await?.value,
             Some(stored) => data::stored_value(&subject.ty, &stored).unwrap_or(unknown),
             None => unknown,
         };
         wanted.publish(value.clone());
+        self.add_out_of_scope(subject, value);
+        Ok(())
+    }
+
+    fn add_out_of_scope(&self, subject: settle_lifecycle::Subject<'e>, value: Value) {
         let change =
             Change::new(subject.address, subject.connection.address.clone(), Action::NoOp, subject.ty.null(), value);
         self.add(Change { remarks: vec![Remark::OutOfScope], ..change });
-        Ok(())
     }
 
     fn add(&self, mut change: Change) {

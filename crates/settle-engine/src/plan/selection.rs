@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_address::{Mode, ProviderConfig, ResourceInstance, ResourcePath, TargetSet};
+use settle_address::{Mode, ProviderConfig, ResourceInstance, ResourcePath, Target, TargetSet};
 use settle_state::{ObjectAddress, State};
 
 use super::needs::Needs;
@@ -62,7 +62,7 @@ impl<'e> Selection<'e> {
         if options.goal == Goal::Destroy {
             roots.extend(selection.unstored.expansions(graph));
         }
-        selection.evaluate_from(roots);
+        selection.evaluate_from(roots, state);
         selection
     }
 
@@ -73,7 +73,7 @@ impl<'e> Selection<'e> {
         let stored = objects.filter(|(address, object)| selection.covers(&address.instance, &object.dependencies));
         let deleted = plan.changes.iter().filter(|change| change.action == Action::Delete);
         let providers = stored.map(|(_, it)| &it.provider.config).chain(deleted.map(|it| &it.provider.config));
-        selection.evaluate_from(provider_nodes(graph, providers));
+        selection.evaluate_from(provider_nodes(graph, providers), &plan.prior);
         if plan.options.is_partial() {
             let left_out = plan.changes.iter().filter(|change| change.is_out_of_scope());
             selection.unsteady = graph.after(left_out.filter_map(|change| graph.node_of(&change.address.instance)));
@@ -100,9 +100,11 @@ impl<'e> Selection<'e> {
     }
 
     /// Evaluates `roots`, what the options ask for, and all that these wait for.
-    fn evaluate_from(&mut self, mut roots: Vec<NodeId>) {
+    fn evaluate_from(&mut self, mut roots: Vec<NodeId>, state: &State) {
         let (graph, options) = (self.graph, self.options);
         let wholly_excluded: TargetSet = options.excludes.iter().filter(|it| !it.has_keys()).collect();
+        let is_unstored = |it: &&Target| matches!(it, Target::Resource(it) if state.current(it).is_none());
+        let unstored: TargetSet = options.excludes.iter().filter(is_unstored).collect();
         let is_targeted = |node: &NodeId| graph.resource_at(*node).is_some_and(|path| self.targets.touches(path));
         roots.extend((0..graph.nodes.len()).filter(|id| match (&graph.nodes[*id], &self.extent) {
             (Node::Variable(module, _), _) if module.is_root() && graph.upstream(*id).is_empty() => true,
@@ -112,6 +114,10 @@ impl<'e> Selection<'e> {
                 if module.is_root() && options.is_partial() && graph.upstream(*id).is_empty() =>
             {
                 false
+            }
+            (Node::Output(module, _), Extent::Blocks { taken, .. }) if module.is_root() && self.targets.is_empty() => {
+                let has_value = |path: &ResourcePath| !wholly_excluded.touches(path) && !unstored.touches(path);
+                graph.upstream(*id).iter().all(|node| !taken[*node] && graph.resource_at(*node).is_some_and(has_value))
             }
             (_, Extent::Blocks { taken, .. }) if self.targets.is_empty() => !taken[*id],
             (Node::Output(module, _), Extent::Blocks { brought, .. }) if module.is_root() => {
@@ -152,6 +158,11 @@ impl<'e> Selection<'e> {
         (self.targets.is_empty() || is_brought || self.targets.contains(instance))
             && !is_taken
             && !self.excludes(instance)
+    }
+
+    /// Whether the targets pass an instance over, so that expressions see it as the state has it: there or not.
+    pub fn passes_over(&self, instance: &ResourceInstance) -> bool {
+        self.options.goal == Goal::Normal && !self.targets.is_empty() && !self.covers(instance, &[])
     }
 
     /// Narrows the changes by what only the finished walk can tell.

@@ -1,5 +1,7 @@
 //! `count`, `for_each` and `enabled`: which instances a block has.
 
+use std::collections::BTreeMap;
+
 use settle_address::InstanceKey;
 use settle_config::Repetition;
 use settle_lang::{Scope, evaluate, evaluate_as};
@@ -120,6 +122,19 @@ impl Expansion {
                 .iter()
                 .map(|(key, value)| with_value(InstanceKey::Key(key.clone()), Some(value.clone())))
                 .collect(),
+        }
+    }
+
+    /// With the keys that are `true`, and without those that are `false`. As in tofu, a list keeps its inner gaps.
+    pub fn except(&self, exceptions: &BTreeMap<InstanceKey, bool>) -> Self {
+        let own = self.instances().into_iter().map(|(key, _)| key).filter(|key| !exceptions.contains_key(key));
+        let keys = own.chain(exceptions.iter().filter(|(_, exists)| **exists).map(|(key, _)| key.clone()));
+        let length = |key| if let InstanceKey::Index(index) = key { Some(index + 1) } else { None };
+        let entry = |key| if let InstanceKey::Key(name) = key { Some((name, Value::dynamic())) } else { None };
+        match self {
+            Expansion::Count(_) => Expansion::Count(keys.filter_map(length).max().unwrap_or(0).min(MOST_INSTANCES)),
+            Expansion::Each(_) => Expansion::Each(keys.filter_map(entry).collect()),
+            other => other.clone(),
         }
     }
 

@@ -25,6 +25,9 @@ struct ResourceValues {
     expansion: Expansion,
     ty: Type,
     instances: HashMap<InstanceKey, Value>,
+    /// Where a partial plan makes the instances differ from the expansion: one that is left unmade is `false`, and one
+    /// that is left undeleted is `true`.
+    exceptions: BTreeMap<InstanceKey, bool>,
     whole: Option<Value>,
 }
 
@@ -40,13 +43,23 @@ impl<'e> Frame<'e> {
     }
 
     pub fn set_resource(&self, resource: &Resource, expansion: Expansion, ty: &Type) {
-        let values = ResourceValues { expansion, ty: ty.clone(), instances: HashMap::new(), whole: None };
+        let (instances, exceptions, whole) = Default::default();
+        let values = ResourceValues { expansion, ty: ty.clone(), instances, exceptions, whole };
         self.resources.borrow_mut().insert(resource.clone(), values);
     }
 
     pub fn set_instance(&self, resource: &Resource, key: InstanceKey, value: Value) {
         if let Some(values) = self.resources.borrow_mut().get_mut(resource) {
             values.instances.insert(key, value);
+            values.whole = None;
+        }
+    }
+
+    /// Leaves an instance out of its block's value, or adds one that the expansion lacks.
+    pub fn set_exception(&self, resource: &Resource, key: InstanceKey, value: Option<Value>) {
+        if let Some(values) = self.resources.borrow_mut().get_mut(resource) {
+            values.exceptions.insert(key.clone(), value.is_some());
+            values.instances.extend(value.map(|value| (key, value)));
             values.whole = None;
         }
     }
@@ -68,11 +81,15 @@ impl<'e> Frame<'e> {
     /// An instance that has no value, being outside what is planned, is unknown.
     pub fn resource(&self, resource: &Resource) -> Value {
         let mut resources = self.resources.borrow_mut();
-        let Some(ResourceValues { expansion, ty, instances, whole }) = resources.get_mut(resource) else {
+        let Some(ResourceValues { expansion, ty, instances, exceptions, whole }) = resources.get_mut(resource) else {
             return Value::dynamic();
         };
         let instance = |key| instances.get(&key).cloned().unwrap_or_else(|| Value::unknown(ty.clone()));
-        whole.get_or_insert_with(|| expansion.gather(instance)).clone()
+        let gather = || match exceptions.is_empty() {
+            true => expansion.gather(instance),
+            false => expansion.except(exceptions).gather(instance),
+        };
+        whole.get_or_insert_with(gather).clone()
     }
 
     pub fn set_call(&self, name: &Str, expansion: Expansion) {

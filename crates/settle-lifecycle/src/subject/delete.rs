@@ -6,12 +6,13 @@ use settle_converge::{ErrorClass, Operation, Response};
 use settle_provider::{ApplyRequest, Object, Provider, Reply, Written};
 use settle_state::{Journal, Record};
 use settle_syntax::Diagnostic;
-use settle_value::{Path, Value};
+use settle_value::{Path, Step, Value};
 use tokio::time::Instant;
 
 use super::write::Write;
 use super::{Subject, id_of};
 use crate::pool::gate::Traffic;
+use crate::rules::marks;
 use crate::{Activity, Event, Fallible};
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -40,15 +41,26 @@ impl Subject<'_> {
                 return self.record(journal, Record::Remove { address: self.address.clone() });
             }
             if retries.failed(&reply.problems, &passage).await == Response::Fail {
+                self.keep_remains(journal, reply.written)?;
                 return Err(self.give_up(reply.problems, &retries));
             }
         }
     }
 
+    /// As in tofu, the state takes what a failed delete returns: it may tell how far that got.
+    fn keep_remains(&self, journal: &dyn Journal, written: Written) -> Fallible<()> {
+        let stored = journal.state().objects.get(&self.address).cloned();
+        let (Written::Object { object, .. }, Some(stored)) = (written, stored) else { return Ok(()) };
+        let object =
+            Object { value: marks::with_sensitive(self.ty.block(), &object.value, &stored.sensitive), ..object };
+        let object = self.restored(&object, &stored)?;
+        self.record(journal, Record::Put { address: self.address.clone(), object, deposing: None })
+    }
+
     /// Whether a deleted object reads back unchanged. One read is no more than a suspicion, since deletions lag.
     pub async fn lingers(&self, deleted: &Object) -> bool {
         let (settings, name) = (&self.runtime.settings, &self.ty.name);
-        let is_exempt = || settings.outlives_delete(name) || settings.acts(name);
+        let is_exempt = || settings.outlives_delete(name, &deleted.value) || settings.acts(name);
         if !self.runtime.policy.verifies || !self.connection.build.is_remote() || is_exempt() {
             return false;
         }
@@ -69,19 +81,47 @@ impl Subject<'_> {
         }
     }
 
-    /// Whether a write of `other`, of any type, may be why this deleted object can be read. Deleting it again would
-    /// then undo that write.
+    /// Whether a write of `other`, of any type, looks like the reason why this deleted object can be read.
     pub fn may_live_on_in(&self, deleted: &Value, other_type: &str, other: &Value) -> bool {
-        let (attributes, settings) = (&self.ty.block().attributes, &self.runtime.settings);
-        let mut naming = attributes.iter().filter(|(_, attribute)| attribute.required).map(|(name, _)| name);
+        let attributes = &self.ty.block().attributes;
+        let naming: Vec<_> = attributes.iter().filter(|(_, it)| it.required).map(|(name, _)| name).collect();
         if other_type != &*self.ty.name {
-            let mut names = naming.filter_map(|name| deleted.get(name)?.as_str()).chain(id_of(deleted));
-            return names.any(|name| other.children().any(|(_, value)| value.as_str() == Some(name)));
+            let values = naming.iter().filter_map(|name| deleted.get(name)).chain(deleted.get("id"));
+            let theirs = texts(other);
+            return values.flat_map(texts).any(|name| theirs.contains(&name));
         }
-        let is_same = |id: Option<String>| id.is_some() && id == settings.sure_id(other_type, other);
         id_of(deleted) == id_of(other)
-            || is_same(settings.sure_id(other_type, deleted))
-            || naming.all(|name| deleted.get(name) == other.get(name))
+            || self.has_same_template_id(deleted, other) == Some(true)
+            || (!naming.is_empty() && naming.iter().all(|name| deleted.get(name) == other.get(name)))
+    }
+
+    /// Whether two objects of this type are known to be two. Memberships under two ids can have one member.
+    pub fn tells_apart(&self, a: &Value, b: &Value) -> bool {
+        let shares_member = |(step, ours): (Step, &Value)| {
+            let theirs = b.child(&step).and_then(Value::items).unwrap_or_default();
+            ours.items().is_some_and(|ours| ours.iter().any(|member| theirs.contains(member)))
+        };
+        let has_two_ids = || id_of(a).zip(id_of(b)).is_some_and(|(a, b)| a != b);
+        self.has_same_template_id(a, b).map_or_else(|| has_two_ids() && !a.children().any(shares_member), |same| !same)
+    }
+
+    fn has_same_template_id(&self, a: &Value, b: &Value) -> Option<bool> {
+        let id = |object| self.runtime.settings.sure_id(&self.ty.name, object);
+        Some(id(a)? == id(b)?)
+    }
+
+    /// Whether an object that lingers still does once a deletion has had time to show.
+    pub async fn outlasts_wait(&self, deleted: &Object) -> Fallible<bool> {
+        let (started, mut wait) = (Instant::now(), FIRST_WAIT);
+        while self.lingers(deleted).await {
+            let remaining = self.runtime.settings.budgets.look_up.saturating_sub(started.elapsed());
+            if remaining.is_zero() {
+                return Ok(true);
+            }
+            self.runtime.pause(wait.min(remaining)).await?;
+            wait = (wait * 2).min(LONGEST_WAIT);
+        }
+        Ok(false)
     }
 
     /// For an object that lingers. Fails only if a repeated delete succeeds and later reads still find it unchanged.
@@ -96,19 +136,7 @@ impl Subject<'_> {
         let earlier = self.started.replace(Some(Instant::now()));
         let is_accepted = self.delete_again(journal, deleted).await;
         self.started.set(earlier);
-        if !is_accepted? {
-            return Ok(());
-        }
-        let (repeated, mut wait) = (Instant::now(), FIRST_WAIT);
-        while self.lingers(deleted).await {
-            let remaining = self.runtime.settings.budgets.look_up.saturating_sub(repeated.elapsed());
-            if remaining.is_zero() {
-                return Err(self.not_deleted().into());
-            }
-            self.runtime.pause(wait.min(remaining)).await?;
-            wait = (wait * 2).min(LONGEST_WAIT);
-        }
-        Ok(())
+        if is_accepted? && self.outlasts_wait(deleted).await? { Err(self.not_deleted().into()) } else { Ok(()) }
     }
 
     /// False if the API refuses the repeat, and so has noticed the first. A throttle or a timeout says no such thing.
@@ -138,5 +166,13 @@ impl Subject<'_> {
                  `type \"{}\" {{ outlives_delete = true }}`",
                 self.ty.name
             ))
+    }
+}
+
+/// The strings within a value that are not empty.
+fn texts(value: &Value) -> Vec<&str> {
+    match value.as_str() {
+        Some(text) => Vec::from_iter(Some(text).filter(|text| !text.is_empty())),
+        None => value.children().flat_map(|(_, child)| texts(child)).collect(),
     }
 }

@@ -8,7 +8,7 @@ use settle_provider::{ImportKey, MoveRequest, Object, Provider, StoredAttributes
 use settle_state::{StoredIdentity, StoredObject, Writer};
 use settle_value::{Marks, Path, Value, json};
 
-use super::{Subject, label_of};
+use super::{Subject, id_of, label_of};
 use crate::pool::gate::Traffic;
 use crate::rules::{marks, with_empty_blocks};
 use crate::{Activity, Event, Fallible};
@@ -161,7 +161,10 @@ impl Subject<'_> {
         activity: Option<Activity>,
     ) -> Fallible<Object> {
         let mut read = self.read(current, activity).await?;
-        if !read.value.is_null() || !self.runtime.policy.look_ups {
+        // Some providers say so by an object without its id, whose deletion then does nothing.
+        let is_gone =
+            |read: &Object| read.value.is_null() || (id_of(&read.value).is_none() && id_of(&current.value).is_some());
+        if !is_gone(&read) || !self.runtime.policy.look_ups {
             return Ok(read);
         }
         let is_young = age.is_some_and(|age| age < YOUTH);
@@ -181,7 +184,7 @@ impl Subject<'_> {
         for delay in delays {
             self.runtime.pause_after_first_miss(*delay).await?;
             read = Box::pin(self.read(current, None)).await?;
-            if !read.value.is_null() {
+            if !is_gone(&read) {
                 break;
             }
         }

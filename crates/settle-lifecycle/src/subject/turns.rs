@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use settle_address::ResourceInstance;
+use settle_address::{ProviderInstance, ResourceInstance};
 use settle_value::{Str, Value};
 use tokio::sync::Notify;
 
@@ -25,8 +25,9 @@ type Claims = RefCell<Vec<Rc<Claim>>>;
 
 struct Claim {
     instance: ResourceInstance,
+    provider: ProviderInstance,
     object: Value,
-    /// The required arguments whose values show in the id.
+    /// The required arguments that the id is made of. Empty if there is more to it, such as a serial number.
     naming: Vec<Str>,
 }
 
@@ -44,6 +45,7 @@ impl Claim {
     fn may_pass_to(&self, create: &Claim) -> bool {
         let is_equal = |name: &Str| self.text(name) == create.text(name);
         self.instance.resource.type_name == create.instance.resource.type_name
+            && self.provider == create.provider
             && match id_of(&create.object) {
                 Some(id) => Some(id) == id_of(&self.object),
                 None => !self.naming.is_empty() && self.naming.iter().all(is_equal),
@@ -96,12 +98,19 @@ impl<'e> Subject<'e> {
     }
 
     fn claim(&self, object: &Value) -> Claim {
-        let shows_in_id = |name: &str| {
-            let text = object.get(name).and_then(Value::as_str).filter(|text| !text.is_empty());
-            text.zip(id_of(object)).is_some_and(|(text, id)| id.contains(text))
-        };
-        let naming = self.ty.block().attributes.iter().filter(|(name, it)| it.required && shows_in_id(name));
-        let naming = naming.map(|(name, _)| name.clone()).collect();
-        Claim { instance: self.address.instance.clone(), object: object.clone(), naming }
+        let id = id_of(object).unwrap_or_default();
+        let required = self.ty.block().attributes.iter().filter(|(_, it)| it.required);
+        let texts = required.filter_map(|(name, _)| Some((name.clone(), object.get(name)?.as_str()?)));
+        let (mut naming, parts): (Vec<Str>, Vec<&str>) =
+            texts.filter(|(_, text)| !text.is_empty() && id.contains(text)).unzip();
+        if !parts.contains(&id) && !id.split(['/', ':']).all(|part| parts.contains(&part)) {
+            naming.clear();
+        }
+        Claim {
+            instance: self.address.instance.clone(),
+            provider: self.connection.address.clone(),
+            object: object.clone(),
+            naming,
+        }
     }
 }

@@ -38,7 +38,7 @@ impl Subject<'_> {
         config: &Value,
     ) -> Fallible<Object> {
         let mut retries = self.retries(Operation::Update);
-        let (mut prior, mut planned) = (shown.clone(), first.clone());
+        let (mut prior, mut planned, mut shown) = (shown.clone(), first.clone(), shown.clone());
         loop {
             let request = ApplyRequest { prior: &prior.value, planned: &planned, config };
             let intent = Record::Intent { address: self.address.clone() };
@@ -47,6 +47,7 @@ impl Subject<'_> {
             // Even beside an error: some providers track what they did there, and nowhere else.
             if let Written::Object { object, .. } = &reply.written {
                 self.store(journal, object, false)?;
+                shown.private.clone_from(&object.private);
             }
             if !reply.has_errors() {
                 retries.succeeded(&passage);
@@ -64,7 +65,7 @@ impl Subject<'_> {
             }
             let may_have_acted = retries.classify(&reply.problems).may_have_acted;
             let failure = self.failure(reply.problems);
-            let repeat = Box::pin(self.plan_repeat(shown, &first.value, config, may_have_acted)).await;
+            let repeat = Box::pin(self.plan_repeat(&shown, &first.value, config, may_have_acted)).await;
             (prior, planned) = repeat.map_err(|more| failure.and(more))?;
         }
     }
@@ -97,6 +98,17 @@ impl Subject<'_> {
         let mut planned = self.plan_update(&current, config).await?;
         if let Some(path) = changed_underfoot(&shown.value, &current.value, &planned.object.value) {
             return refuse(format!("`{path}` has changed since the plan"), &path);
+        }
+        let shows_write = || {
+            target.children().any(|(step, after)| {
+                after.is_known() && shown.value.child(&step) != Some(after) && current.value.child(&step) == Some(after)
+            })
+        };
+        if self.runtime.settings.keeps_history(&self.ty.name) && shows_write() {
+            return refuse(
+                "it seems to have been made, and a second one would stay in the object's history".to_owned(),
+                &Path::default(),
+            );
         }
         // Values that read right do not show that their write went through, so the provider must see them as still to do.
         if may_have_acted || planned.object.value == current.value {
