@@ -102,8 +102,10 @@ impl World {
         if is_deletion && self.audit.feints.contains_key(&key) {
             return self.excuse_for(&key);
         }
-        let may_lapse = !debt.is_demanded && (debt.is_tentative || self.audit.was_surprised);
-        let is_met = wishes.is_met(&self.cloud, debt.kind, &debt.fields.name);
+        // A surprise can take an instance's key away, and with it the need for its create.
+        let is_keyless = debt.verb == Verb::Create && !wishes.wants(debt.kind, &debt.fields.name);
+        let may_lapse = (is_keyless || !debt.is_demanded) && (debt.is_tentative || self.audit.was_surprised);
+        let is_met = is_keyless || wishes.is_met(&self.cloud, debt.kind, &debt.fields.name);
         let is_named = standing.objects.get(&debt.address).is_some_and(|status| *status != Status::Done);
         match debt.was_feigned {
             _ if is_met && (may_lapse || debt.was_feigned) => Some("verdict: a shown change was not needed"),

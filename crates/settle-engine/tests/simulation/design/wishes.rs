@@ -19,6 +19,10 @@ impl Wishes {
         self.0.len()
     }
 
+    pub fn wants(&self, kind: Kind, name: &str) -> bool {
+        self.0.contains_key(&(kind, name.to_owned()))
+    }
+
     /// Whether the cloud has this object as it is wanted, or lacks it and it is not wanted.
     pub fn is_met(&self, cloud: &Cloud, kind: Kind, name: &str) -> bool {
         match (self.0.get(&(kind, name.to_owned())), cloud.newest(kind, name)) {
