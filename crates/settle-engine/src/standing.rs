@@ -14,6 +14,8 @@ pub struct Standing {
     pub counts: Counts,
     /// Not every error is about an object.
     pub(crate) has_errors: bool,
+    /// What reads have found of objects that are still owed a change, in case that lapses.
+    pub(crate) observed: BTreeMap<ObjectAddress, Status>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,13 +78,16 @@ impl Standing {
     }
 
     pub(crate) fn set(&mut self, address: impl Into<ObjectAddress>, status: Status) {
-        self.objects.insert(address.into(), status);
+        let address = address.into();
+        self.observed.remove(&address);
+        self.objects.insert(address, status);
     }
 
     /// For what a read finds, which never makes up for a failure.
     pub(crate) fn observe(&mut self, address: &ObjectAddress, status: Status) {
-        if !self.objects.get(address).is_some_and(Status::is_failure) {
-            self.set(address.clone(), status);
+        match self.objects.get(address).is_some_and(Status::is_failure) {
+            true => drop(self.observed.insert(address.clone(), status)),
+            false => self.set(address.clone(), status),
         }
     }
 }

@@ -37,7 +37,8 @@ impl Standing {
             let change = round.position_of(&address.instance).map(|position| &round.changes[position]);
             let is_owed = |change: &Change| change.action != Action::NoOp || change.is_out_of_scope();
             if matches!(self.objects.get(&address), Some(Status::Skipped { .. })) && !change.is_some_and(is_owed) {
-                self.set(address, Status::Done);
+                let status = self.observed.remove(&address).unwrap_or(Status::Done);
+                self.set(address, status);
             }
         }
     }
