@@ -81,7 +81,9 @@ def test_lost_create_without_proof_of_absence_stops(project, github):
     assert project.noted("doubts") == [SETTING]
 
 
-@pytest.mark.parametrize("choice", ['on_lost_create = "create_again"', 'type "github_*" { on_lost_create = "create_again" }'])
+@pytest.mark.parametrize(
+    "choice", ['on_lost_create = "create_again"', 'type "github_*" { on_lost_create = "create_again" }']
+)
 def test_settings_can_allow_a_second_create_which_warns_of_an_orphan(project, github, choice):
     github.faults.append(refuse(ACKNOWLEDGED, first(1)))
     project.write("settle.hcl", SHORT_LOOK_UP + NO_TEMPLATE + choice)

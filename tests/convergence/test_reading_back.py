@@ -75,7 +75,9 @@ def test_object_that_outlives_its_replacement_is_set_aside(project, toy, stubbor
 
 
 def test_delete_is_not_repeated_after_a_write_that_could_have_made_the_object(project, toy, stubborn):
-    project.write("main.tf", 'resource "toy_thing" "a" {\nname = "new"\nprovisioner "local-exec" { command = "true" }\n}')
+    project.write(
+        "main.tf", 'resource "toy_thing" "a" {\nname = "new"\nprovisioner "local-exec" { command = "true" }\n}'
+    )
 
     result = project.apply("-replace=toy_thing.a", "-detailed-exitcode", code=2)
     assert result.warnings.names("toy_thing.a", "unverified")

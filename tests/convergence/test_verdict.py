@@ -55,4 +55,6 @@ def test_failed_destroy_names_what_it_could_not_reach(project, github):
     github.faults.append(refuse(error(403, "it is protected")))
 
     result = project.run("destroy", "-auto-approve", code=1)
-    assert result.stdout.names("Destroy failed", "0 destroyed", f"{BROKEN} failed skipped: github_actions_variable.base")
+    assert result.stdout.names(
+        "Destroy failed", "0 destroyed", f"{BROKEN} failed skipped: github_actions_variable.base"
+    )

@@ -84,7 +84,7 @@ fn a_plan_says_what_happens_and_why() {
     settle will perform the following actions:
 
       # terraform_data.a will be created
-      # (in doubt: it may exist already, from a create sent at 1970-01-01 00:00:00 UTC: the call timed out)
+      # (in doubt: it may exist already, from a create sent at 1970-01-01 00:00:00 UTC: its create got no clear answer)
       + resource "terraform_data" "a" {
           + input = 1
         }
