@@ -83,3 +83,16 @@ def test_stored_identity_does_not_fail_a_plan_after_a_provider_setting_changes(p
     settings.write_text("".join(line for line in lines if "skip_requesting_account_id" not in line))
 
     project.assert_at_rest()
+
+
+def test_update_without_a_refresh_is_sent_with_no_identity(project, aws):
+    project.configure("""
+        variable "days" { default = 1 }
+        resource "aws_cloudwatch_log_group" "app" {
+          name              = "app"
+          retention_in_days = var.days
+        }
+    """)
+    project.apply()
+
+    assert project.apply("-refresh=false", days=3).is_settled

@@ -103,7 +103,9 @@ impl Subject<'_> {
         replace_paths.sort();
         replace_paths.dedup();
         let value = marks::like(block, &after, &marks::storable(block, config));
-        Ok((Object { value, ..reply.object }, replace_paths))
+        // An update that was planned without an identity is sent without one, as tofu sends it.
+        let identity = reply.object.identity.filter(|_| before.is_null() || prior.identity.is_some());
+        Ok((Object { value, identity, private: reply.object.private }, replace_paths))
     }
 
     /// Lets a provider that wants to object to a deletion do so. Returns its notes for the apply.

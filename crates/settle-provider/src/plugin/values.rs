@@ -29,13 +29,18 @@ pub fn decode(encoded: Option<wire::Encoded>, ty: &Type) -> Result<Value, Proble
 }
 
 pub fn encode_identity(identity: Option<&Value>, ty: &ResourceType) -> Option<wire::Identity> {
-    let (identity, schema) = identity.filter(|identity| !identity.is_null()).zip(ty.schema.identity.as_ref())?;
+    let (identity, schema) = identity.filter(|identity| names_object(identity)).zip(ty.schema.identity.as_ref())?;
     Some(wire::Identity { value: Some(encode(identity, schema.attributes.ty())) })
 }
 
 pub fn decode_identity(identity: Option<wire::Identity>, ty: &ResourceType) -> Result<Option<Value>, Problem> {
     let Some((identity, schema)) = identity.zip(ty.schema.identity.as_ref()) else { return Ok(None) };
-    Ok(Some(decode(identity.value, schema.attributes.ty())?).filter(|identity| !identity.is_null()))
+    Ok(Some(decode(identity.value, schema.attributes.ty())?).filter(names_object))
+}
+
+/// For want of an identity the SDK gives one of nulls. Sent back, that fails the call as a change of identity.
+fn names_object(identity: &Value) -> bool {
+    identity.children().any(|(_, part)| !part.is_null())
 }
 
 pub fn decode_object(
@@ -94,5 +99,12 @@ mod tests {
         assert_eq!(decode(as_json(r#"{"id":"a"}"#), &ty).unwrap().to_string(), r#"{id = "a"}"#);
         assert!(decode(None, &ty).unwrap().is_null());
         assert!(decode(as_json("[]"), &ty).unwrap_err().summary.contains("does not fit"));
+    }
+
+    #[test]
+    fn an_identity_of_nulls_is_none() {
+        let with = |name| Value::object([("name", name), ("region", Value::null(Type::String))]);
+        let identities = [with(Value::string("a")), with(Value::null(Type::String)), Value::null(Type::Dynamic)];
+        assert_eq!(identities.each_ref().map(names_object), [true, false, false]);
     }
 }
