@@ -85,14 +85,10 @@ def test_stored_identity_does_not_fail_a_plan_after_a_provider_setting_changes(p
     project.assert_at_rest()
 
 
-def test_update_without_a_refresh_is_sent_with_no_identity(project, aws):
-    project.configure("""
-        variable "days" { default = 1 }
-        resource "aws_cloudwatch_log_group" "app" {
-          name              = "app"
-          retention_in_days = var.days
-        }
-    """)
+def test_planned_identity_of_nulls_does_not_fail_an_update(project, toy):
+    project.configure('resource "toy_thing" "a" { name = "old" }')
     project.apply()
+    project.write("main.tf", 'resource "toy_thing" "a" { name = "new" }')
 
-    assert project.apply("-refresh=false", days=3).is_settled
+    assert project.apply().is_settled
+    assert toy.names() == ["new"]

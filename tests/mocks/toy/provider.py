@@ -1,6 +1,7 @@
 """The toy provider's answers.
 
-- `toy_thing` has a `name`, and a `fault` from `Fault`.
+- `toy_thing` has a `name`, and a `fault` from `Fault`. Like some Kubernetes types it never tells its identity, plans
+  one of nulls, and fails an update that sends that back.
 - The ephemeral `toy_lease` has a `token`, and keeps asking to be renewed.
 - `label()` returns the provider's `label`. So does `is_LABEL()`, which only a configured process lists.
 """
@@ -13,11 +14,12 @@ from enum import StrEnum
 from pathlib import Path
 
 from .cloud import Cloud
-from .messages import FUNCTION_OF_NOTHING, UNKNOWN, error, pack, schema, timestamp, unpack
+from .messages import FUNCTION_OF_NOTHING, STRING, UNKNOWN, error, pack, schema, timestamp, unpack
 from .wire import Fields, decode, field, map_entry
 
 LEASE_SECONDS = 0.5
 PATIENCE_SECONDS = 30
+PLANNED_IDENTITY = 7  # Its field in a request to apply.
 
 
 class Fault(StrEnum):
@@ -35,7 +37,7 @@ class Provider:
     def calls(self) -> dict[str, Callable[[Fields], bytes]]:
         return {
             "GetProviderSchema": self._describe,
-            "GetResourceIdentitySchemas": _say_nothing,
+            "GetResourceIdentitySchemas": self._describe_identities,
             "ValidateProviderConfig": _say_nothing,
             "ValidateResourceConfig": _say_nothing,
             "ValidateEphemeralResourceConfig": _say_nothing,
@@ -60,6 +62,9 @@ class Provider:
             + map_entry(7, "label", FUNCTION_OF_NOTHING)
             + map_entry(8, "toy_lease", schema(computed=["token"]))
         )
+
+    def _describe_identities(self, request: Fields) -> bytes:
+        return map_entry(1, "toy_thing", field(2, field(1, "id") + field(2, STRING)))
 
     def _configure(self, request: Fields) -> bytes:
         label = unpack(request[2])["label"]
@@ -88,7 +93,8 @@ class Provider:
 
     def _plan(self, request: Fields) -> bytes:
         proposed = unpack(request[3])
-        return field(1, pack(proposed and proposed | {"id": proposed["id"] or UNKNOWN}))
+        planned = proposed and proposed | {"id": proposed["id"] or UNKNOWN}
+        return field(1, pack(planned)) + field(7, field(1, pack({"id": None})))
 
     def _apply(self, request: Fields) -> bytes:
         prior, planned = unpack(request[2]), unpack(request[3])
@@ -97,6 +103,9 @@ class Provider:
             if prior["fault"] != Fault.IGNORE_DELETE:
                 self._cloud.delete(prior["id"])
             return field(1, pack(None))
+
+        if prior and PLANNED_IDENTITY in request:
+            return field(1, pack(prior)) + field(3, error("Unexpected Identity Change"))
 
         self._cloud.record("write")
         thing = planned | {"id": prior["id"] if prior else uuid.uuid4().hex}
