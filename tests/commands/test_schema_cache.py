@@ -54,6 +54,13 @@ def test_variables_of_the_shell_and_of_settle_share_an_entry(validate):
     assert validate() == validate(SHLVL="7", OLDPWD="/", TF_VAR_size="3", TF_CLI_ARGS_plan="-lock=false")
 
 
+def test_renewed_credentials_share_an_entry_and_missing_ones_do_not(validate):
+    first = validate(AWS_SESSION_TOKEN="first", AWS_ENDPOINT_URL_S3="http://127.0.0.1:1")
+
+    assert first == validate(AWS_SESSION_TOKEN="second", AWS_ENDPOINT_URL_S3="http://127.0.0.1:2")
+    assert first < validate(AWS_SESSION_TOKEN="", AWS_ENDPOINT_URL_S3="http://127.0.0.1:2")
+
+
 def test_entry_in_use_outlasts_any_number_of_other_environments(validate):
     usual = validate()
 

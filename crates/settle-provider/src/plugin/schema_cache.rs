@@ -29,6 +29,21 @@ const MOST_BYTES: u64 = 512 << 20;
 const IGNORED_VARIABLES: [&str; 4] = ["_", "SHLVL", "PWD", "OLDPWD"];
 const IGNORED_PREFIXES: [&str; 3] = ["TF_VAR_", "TF_CLI_ARGS", "TF_LOG"];
 
+/// Short-lived credentials and endpoints, which a provider uses once it is configured. Being set can make an argument
+/// optional, and the value changes nothing more.
+const CONNECTION_PREFIXES: [&str; 10] = [
+    "ARM_OIDC_TOKEN",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_CREDENTIAL_EXPIRATION",
+    "AWS_ENDPOINT_URL",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SECURITY_TOKEN",
+    "AWS_SESSION_TOKEN",
+    "GITHUB_TOKEN",
+    "GOOGLE_OAUTH_ACCESS_TOKEN",
+    "VAULT_TOKEN",
+];
+
 pub struct CacheEntry {
     folder: PathBuf,
     /// How the names of this executable's entries start. It comes from the path alone, so a new build replaces them.
@@ -111,7 +126,9 @@ fn environment_digest() -> String {
     variables.sort();
     let mut digest = Sha256::new();
     for (name, value) in variables {
-        digest.update([name.as_bytes(), b"=", value.as_bytes(), b"\0"].concat());
+        let is_connection = CONNECTION_PREFIXES.iter().any(|prefix| name.as_bytes().starts_with(prefix.as_bytes()));
+        let value = if is_connection && !value.is_empty() { b"set" } else { value.as_bytes() };
+        digest.update([name.as_bytes(), b"=", value, b"\0"].concat());
     }
     format!("{:x}", digest.finalize())
 }
