@@ -55,7 +55,7 @@ impl fmt::Display for DoubtCause {
             Self::JournalUnusable => {
                 "an interrupted apply was creating it, and that run's journal could not be replayed"
             }
-            Self::StateLost => "it was created, but its state is gone",
+            Self::StateLost => "it was created, but its state Secret is gone",
         })
     }
 }
