@@ -196,7 +196,12 @@ impl<'e> Execution<'e> {
         let Some(root) = self.walk.frame(&ModuleInstance::default()).filter(|_| module.is_root()) else {
             return Ok(());
         };
-        let (value, output) = (root.output(name).without_deep_marks(), &root.module.outputs[name]);
+        let (mut value, output) = (root.output(name).without_deep_marks(), &root.module.outputs[name]);
+        // As in tofu, an instance that the targets leave unmade between two others is stored as null.
+        let Plan { options, deferred, .. } = self.plan;
+        if options.goal == Goal::Normal && !options.targets.is_empty() && deferred.is_empty() && value.is_known() {
+            value = value.unknown_as_null();
+        }
         if value.is_wholly_known() {
             // An output that cannot be written would keep the whole state from being saved.
             settle_value::json::encode(&value, &value.ty()).map_err(|error| {
