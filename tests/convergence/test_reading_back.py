@@ -59,10 +59,13 @@ def test_object_that_steers_its_own_deletion_is_deleted_once(project, rest):
     assert (len(rest.writes("DELETE")), project.addresses()) == (1, [])
 
 
+STUBBORN = 'resource "toy_thing" "a" {\nname = "old"\nfault = "ignore_delete"\n}\n'
+
+
 @pytest.fixture
 def stubborn(project, toy):
     project.write("settle.hcl", 'budgets { look_up = "1s" }')
-    project.configure('resource "toy_thing" "a" {\nname = "old"\nfault = "ignore_delete"\n}')
+    project.configure(STUBBORN)
     project.apply()
 
 
@@ -82,6 +85,68 @@ def test_delete_is_not_repeated_after_a_write_that_could_have_made_the_object(pr
     result = project.apply("-replace=toy_thing.a", "-detailed-exitcode", code=2)
     assert result.warnings.names("toy_thing.a", "unverified")
     assert (toy.names(), toy.events().count("delete")) == (["new", "old"], 1)
+
+
+ON_DESTROY = """
+    resource "terraform_data" "hook" {
+      count = %d
+
+      provisioner "local-exec" {
+        when    = destroy
+        command = "true"
+      }
+    }
+"""
+
+
+def test_delete_is_not_repeated_after_a_provisioner_of_a_later_delete(project, toy, stubborn):
+    thing = 'resource "toy_thing" "a" {\nname = "old"\nfault = "ignore_delete"\ndepends_on = [terraform_data.hook]\n}'
+    project.write("main.tf", ON_DESTROY % 1 + thing)
+    project.apply()
+    project.write("main.tf", ON_DESTROY % 0)
+
+    assert project.apply("-detailed-exitcode", code=2).warnings.names("toy_thing.a", "unverified")
+    assert toy.events().count("delete") == 1
+
+
+def test_delete_is_not_repeated_after_a_type_that_acts(project, toy, stubborn):
+    project.write("settle.hcl", 'budgets { look_up = "1s" }\ntype "terraform_data" { acts = true }')
+    project.write("main.tf", STUBBORN + 'resource "terraform_data" "job" { input = toy_thing.a.id }')
+
+    result = project.apply("-replace=toy_thing.a", "-detailed-exitcode", code=2)
+    assert result.warnings.names("toy_thing.a", "unverified")
+    assert toy.events().count("delete") == 1
+
+
+def test_read_that_only_echoes_the_state_does_not_fail_a_destroy(project, toy):
+    project.write("settle.hcl", 'budgets { look_up = "1s" }')
+    project.configure('resource "toy_thing" "a" {\nname = "a"\nfault = "echo"\n}')
+    project.apply()
+
+    assert project.run("destroy", "-auto-approve").warnings.names("toy_thing.a", "unverified")
+    assert (toy.names(), project.addresses()) == ([], [])
+
+
+@pytest.mark.parametrize("is_in_the_table", [True, False])
+def test_setting_that_reads_its_parent_does_not_fail_its_removal(project, aws, is_in_the_table):
+    if not is_in_the_table:
+        project.write("settle.hcl", 'budgets { look_up = "1s" }\ntype "aws_kms_key_policy" { outlives_delete = false }')
+    project.configure('resource "aws_kms_key" "app" {}')
+    project.write(
+        "policy.tf",
+        """
+        resource "aws_kms_key_policy" "app" {
+          key_id                             = aws_kms_key.app.id
+          policy                             = aws_kms_key.app.policy
+          bypass_policy_lockout_safety_check = true
+        }
+        """,
+    )
+    project.apply()
+    project.write("policy.tf", "")
+
+    assert project.apply().is_settled == is_in_the_table
+    assert project.addresses() == ["aws_kms_key.app"]
 
 
 def test_object_that_outlives_two_deletes_stays_in_the_state(project, toy):

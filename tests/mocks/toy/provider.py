@@ -26,6 +26,7 @@ class Fault(StrEnum):
     GARBLE = "garble"  # A write works, and its answer does not fit the schema.
     GARBLE_AND_THROTTLE = "garble_and_throttle"  # The same, beside a 429 about a later call.
     IGNORE_DELETE = "ignore_delete"  # A delete reports success, and deletes nothing.
+    ECHO = "echo"  # A read gives back what it was sent, whether the object exists or not.
     AWAIT_RENEWALS = "await_renewals"  # A write lasts until a lease has been renewed twice.
 
 
@@ -89,7 +90,8 @@ class Provider:
         return field(2, error("resource toy_thing doesn't support import"))
 
     def _read(self, request: Fields) -> bytes:
-        return field(1, pack(self._cloud.read(unpack(request[2])["id"])))
+        known = unpack(request[2])
+        return field(1, pack(known if known["fault"] == Fault.ECHO else self._cloud.read(known["id"])))
 
     def _plan(self, request: Fields) -> bytes:
         proposed = unpack(request[3])

@@ -1,10 +1,9 @@
 //! Objects that still read back after their deletion. They hold nothing up, and are dealt with after the last task.
 
-use settle_lifecycle::{Subject, id_of, label_of};
+use settle_lifecycle::{Subject, id_of};
 use settle_provider::Object;
 use settle_state::{ObjectAddress, Record};
-use settle_syntax::Diagnostic;
-use settle_value::Path;
+use settle_value::Value;
 
 use super::execution::Execution;
 use super::verification::Written;
@@ -17,30 +16,49 @@ pub(super) struct Lingering<'e> {
     pub object: Object,
     /// How many writes had finished before the deletion began.
     pub writes_before: usize,
+    /// The same for [`Execution::acts`].
+    pub acts_before: usize,
 }
 
 impl<'e> Execution<'e> {
     pub(super) async fn confirm_deletions(&self) {
         let mut lingering = self.lingering.take();
         lingering.retain(|it| !self.lives_on(it));
-        let confirmed = concurrently(&lingering, async |it| {
-            if !self.may_repeat(it) {
-                let outlasts = Box::pin(it.subject.outlasts_wait(&it.object)).await;
-                if !matches!(outlasts, Ok(false)) {
-                    self.leave_unverified(it);
-                }
-                return outlasts.map(drop);
-            }
-            match Box::pin(it.subject.confirm_deletion(self.ledger, &it.object)).await {
-                Err(halt @ Halt::Failed(_)) => self.put_back(it).and(Err(halt)),
-                other => other.inspect_err(|_| self.leave_unverified(it)),
+        let confirmed = concurrently(&lingering, async |it| match Box::pin(self.confirm(it)).await {
+            Ok(true) => Ok(()),
+            Err(halt @ Halt::Failed(_)) => self.put_back(it).and(Err(halt)),
+            unconfirmed => {
+                self.leave_unverified(it);
+                unconfirmed.map(drop)
             }
         });
         self.run.runtime.reported(confirmed.await);
     }
 
+    /// True if the object goes after all, an error if it surely stays, and false if there is no telling.
+    async fn confirm(&self, it: &Lingering<'e>) -> Fallible<bool> {
+        let Lingering { subject, object, .. } = it;
+        match self.may_repeat(it) {
+            true => subject.confirm_deletion(self.ledger, object, self.is_setting(it)).await,
+            false => Ok(!subject.outlasts_wait(object).await?),
+        }
+    }
+
+    /// A setting or an association goes by its parent's id, and can be read for as long as that exists.
+    fn is_setting(&self, Lingering { subject, change, object, .. }: &Lingering<'e>) -> bool {
+        let (Some(stored), Some(id)) = (self.plan.prior.objects.get(&change.address), id_of(&object.value)) else {
+            return false;
+        };
+        self.plan.changes.iter().any(|other| {
+            let instance = &other.address.instance;
+            ["id", "arn"].iter().any(|name| other.before.get(name).and_then(Value::as_str) == Some(id))
+                && instance.resource.type_name != subject.ty.name
+                && stored.dependencies.contains(&instance.path())
+        })
+    }
+
     /// Whether what reads back looks like the object of another write or address, as after a replacement.
-    fn lives_on(&self, Lingering { subject, change, object, writes_before }: &Lingering<'e>) -> bool {
+    fn lives_on(&self, Lingering { subject, change, object, writes_before, .. }: &Lingering<'e>) -> bool {
         let is_at_its_provider = |other: &Change| other.provider.config.source == change.provider.config.source;
         let lives_on = |other: &Change, value| {
             is_at_its_provider(other)
@@ -62,32 +80,24 @@ impl<'e> Execution<'e> {
     }
 
     /// A second delete undoes nothing only if nothing else was written since the first began, or only other objects of
-    /// its type. What a failed write or a provisioner has made is not known.
-    fn may_repeat(&self, Lingering { subject, change, object, writes_before }: &Lingering<'e>) -> bool {
+    /// its type. What a failed write, a provisioner or a type that acts has made is not known.
+    fn may_repeat(&self, Lingering { subject, change, object, writes_before, acts_before }: &Lingering<'e>) -> bool {
         let is_other_object = |it: &Written<'e>| {
             it.subject.ty.name == subject.ty.name
                 && it.change.provider == change.provider
                 && subject.tells_apart(&object.value, &it.object.value)
         };
-        let is_harmless = |it: &Written<'e>| {
-            let declared = self.run.program.declared(&it.change.address.instance.path());
-            declared.is_some_and(|declared| declared.block.provisioners.is_empty())
-                && (!it.subject.connection.build.is_remote() || is_other_object(it))
-        };
+        let is_harmless = |it: &Written<'e>| !it.subject.connection.build.is_remote() || is_other_object(it);
         let standing = self.standing.borrow();
         let is_failed_write =
             |other: &Change| !other.after.is_null() && standing.objects.get(&other.address) == Some(&Status::Failed);
-        self.written.borrow().iter().skip(*writes_before).all(is_harmless)
+        self.acts.get() == *acts_before
+            && self.written.borrow().iter().skip(*writes_before).all(is_harmless)
             && !self.plan.changes.iter().any(is_failed_write)
     }
 
-    /// The object has left the state, so this is the last that anybody hears of it.
     fn leave_unverified(&self, Lingering { subject, change, object, .. }: &Lingering<'e>) {
-        let label = label_of(&object.value).unwrap_or("the object".into());
-        let warning = Diagnostic::warning(format!("{} is unverified: it may not be deleted", subject.address))
-            .detail(format!("After its deletion {label} still read back, and it was not safe to delete it again."))
-            .help("it is no longer in the state: see whether it is gone, and delete it by hand if not");
-        self.run.runtime.report(subject.place(warning, &Path::default()));
+        subject.warn_of_unverified_deletion(object);
         self.standing.borrow_mut().observe(&change.address, Status::Unverified);
     }
 

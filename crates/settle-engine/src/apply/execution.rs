@@ -1,6 +1,6 @@
 //! Carries out the tasks of one plan.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
@@ -37,6 +37,8 @@ pub(super) struct Execution<'e> {
     /// Under which key each replaced object waits for its deletion.
     pub deposed: RefCell<HashMap<usize, Str>>,
     pub written: RefCell<Vec<Written<'e>>>,
+    /// How many provisioners, and calls of types that act, have ended.
+    pub acts: Cell<usize>,
     /// The blocks that a deleted object depended on.
     pub relieved: RefCell<BTreeSet<ResourcePath>>,
     pub lingering: RefCell<Vec<Lingering<'e>>>,
@@ -68,7 +70,7 @@ impl<'e> Execution<'e> {
             (declared.block.lifecycle.create_before_destroy || change.action == Action::CreateThenDelete)
                 .then_some(declared.bound.node)
         });
-        let (surprises, created, deposed, written, relieved, lingering, sequel) = Default::default();
+        let (surprises, created, deposed, written, acts, relieved, lingering, sequel) = Default::default();
         Self {
             selection: Selection::of_plan(graph, plan),
             is_deferred: graph.descendants(deferred),
@@ -84,6 +86,7 @@ impl<'e> Execution<'e> {
             created,
             deposed,
             written,
+            acts,
             sequel,
         }
     }

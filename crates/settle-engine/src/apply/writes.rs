@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use settle_address::Mode;
 use settle_config::Provisioner;
+use settle_lang::Scope;
 use settle_provider::Object;
 use settle_state::{ObjectAddress, Record};
 use settle_syntax::Diagnostic;
@@ -54,7 +55,21 @@ impl<'e> Execution<'e> {
             Action::Read => Box::pin(self.read(&wanted, change)).await,
             _ => Box::pin(self.write_managed(&wanted, position)).await.map(Some),
         };
+        self.note_act_of(change);
         wanted.blame(value.and_then(|value| value.map_or(Ok(()), |value| self.walk.conclude(&wanted, value))))
+    }
+
+    fn note_act_of(&self, change: &Change) {
+        let type_name = &change.address.instance.resource.type_name;
+        if change.action != Action::NoOp && self.run.runtime.settings.acts(type_name) {
+            self.acts.update(|acts| acts + 1);
+        }
+    }
+
+    async fn provision(&self, subject: &Subject<'e>, provisioner: &Provisioner, scope: &dyn Scope) -> Fallible<()> {
+        let result = Box::pin(self.run.provision(subject, provisioner, scope)).await;
+        self.acts.update(|acts| acts + 1);
+        result
     }
 
     fn subject(&self, wanted: &Wanted<'e>) -> Fallible<Subject<'e>> {
@@ -159,12 +174,8 @@ impl<'e> Execution<'e> {
             if awaits_provisioners {
                 wanted.publish(object.value.clone());
                 for provisioner in provisioners {
-                    Box::pin(self.run.provision(
-                        subject,
-                        provisioner,
-                        &self.walk.instance_scope(wanted, Some(&object.value)),
-                    ))
-                    .await?;
+                    self.provision(subject, provisioner, &self.walk.instance_scope(wanted, Some(&object.value)))
+                        .await?;
                 }
                 subject.store(ledger, &object, false)?;
             }
@@ -198,18 +209,22 @@ impl<'e> Execution<'e> {
         let prior = Object { private: change.private.clone(), ..self.prior_object(&subject, change) };
         let stored = self.plan.prior.objects.get(&change.address).ok_or_else(Halt::impossible)?;
         let writes_before = self.written.borrow().len();
+        let mut acts_before = 0;
         let deleted = async {
             if !stored.tainted && address.deposed.is_none() {
                 Box::pin(self.provision_before_deletion(&subject, &prior.value)).await?;
             }
+            acts_before = self.acts.get();
             subject.delete(self.ledger, &prior).await
         };
-        subject.announced(Activity::Delete, deleted.await, |()| None)?;
+        let deleted = deleted.await;
+        self.note_act_of(change);
+        subject.announced(Activity::Delete, deleted, |()| None)?;
         self.count(|counts| counts.destroyed += 1);
         self.relieved.borrow_mut().extend(stored.dependencies.iter().cloned());
         // Now, since what the read needs may be deleted next.
         if Box::pin(subject.lingers(&prior)).await {
-            self.lingering.borrow_mut().push(Lingering { subject, change, object: prior, writes_before });
+            self.lingering.borrow_mut().push(Lingering { subject, change, object: prior, writes_before, acts_before });
         }
         Ok(())
     }
@@ -228,7 +243,7 @@ impl<'e> Execution<'e> {
         let (frame, repeat) =
             (Frame::new(instance.module.clone(), module, Repeat::default()), Repeat::of_key(&instance.key));
         for provisioner in provisioners.iter().filter(|provisioner| provisioner.on_destroy) {
-            self.run.provision(subject, provisioner, &self.walk.scope(&frame).within(&repeat, Some(value))).await?;
+            self.provision(subject, provisioner, &self.walk.scope(&frame).within(&repeat, Some(value))).await?;
         }
         Ok(())
     }

@@ -240,11 +240,14 @@ impl Instance {
         let stored = journal.state().objects.get(&self.address).cloned();
         let doomed = Object { private: subject.plan_delete(current).await?, ..current.clone() };
         subject.delete(journal, &doomed).await?;
-        if subject.lingers(&doomed).await
-            && let Err(halt) = subject.confirm_deletion(journal, &doomed).await
-        {
-            let put_back = stored.map(|object| Record::Put { address: self.address.clone(), object, deposing: None });
-            return put_back.into_iter().try_for_each(|record| subject.record(journal, record)).and(Err(halt));
+        if !subject.lingers(&doomed).await {
+            return Ok(());
+        }
+        let put_back = stored.map(|object| Record::Put { address: self.address.clone(), object, deposing: None });
+        match subject.confirm_deletion(journal, &doomed, false).await {
+            Ok(true) => {}
+            Ok(false) => subject.warn_of_unverified_deletion(&doomed),
+            Err(halt) => put_back.into_iter().try_for_each(|record| subject.record(journal, record)).and(Err(halt))?,
         }
         Ok(())
     }

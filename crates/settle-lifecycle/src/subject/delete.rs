@@ -10,13 +10,15 @@ use settle_value::{Path, Step, Value};
 use tokio::time::Instant;
 
 use super::write::Write;
-use super::{Subject, id_of};
+use super::{Subject, id_of, label_of};
 use crate::pool::gate::Traffic;
 use crate::rules::marks;
 use crate::{Activity, Event, Fallible};
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(4);
+/// Added to an id, it gives one that no object has. Digits fit the most formats.
+const DECOY_SUFFIX: &str = "90817263";
 
 impl Subject<'_> {
     pub async fn delete(&self, journal: &dyn Journal, prior: &Object) -> Fallible<()> {
@@ -61,22 +63,38 @@ impl Subject<'_> {
     pub async fn lingers(&self, deleted: &Object) -> bool {
         let (settings, name) = (&self.runtime.settings, &self.ty.name);
         let is_exempt = || settings.outlives_delete(name, &deleted.value) || settings.acts(name);
-        if !self.runtime.policy.verifies || !self.connection.build.is_remote() || is_exempt() {
-            return false;
-        }
-        let anonymous = Object { identity: None, ..deleted.clone() };
+        self.runtime.policy.verifies
+            && self.connection.build.is_remote()
+            && !is_exempt()
+            && self.peek(deleted).await.is_some_and(|read| read == deleted.value)
+    }
+
+    /// Whether a read tells that this very object exists. Some types' reads only echo the state, or ask for a parent,
+    /// and then an id that no object has reads back as well.
+    async fn is_read_by_its_id(&self, object: &Object) -> bool {
+        let Some(id) = id_of(&object.value) else { return false };
+        let decoy = object.value.map_children(|step, child| match step {
+            Step::Attribute(name) if &*name == "id" => Value::string(format!("{id}{DECOY_SUFFIX}")),
+            _ => child.clone(),
+        });
+        self.peek(&object.with_value(decoy)).await.is_none_or(|read| id_of(&read).is_none())
+    }
+
+    /// A read of what may not exist, whose errors are no news.
+    async fn peek(&self, object: &Object) -> Option<Value> {
+        let anonymous = Object { identity: None, ..object.clone() };
         let read = async |provider: &dyn Provider| provider.read(&self.ty, &anonymous).await;
         let mut retries = self.retries(Operation::Read);
         loop {
-            let Ok(permit) = self.admitted(Traffic::Read, false).await else { return false };
-            let Ok((reply, passage)) = self.call(permit, &read).await else { return false };
+            let permit = self.admitted(Traffic::Read, false).await.ok()?;
+            let (reply, passage) = self.call(permit, &read).await.ok()?;
             if !reply.has_errors() {
-                return reply.value.is_some_and(|read| self.received(read, deleted).value == deleted.value);
+                return reply.value.map(|read| self.received(read, object).value);
             }
             // Many providers call a missing object an error, so only a throttle is surely not about the object.
             let is_throttled = retries.classify(&reply.problems).class == ErrorClass::Throttle;
             if !is_throttled || retries.failed(&reply.problems, &passage).await == Response::Fail {
-                return false;
+                return None;
             }
         }
     }
@@ -124,11 +142,12 @@ impl Subject<'_> {
         Ok(false)
     }
 
-    /// For an object that lingers. Fails only if a repeated delete succeeds and later reads still find it unchanged.
-    pub async fn confirm_deletion(&self, journal: &dyn Journal, deleted: &Object) -> Fallible<()> {
+    /// For an object that lingers. True if it goes after all, and false if its reads prove nothing. Fails only if a
+    /// repeated delete succeeds and later reads still find it unchanged.
+    pub async fn confirm_deletion(&self, journal: &dyn Journal, deleted: &Object, is_setting: bool) -> Fallible<bool> {
         self.runtime.pause(FIRST_WAIT).await?;
         if !self.lingers(deleted).await {
-            return Ok(());
+            return Ok(true);
         }
         let reason = "it still reads back after its deletion".to_owned();
         self.runtime.notify(Event::Retrying { address: self.address.clone(), reason, wait: Some(Duration::ZERO) });
@@ -136,7 +155,19 @@ impl Subject<'_> {
         let earlier = self.started.replace(Some(Instant::now()));
         let is_accepted = self.delete_again(journal, deleted).await;
         self.started.set(earlier);
-        if is_accepted? && self.outlasts_wait(deleted).await? { Err(self.not_deleted().into()) } else { Ok(()) }
+        if !is_accepted? || !self.outlasts_wait(deleted).await? {
+            return Ok(true);
+        }
+        if is_setting || !self.is_read_by_its_id(deleted).await { Ok(false) } else { Err(self.not_deleted().into()) }
+    }
+
+    /// The object has left the state, so this is the last that anybody hears of it.
+    pub fn warn_of_unverified_deletion(&self, deleted: &Object) {
+        let label = label_of(&deleted.value).unwrap_or("the object".into());
+        let warning = Diagnostic::warning(format!("{} is unverified: it may not be deleted", self.address))
+            .detail(format!("After its deletion {label} still read back, maybe by design or because of a later write."))
+            .help("it is no longer in the state: see whether it is gone, and delete it by hand if not");
+        self.runtime.report(self.place(warning, &Path::default()));
     }
 
     /// False if the API refuses the repeat, and so has noticed the first. A throttle or a timeout says no such thing.
