@@ -5,6 +5,7 @@ mod create;
 mod delete;
 mod doubt;
 mod ephemeral;
+mod lingering;
 mod look_up;
 mod mismatch;
 mod plan;
