@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use settle_state::{Access, Ledger, LocalStorage, LockInfo, Storage};
+use settle_state::{Access, Keeping, Ledger, LocalStorage, LockInfo, Storage, is_same_file};
 use settle_syntax::{Diagnostic, Diagnostics};
 use tokio_util::sync::CancellationToken;
 
@@ -33,7 +33,7 @@ enum Place {
 pub struct Opening<'a> {
     pub workspace: &'a str,
     pub access: Access<'a>,
-    /// A remote state that cannot be saved goes in here. Empty for the working folder.
+    /// A state that cannot be saved goes in here. Empty for the working folder.
     pub folder: &'a Path,
     /// The journal of a remote state goes in here.
     pub data_folder: &'a Path,
@@ -128,21 +128,19 @@ impl Backend {
         deleted.map_err(|error| self.failure("delete", workspace, &error))
     }
 
-    /// Renames a local state that has moved elsewhere, so that nothing takes it for the current one.
-    pub fn retire(&self, workspace: &str) -> Result<(), Diagnostic> {
+    /// Empties a local state into its backup, as tofu does, so that nothing takes it for the current one.
+    pub async fn retire(&self, workspace: &str, access: Access<'_>) -> Result<(), Diagnostic> {
         let Place::Local(local) = &self.0 else { return Ok(()) };
         let file = local.state_file(workspace);
-        fs::rename(&file, file.with_added_extension("backup")).map_err(|error| file_error("rename", &file, &error))
+        let emptied = LocalStorage::open(&file, access).await?.write_state(&[]).await;
+        emptied.map_err(|error| file_error("empty", &file, &error))
     }
 
     /// The state as it is stored, which is empty if there is none.
     pub async fn read(&self, workspace: &str) -> Result<Vec<u8>, Diagnostic> {
         self.check_workspace(workspace)?;
         let bytes = match &self.0 {
-            Place::Local(local) => match fs::read(local.state_file(workspace)) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-                result => result,
-            },
+            Place::Local(local) => LocalStorage::read(&local.state_file(workspace)),
             Place::Remote(remote) => remote.read(workspace).await,
         };
         bytes.map_err(|error| self.failure("read", workspace, &error))
@@ -152,18 +150,19 @@ impl Backend {
     pub async fn open(&self, opening: Opening<'_>, warnings: &mut Diagnostics) -> Result<Ledger, Diagnostic> {
         let Opening { workspace, access, folder, stop, wrap, .. } = opening;
         self.check_workspace(workspace)?;
-        match &self.0 {
+        let storage: Box<dyn Storage> = match &self.0 {
             Place::Local(local) => {
-                let file = local.state_file(workspace);
-                let storage = stop.run_until_cancelled(LocalStorage::open(&file, access)).await;
-                Ledger::open(wrap(Box::new(storage.ok_or_else(interrupted)??)), warnings).await
+                let storage = stop.run_until_cancelled(LocalStorage::open(&local.state_file(workspace), access)).await;
+                Box::new(storage.ok_or_else(interrupted)??)
             }
-            Place::Remote(remote) => {
-                let storage = RemoteStorage::open(remote.clone(), opening).await?;
-                let refuge = LocalStorage::open(&folder.join(REFUGE), Access::Unlocked).await?;
-                Ledger::open_remote(wrap(Box::new(storage)), wrap(Box::new(refuge)), warnings).await
-            }
-        }
+            Place::Remote(remote) => Box::new(RemoteStorage::open(remote.clone(), opening).await?),
+        };
+        let refuge = folder.join(REFUGE);
+        let refuge = match storage.is_writable() && !is_same_file(storage.name(), &refuge) {
+            true => Some(wrap(Box::new(LocalStorage::open(&refuge, Access::Unlocked).await?))),
+            false => None,
+        };
+        Ledger::open_with(wrap(storage), Keeping { is_remote: self.is_remote(), refuge }, warnings).await
     }
 
     /// Lifts the lock with this ID, whoever took it.

@@ -199,6 +199,10 @@ impl Remote for Http {
         self.send(endpoint, Some(lock.encode().as_bytes())).await?.accepted().map(|_| true)
     }
 
+    fn has_locks(&self) -> bool {
+        self.lock.is_some()
+    }
+
     fn why_no_forced_unlock(&self) -> Option<&'static str> {
         self.unlock.is_none().then_some("without an `unlock_address`, a lock can only be lifted at the server")
     }

@@ -20,6 +20,11 @@ pub(crate) trait Remote: Send + Sync {
         true
     }
 
+    /// Whether the settings ask for any kind of lock.
+    fn has_locks(&self) -> bool {
+        true
+    }
+
     /// Those that have a state, in any order.
     async fn workspaces(&self) -> io::Result<Vec<String>>;
     /// Empty if there is no state.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use async_trait::async_trait;
-use settle_state::{Access, LocalStorage, LockInfo, Storage};
+use settle_state::{Access, JournalFile, LockInfo, Storage, may_write_in};
 use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
@@ -13,17 +13,18 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use crate::Opening;
 use crate::backend::{REMOTE_HELP, interrupted};
 use crate::remote::{Attempt, Remote};
-use crate::{Opening, file_error};
 
 const LOCK_POLL: Duration = Duration::from_secs(1);
 
 pub(crate) struct RemoteStorage {
     remote: Arc<dyn Remote>,
     workspace: String,
-    /// Only its journal is used.
-    local: LocalStorage,
+    /// It is opened once the lock is ours, and let go before the lock is.
+    journal: Option<JournalFile>,
+    is_writable: bool,
     lock: Option<LockInfo>,
     /// Held by the write that is under way.
     writing: Arc<Mutex<()>>,
@@ -34,27 +35,28 @@ pub(crate) struct RemoteStorage {
 impl RemoteStorage {
     pub async fn open(remote: Arc<dyn Remote>, opening: Opening<'_>) -> Result<Self, Diagnostic> {
         let Opening { workspace, access, data_folder, stop, on_stuck_lock, .. } = opening;
-        let folder = data_folder.join("journals");
-        let local_access = match access {
-            Access::Read => Access::Read,
-            _ => fs::create_dir_all(&folder)
-                .map(|()| Access::Unlocked)
-                .map_err(|error| file_error("create", &folder, &error))?,
-        };
-        let stem = format!("{:.16x}.tfstate", Sha256::digest(remote.locate(workspace)));
-        let mut storage = Self {
-            local: LocalStorage::open(&folder.join(stem), local_access).await?,
-            remote,
-            workspace: workspace.to_owned(),
-            lock: None,
-            writing: Arc::default(),
-            runtime: Handle::current(),
-            on_stuck_lock,
-        };
-        if let Access::Locked { operation, timeout } = access {
+        let access = if matches!(access, Access::Plan { .. }) && !remote.has_locks() { Access::Read } else { access };
+        let name = remote.locate(workspace);
+        let (workspace, runtime) = (workspace.to_owned(), Handle::current());
+        let (journal, lock, writing) = Default::default();
+        let is_writable = !matches!(access, Access::Read);
+        let mut storage = Self { remote, workspace, journal, is_writable, lock, writing, runtime, on_stuck_lock };
+        if let Some((operation, timeout)) = access.lock() {
             storage.lock = Some(storage.take_lock(operation, timeout, stop).await?);
         }
+        // A remote state names the creates in flight, so a folder that cannot be written only loses the latest results.
+        let folder = data_folder.join("journals");
+        let access = if may_write_in(data_folder) && may_write_in(&folder) { access } else { Access::Read };
+        let path = folder.join(format!("{:.16x}.tfstate.journal", Sha256::digest(&name)));
+        let journal = stop.run_until_cancelled(JournalFile::open(path, &name, access)).await;
+        let journal = journal.ok_or_else(interrupted)??;
+        storage.is_writable &= journal.is_writable() || matches!(access, Access::Read);
+        storage.journal = Some(journal);
         Ok(storage)
+    }
+
+    fn own_journal(&self) -> Option<&JournalFile> {
+        self.journal.as_ref().filter(|journal| journal.is_writable())
     }
 
     /// Only the pauses can be interrupted: an abandoned request might take the lock for nobody.
@@ -98,7 +100,7 @@ impl Storage for RemoteStorage {
     }
 
     fn is_writable(&self) -> bool {
-        self.local.is_writable()
+        self.is_writable
     }
 
     async fn read_state(&self) -> io::Result<Vec<u8>> {
@@ -117,29 +119,33 @@ impl Storage for RemoteStorage {
     }
 
     async fn read_journal(&self) -> io::Result<Option<Vec<u8>>> {
-        self.local.read_journal().await
+        self.journal.as_ref().map_or(Ok(None), JournalFile::read)
     }
 
     fn append_to_journal(&self, line: &[u8]) -> io::Result<()> {
-        self.local.append_to_journal(line)
+        self.own_journal().map_or(Ok(()), |journal| journal.append(line))
     }
 
     async fn sync_journal(&self) -> io::Result<()> {
-        self.local.sync_journal().await
+        match self.own_journal() {
+            Some(journal) => journal.sync().await,
+            None => Ok(()),
+        }
     }
 
     fn remove_journal(&self) -> io::Result<()> {
-        self.local.remove_journal()
+        self.own_journal().map_or(Ok(()), JournalFile::remove)
     }
 
     fn set_journal_aside(&self) -> io::Result<String> {
-        self.local.set_journal_aside()
+        self.journal.as_ref().ok_or(io::ErrorKind::NotFound)?.set_aside()
     }
 }
 
 impl Drop for RemoteStorage {
     /// Unlocking here covers every way out of a command, errors and panics too.
     fn drop(&mut self) {
+        self.journal.take();
         let Some(lock) = self.lock.take() else { return };
         let Self { remote, workspace, writing, runtime, .. } = &*self;
         let unlock = async {

@@ -1,11 +1,16 @@
 //! Ctrl-C and SIGTERM: the first stops the run in good order, and the second ends the process.
 
+use std::time::{Duration, Instant};
+
 use settle_syntax::Diagnostic;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::style::{YELLOW, paint};
 use crate::terminal::Terminal;
+
+/// `timeout` and other wrappers signal a process and then its group, which is one request to stop.
+const MOMENT: Duration = Duration::from_millis(400);
 
 /// A token that the first signal cancels.
 pub fn watch(terminal: &Terminal) -> CancellationToken {
@@ -14,12 +19,16 @@ pub fn watch(terminal: &Terminal) -> CancellationToken {
     if let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
         let (stop, terminal) = (stop.clone(), terminal.clone());
         tokio::spawn(async move {
+            let mut first = None;
             loop {
                 tokio::select! {
                     _ = interrupt.recv() => {}
                     _ = terminate.recv() => {}
                 }
-                if stop.is_cancelled() {
+                if first.is_some_and(|at: Instant| at.elapsed() < MOMENT) {
+                    continue;
+                }
+                if first.is_some() {
                     terminal.show_live(&[]);
                     terminal.print_error("\nExiting at once. The next run recovers what the journal holds.\n");
                     std::process::exit(1);
@@ -33,6 +42,7 @@ pub fn watch(terminal: &Terminal) -> CancellationToken {
                     )),
                 }
                 stop.cancel();
+                first = Some(Instant::now());
             }
         });
     }

@@ -8,6 +8,7 @@ mod message;
 mod release;
 mod reporter;
 mod stack;
+mod stdio;
 mod style;
 mod terminal;
 mod view;

@@ -10,6 +10,7 @@ use settle_syntax::Diagnostic;
 use tokio::sync::oneshot;
 
 use crate::message::Message;
+use crate::stdio;
 use crate::style::{BOLD, paint, without_colour};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +65,7 @@ impl Terminal {
     }
 
     pub fn emit(&self, message: Message) {
-        self.write(io::stdout(), &message.into_line(), true);
+        self.write(stdio::output, &message.into_line(), true);
     }
 
     pub fn has_person(&self) -> bool {
@@ -75,17 +76,17 @@ impl Terminal {
         match self.format() {
             Format::Json if text.trim().is_empty() => {}
             Format::Json => self.emit(Message::new("output", text)),
-            Format::Text | Format::Concise => self.write(io::stdout(), text, self.has_colour),
+            Format::Text | Format::Concise => self.write(stdio::output, text, self.has_colour),
         }
     }
 
     pub fn print_error(&self, text: &str) {
-        self.write(io::stderr(), text, self.has_error_colour);
+        self.write(stdio::errors, text, self.has_error_colour);
     }
 
     /// Prints bytes as they are. They are the whole point of the command, so a full disk is an error.
     pub fn print_data(&self, data: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
-        match write_through(io::stdout(), data.as_ref()) {
+        match stdio::output().write_all(data.as_ref()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 let failure = Diagnostic::error("cannot write to standard output").detail(error.to_string());
                 Err(failure.help("check where it is redirected to"))
@@ -94,12 +95,12 @@ impl Terminal {
         }
     }
 
-    fn write(&self, stream: impl Write, text: &str, has_colour: bool) {
+    fn write<W: Write>(&self, stream: fn() -> W, text: &str, has_colour: bool) {
         if text.is_empty() {
             return;
         }
         let plain = (!has_colour).then(|| without_colour(text));
-        let write = || drop(write_through(stream, plain.as_deref().unwrap_or(text).as_bytes()));
+        let write = || drop(stream().write_all(plain.as_deref().unwrap_or(text).as_bytes()));
         // The lock is let go first: a full pipe must not keep an interrupt from being reported.
         let live = self.live().as_ref().map(|live| live.spinner.clone());
         match live {
@@ -137,8 +138,8 @@ impl Terminal {
         self.print(&format!("\n{question}\n\n  {} ", paint(BOLD, "Enter a value:")));
         // A read cannot be cancelled, so it gets a thread that nobody has to wait for.
         let (sender, receiver) = oneshot::channel();
-        std::thread::Builder::new().spawn(move || sender.send(io::stdin().lines().next())).ok()?;
-        let answer = receiver.await.ok().flatten().and_then(Result::ok);
+        std::thread::Builder::new().spawn(move || sender.send(stdio::read_line())).ok()?;
+        let answer = receiver.await.ok().and_then(Result::ok).flatten();
         self.print("\n");
         answer
     }
@@ -147,11 +148,6 @@ impl Terminal {
 /// Whether a wrapper runs settle, so that advice on which command to type next is out of place.
 pub fn is_in_automation() -> bool {
     std::env::var_os("TF_IN_AUTOMATION").is_some_and(|value| !value.is_empty())
-}
-
-fn write_through(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
-    stream.write_all(bytes)?;
-    stream.flush()
 }
 
 /// Hides what is typed for as long as it lives.

@@ -45,14 +45,17 @@ impl Storage for EncryptedStorage {
     }
 
     async fn write_state(&self, bytes: &[u8]) -> io::Result<()> {
-        let seal = |clear: &[u8]| self.target.seal(clear, Identity::of_state).map_err(io_error);
         // Otherwise the backup would stay in clear, or under the key that is being retired.
         if let Some(original) = self.outdated.borrow().as_ref().filter(|_| self.target.encrypts()) {
-            self.inner.substitute_backup(seal(original)?);
+            self.inner.substitute_backup(self.stored_form(original)?);
         }
-        self.inner.write_state(&seal(bytes)?).await?;
+        self.inner.write_state(&self.stored_form(bytes)?).await?;
         self.outdated.take();
         Ok(())
+    }
+
+    fn stored_form(&self, bytes: &[u8]) -> io::Result<Vec<u8>> {
+        self.target.seal(bytes, Identity::of_state).map_err(io_error)
     }
 
     fn needs_rewriting(&self) -> bool {

@@ -6,25 +6,36 @@ use std::path::Path;
 use settle_backend::file_error;
 use settle_encryption::Encryption;
 use settle_engine::{Plan, SavedPlan};
-use settle_state::write_private_file;
+use settle_state::{Ledger, write_private_file};
 use settle_syntax::{Diagnostic, Diagnostics};
 
-use crate::encryption;
 use crate::project::Project;
-use crate::resume::{STATE_ENTRY, remote_state_address};
+use crate::resume::STATE_ENTRY;
 use crate::root_folder::RootFolder;
+use crate::{backend, encryption};
 
-pub fn write(root: &RootFolder, project: &Project, plan: Plan, converge: bool, file: &Path) -> Result<(), Diagnostics> {
+pub fn write(
+    root: &RootFolder,
+    project: &Project,
+    ledger: &Ledger,
+    plan: Plan,
+    converge: bool,
+    file: &Path,
+) -> Result<(), Diagnostics> {
     let Project { config, settings_file, providers, .. } = project;
     let mut files = config.files.clone();
-    files.extend(remote_state_address(root, config)?.map(|address| (STATE_ENTRY.to_owned(), address)));
+    let workspace = root.workspace()?;
+    let place = backend::of_state(root, config)?.locate(&workspace);
+    files.extend(ledger.is_remote().then(|| (STATE_ENTRY.to_owned(), place.clone())));
     let saved = SavedPlan {
         plan,
         files,
         settings: settings_file.as_ref().map(|settings| settings.text.clone()),
         providers: providers.factories.iter().map(|(source, factory)| (source.clone(), factory.version())).collect(),
-        workspace: root.workspace()?,
+        workspace,
         converge,
+        state_file: (!ledger.is_remote()).then_some(place),
+        journal: ledger.found().filter(|_| ledger.has_unsaved_recovery()).map(|found| found.digest.clone()),
     };
     let encryption = encryption::of(root, config)?;
     let sealed = encryption.seal_plan(&saved.encode()?)?;
@@ -43,6 +54,16 @@ pub fn read(root: &RootFolder, file: &Path) -> Result<SavedPlan, Diagnostics> {
         Err(errors) => return Err(errors),
     };
     Ok(SavedPlan::decode(&encryption.open_plan(&stored)?, &file.display().to_string())?)
+}
+
+/// A plan that was made with a journal is not made stale by the saving of that same journal.
+pub fn follow_recovery(saved: &mut SavedPlan, ledger: &Ledger) {
+    let prior = &mut saved.plan.prior;
+    if let Some(found) = ledger.found().filter(|found| saved.journal.as_ref() == Some(&found.digest))
+        && (&found.state.lineage, found.state.serial) == (&prior.lineage, prior.serial)
+    {
+        (prior.lineage, prior.serial) = (ledger.state().lineage.clone(), ledger.state().serial);
+    }
 }
 
 fn read_stored(file: &Path) -> Result<Vec<u8>, Diagnostic> {

@@ -18,7 +18,7 @@ use crate::attendant::Attendant;
 use crate::host::HostWithKeys;
 use crate::providers::Providers;
 use crate::root_folder::{RootFolder, SETTINGS_FILE};
-use crate::{encryption, ledger, resume};
+use crate::{backend, encryption, ledger, resume};
 
 pub struct Project {
     pub config: Arc<Config>,
@@ -69,7 +69,11 @@ impl Project {
             Source::Folder { files, when_empty } => read_folder(root, files, when_empty, attendant).await?,
             Source::SavedPlan(saved) => read_saved_plan(root, saved, attendant).await?,
         };
-        let ledger = ledger::open(root, &config, access).await?;
+        let backend = match source {
+            Source::Folder { .. } => backend::of_state(root, &config)?,
+            Source::SavedPlan(saved) => resume::planned_backend(root, &config, saved)?,
+        };
+        let ledger = ledger::open_in(root, &config, &backend, &root.workspace()?, access).await?;
         let project = Self { inputs, settings_file, ..Self::without_inputs(root, config, &ledger.state(), attendant)? };
         if let Source::SavedPlan(saved) = source {
             resume::check_versions(saved, &project.providers.factories)?;
@@ -144,6 +148,5 @@ async fn read_saved_plan(
     let config = resume::planned_config(root, saved)?;
     let inputs = resume::inputs(root, &config, &saved.plan, attendant).await?;
     root.adopt_planned_values(saved.plan.variables.clone());
-    resume::check_state_address(root, &config, saved)?;
     Ok((config, inputs, saved.settings.as_ref().map(|text| SourceFile::new(SETTINGS_FILE, text))))
 }

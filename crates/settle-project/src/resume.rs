@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use settle_backend::{Backend, BackendRecord};
 use settle_config::{Config, Variable};
 use settle_engine::{Input, Plan, SavedPlan};
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -14,11 +15,6 @@ use crate::root_folder::RootFolder;
 
 /// The entry among a plan's files that says which remote state it was made from.
 pub const STATE_ENTRY: &str = "#state";
-
-pub fn remote_state_address(root: &RootFolder, config: &Config) -> Result<Option<String>, Diagnostics> {
-    let (backend, workspace) = (backend::of_state(root, config)?, root.workspace()?);
-    Ok(backend.is_remote().then(|| backend.locate(&workspace)))
-}
 
 /// The configuration as it was when the plan was made.
 pub fn planned_config(root: &RootFolder, saved: &SavedPlan) -> Result<Config, Diagnostics> {
@@ -34,14 +30,20 @@ pub fn check_workspace(root: &RootFolder, saved: &SavedPlan) -> Result<(), Diagn
     Ok(())
 }
 
-pub fn check_state_address(root: &RootFolder, config: &Config, saved: &SavedPlan) -> Result<(), Diagnostics> {
-    if let Some((planned, current)) = saved.files.get(STATE_ENTRY).zip(remote_state_address(root, config)?)
-        && *planned != current
+/// The backend of the state that the plan was made for. Only `-state` can say that a local one has moved since.
+pub fn planned_backend(root: &RootFolder, config: &Config, saved: &SavedPlan) -> Result<Backend, Diagnostics> {
+    if let Some(file) = saved.state_file.as_ref().filter(|_| root.parameters.state_file.is_none())
+        && BackendRecord::read(&root.data_folder())?.is_none_or(|record| record.kind() == "local")
     {
+        return Ok(backend::plain_local()?.with_state_file(file.into())?.within(&root.base));
+    }
+    let backend = backend::of_state(root, config)?;
+    let current = backend.locate(&saved.workspace);
+    if let Some(planned) = saved.files.get(STATE_ENTRY).filter(|planned| **planned != current) {
         let error = Diagnostic::error(format!("the plan is for the state in {planned}, not {current}"));
         return Err(error.help("initialise this folder with the same -backend-config, or make a new plan").into());
     }
-    Ok(())
+    Ok(backend)
 }
 
 /// The plan's own values, and new ones for the ephemeral variables, which it does not hold.

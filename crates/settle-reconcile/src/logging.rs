@@ -1,11 +1,13 @@
 //! The log of a loop: lines of JSON on standard error.
 
+use std::io::Write;
+
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-/// A second call changes nothing.
-pub fn start_logging() {
+/// `stream` gives standard error. A second call changes nothing.
+pub fn start_logging<W: Write + 'static>(stream: fn() -> W) {
     let setting =
         ["TF_LOG_CORE", "TF_LOG"].iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
     // Libraries stay at warnings whatever is asked: their debug lines may show requests, and so secrets.
@@ -15,7 +17,7 @@ pub fn start_logging() {
         .flatten_event(true)
         .with_span_list(false)
         .with_target(false)
-        .with_writer(std::io::stderr)
+        .with_writer(stream)
         // Complaining of a closed standard error on standard error would panic.
         .log_internal_errors(false);
     drop(tracing_subscriber::registry().with(lines).with(targets).try_init());

@@ -26,6 +26,10 @@ pub trait Journal {
     fn record(&self, record: Record) -> Result<(), Diagnostic>;
     /// Waits until the records are durable. No write is sent before this has succeeded.
     async fn sync(&self) -> Result<(), Diagnostic>;
+    /// Waits until the recorded doubt about a remote object would outlast the loss of this machine.
+    async fn announce(&self, _instance: &ResourceInstance) -> Result<(), Diagnostic> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +43,9 @@ pub enum Record {
         /// Of a state that was about to be written. If that write failed, another run may have taken its serial.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         digest: Option<String>,
+        /// The time of the doubts that this state names ahead. Only those with a record of their own were sent.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        queued: Option<Timestamp>,
     },
     /// A create is about to be sent, or has gone unanswered. Without a doubt, it is known to have made nothing.
     Doubt {
@@ -149,7 +156,12 @@ pub(crate) fn replay(journal: &[u8], stored: &[u8], state: &mut State) -> Replay
     };
     let end = (start..lines.len()).find(|position| lines[*position].is_none()).unwrap_or(lines.len());
     let outcome = match &lines[end..] {
-        [] => Replay::Done(named(&lines[start..]).len()),
+        [] => {
+            if let Some(Record::Base { queued: Some(at), .. }) = &lines[start] {
+                state.notes.doubts.retain(|_, doubt| (doubt.cause, doubt.since) != (DoubtCause::Queued, *at));
+            }
+            Replay::Done(named(&lines[start..]).len())
+        }
         rest => Replay::Unusable { cause: format!("its line {} is damaged", end + 1), instances: named(rest) },
     };
     lines.drain(start..end).flatten().for_each(|record| record.apply_to(state));

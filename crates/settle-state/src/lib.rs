@@ -8,13 +8,15 @@ mod lock;
 mod memory;
 mod model;
 mod notes;
+mod storage;
 mod sys;
 
 pub use journal::{CANCEL_LINE, Journal, Record};
-pub use ledger::{Explained, Ledger, Storage};
-pub use local::{Access, LocalStorage};
+pub use ledger::{Found, Keeping, Ledger};
+pub use local::{JournalFile, LocalStorage};
 pub use lock::LockInfo;
 pub use memory::{MemoryFiles, MemoryStorage};
 pub use model::*;
 pub use notes::{Difference, Doubt, DoubtCause, Notes};
-pub use sys::{private_file, write_private_file};
+pub use storage::{Access, Explained, Storage};
+pub use sys::{is_same_file, may_write_in, private_file, write_private_file};

@@ -1,8 +1,4 @@
-//! Who holds a lock, and the lock on a local state file, of the kind that tofu and terraform also take.
-
-use std::fs::{self, File, OpenOptions};
-use std::io;
-use std::path::{Path, PathBuf};
+//! Who holds a lock, in the form that tofu and terraform also store.
 
 use serde::{Deserialize, Serialize};
 use settle_syntax::Diagnostic;
@@ -62,32 +58,4 @@ impl LockInfo {
             [&self.who, &self.created, &self.operation].map(|text| if text.is_empty() { "?" } else { text });
         format!("{who} has held it since {created}, for {operation}.")
     }
-}
-
-/// Opens or creates the file at `path` and locks it. `None` if another process has it.
-pub(crate) fn open_locked(path: &Path) -> io::Result<Option<File>> {
-    loop {
-        let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
-        if !sys::try_lock(&file)? {
-            return Ok(None);
-        }
-        // The last holder may have replaced the file between our opening and locking it.
-        if sys::is_file_at(&file, path)? {
-            return Ok(Some(file));
-        }
-    }
-}
-
-/// The file beside the state that says who holds the lock.
-pub(crate) fn info_path(state: &Path) -> PathBuf {
-    state.with_file_name(format!(".{}.lock.info", state.file_name().unwrap_or_default().display()))
-}
-
-pub(crate) fn write_info(state: &Path, operation: &str) -> io::Result<()> {
-    let name = state.file_name().unwrap_or_default().to_string_lossy();
-    fs::write(info_path(state), LockInfo::new(operation, &name).encode())
-}
-
-pub(crate) fn describe_holder(state: &Path) -> Option<String> {
-    Some(LockInfo::decode(&fs::read(info_path(state)).ok()?).describe())
 }

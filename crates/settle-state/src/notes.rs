@@ -42,6 +42,8 @@ pub enum DoubtCause {
     Lost,
     JournalUnusable,
     StateLost,
+    /// Named in a remote state ahead of its turn. The run may have ended long before that came.
+    Queued,
 }
 
 impl fmt::Display for DoubtCause {
@@ -56,6 +58,7 @@ impl fmt::Display for DoubtCause {
                 "an interrupted apply was creating it, and that run's journal could not be replayed"
             }
             Self::StateLost => "it was created, but its state Secret is gone",
+            Self::Queued => "its create was among the next of a run that left no journal, and may have been sent",
         })
     }
 }

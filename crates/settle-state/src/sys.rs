@@ -1,16 +1,18 @@
 //! All that this crate asks of Unix: private files, locks, and the identity of files and users.
 
-use std::fs::{self, File, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
-use nix::unistd::{User, gethostname, getuid};
+use nix::unistd::{AccessFlags, User, access, gethostname, getuid};
 
 const OWNER_ONLY: u32 = 0o600;
+const WHOLE_FILE: libc::flock =
+    libc::flock { l_type: libc::F_WRLCK as _, l_whence: libc::SEEK_SET as _, l_start: 0, l_len: 0, l_pid: 0 };
 
 /// Options that create a missing file for its owner alone. A file that exists keeps its permissions.
 pub fn private_file() -> OpenOptions {
@@ -29,24 +31,58 @@ pub fn write_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)
 }
 
+pub(crate) fn write_at(file: &File, offset: usize, bytes: &[u8]) -> io::Result<()> {
+    file.write_all_at(bytes, offset as u64)
+}
+
+pub(crate) fn read_at(file: &File, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+    file.read_exact_at(bytes, offset as u64)
+}
+
+/// Makes a file, or the names in a folder, durable. Some shared and virtual file systems cannot, and work without.
+pub(crate) fn sync(file: &File) -> io::Result<()> {
+    file.sync_data().or_else(|error| match error.raw_os_error().map(Errno::from_raw) {
+        Some(Errno::EINVAL | Errno::ENOTSUP | Errno::ENOSYS) => Ok(()),
+        _ => Err(error),
+    })
+}
+
 /// Locks a whole file. `false` if another process has it.
 ///
 /// The other engines' `fcntl` locks do not see `flock`, and a plain `fcntl` lock ends when any descriptor of the file
 /// closes. A lock on the open file description conflicts with theirs, and lasts as long as `file`.
 pub(crate) fn try_lock(file: &File) -> io::Result<bool> {
-    let whole_file =
-        libc::flock { l_type: libc::F_WRLCK as _, l_whence: libc::SEEK_SET as _, l_start: 0, l_len: 0, l_pid: 0 };
-    match fcntl(file, FcntlArg::F_OFD_SETLK(&whole_file)) {
+    match fcntl(file, FcntlArg::F_OFD_SETLK(&WHOLE_FILE)) {
         Ok(_) => Ok(true),
         Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
         Err(error) => Err(error.into()),
     }
 }
 
+/// Whether anyone else has locked the file. Asking keeps nobody from locking it.
+pub(crate) fn is_locked(file: &File) -> bool {
+    let mut holder = WHOLE_FILE;
+    fcntl(file, FcntlArg::F_OFD_GETLK(&mut holder)).is_ok() && i32::from(holder.l_type) != libc::F_UNLCK
+}
+
 /// Whether `path` still leads to the open `file`.
 pub(crate) fn is_file_at(file: &File, path: &Path) -> io::Result<bool> {
-    let inode = file.metadata()?.ino();
-    Ok(fs::metadata(path).is_ok_and(|current| current.ino() == inode))
+    Ok(Some(identity(file.metadata()?)) == fs::metadata(path).map(identity).ok())
+}
+
+/// Whether both exist and are one file, through whatever links and mounts.
+pub fn is_same_file(first: impl AsRef<Path>, second: impl AsRef<Path>) -> bool {
+    let first = fs::metadata(first).map(identity).ok();
+    first.is_some() && first == fs::metadata(second).map(identity).ok()
+}
+
+fn identity(file: Metadata) -> (u64, u64) {
+    (file.dev(), file.ino())
+}
+
+/// A folder that is yet to be made gets the benefit of the doubt.
+pub fn may_write_in(folder: &Path) -> bool {
+    !matches!(access(folder, AccessFlags::W_OK), Err(Errno::EACCES | Errno::EROFS | Errno::EPERM))
 }
 
 /// A part that is not known is empty.

@@ -210,6 +210,10 @@ impl Remote for S3 {
         Ok(item? | file?)
     }
 
+    fn has_locks(&self) -> bool {
+        self.uses_lock_file || self.table.is_some()
+    }
+
     fn why_no_forced_unlock(&self) -> Option<&'static str> {
         (!self.uses_lock_file && self.table.is_none()).then_some("set `use_lockfile` or `dynamodb_table` to have locks")
     }

@@ -77,7 +77,7 @@ pub enum Command {
     /// Rewrite configuration files in the usual layout
     Fmt(FmtFlags),
     /// Print the version of the language, and the release of settle
-    Version(JsonFlag),
+    Version(VersionFlags),
     /// Print what a shell needs to complete commands and flags
     Completions { shell: Shell },
 }
@@ -133,6 +133,16 @@ pub struct SharedFlags {
     /// Print plain text
     #[arg(long, global = true)]
     pub no_color: bool,
+}
+
+#[derive(Args)]
+pub struct VersionFlags {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The command was given as a flag, as wrappers do
+    #[arg(long = "version", hide = true)]
+    pub is_for_wrapper: bool,
 }
 
 #[derive(Args)]
@@ -324,7 +334,7 @@ impl Command {
             Command::Backend(command) => command.prints_data(),
             Command::Console | Command::Graph(_) | Command::Completions { .. } | Command::Reconcile(_) => true,
             Command::State(command) => command.prints_data(),
-            Command::Validate(ValidateFlags { json, .. }) | Command::Version(JsonFlag { json }) => *json,
+            Command::Validate(ValidateFlags { json, .. }) | Command::Version(VersionFlags { json, .. }) => *json,
             _ => false,
         }
     }

@@ -40,6 +40,7 @@ fn split_command(grammar: &Command, words: Vec<String>) -> (Vec<String>, Vec<Str
         let is_version = names.is_empty() && matches!(word.as_str(), "-v" | "-version" | "--version");
         if let Some(inner) = level.find_subcommand(if is_version { "version" } else { &word }) {
             names.push(inner.get_name().to_owned());
+            rest.extend(is_version.then(|| "-version".to_owned()));
             level = inner;
         } else if let Some((name, value)) = as_flag(&word) {
             let needs_value = value.is_none() && find_flag(grammar, name).is_some_and(|flag| kind(flag) == Kind::Value);

@@ -10,6 +10,7 @@ use super::values::address;
 #[derive(Subcommand)]
 pub enum StateCommand {
     /// List the addresses of the objects
+    #[command(alias = "ls")]
     List {
         /// List only objects with this id
         #[arg(long)]
@@ -35,8 +36,10 @@ pub enum StateCommand {
         address: ResourceInstance,
     },
     /// Give objects another address
+    #[command(alias = "move")]
     Mv(MoveCommand),
     /// Forget objects without destroying them
+    #[command(alias = "remove")]
     Rm {
         /// Only say what would be removed
         #[arg(long)]

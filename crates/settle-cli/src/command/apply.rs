@@ -59,6 +59,7 @@ pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> Co
     saved.plan.options.retry_doubts |= flags.planning.retry_doubts;
     refuse_planning_flags(&flags.planning, &saved.plan)?;
     let (mut session, ledger) = Session::resume(context, &saved).await?;
+    plan_file::follow_recovery(&mut saved, &ledger);
     session.converge &= flags.planning.converge;
     let work = async |run: &Run, progress: &Progress| {
         context.check_not_interrupted()?;

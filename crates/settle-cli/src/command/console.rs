@@ -68,7 +68,7 @@ fn read_entry(mut editor: Option<&mut DefaultEditor>) -> Result<String, Readline
     loop {
         let line = match &mut editor {
             Some(editor) => editor.readline(if entry.is_empty() { "> " } else { ". " }),
-            None => io::stdin().lines().next().map_or(Err(ReadlineError::Eof), |line| Ok(line?)),
+            None => crate::stdio::read_line()?.ok_or(ReadlineError::Eof),
         };
         let line = match line {
             Err(ReadlineError::Eof) if !entry.is_empty() => return Ok(entry),

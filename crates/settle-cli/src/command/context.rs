@@ -63,9 +63,10 @@ impl Context {
     }
 
     pub fn write_access<'a>(&self, operation: &'a str) -> Access<'a> {
+        let timeout = self.flags.lock_timeout;
         match (self.flags.lock, operation) {
-            (true, _) => Access::Locked { operation, timeout: self.flags.lock_timeout },
-            // A plan writes only to recover a journal, which without the lock may be that of a run still going.
+            (true, "plan") => Access::Plan { timeout },
+            (true, _) => Access::Locked { operation, timeout },
             (false, "plan") => Access::Read,
             (false, _) => Access::Unlocked,
         }

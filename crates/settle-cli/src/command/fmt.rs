@@ -97,7 +97,7 @@ impl Run<'_> {
     }
 
     fn standard_input(&self) -> Result<bool, Diagnostics> {
-        let text = std::io::read_to_string(std::io::stdin());
+        let text = crate::stdio::read_all().and_then(|bytes| std::io::read_to_string(bytes.as_slice()));
         let file = SourceFile::new("<stdin>", text.map_err(|error| file_error("read", Path::new("<stdin>"), &error))?);
         let formatted = settle_syntax::format(&file)?;
         match (self.flags.check, self.flags.diff) {

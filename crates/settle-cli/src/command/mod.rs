@@ -21,6 +21,7 @@ mod show;
 mod state;
 mod state_edits;
 mod state_moves;
+mod state_push;
 mod status;
 mod taint;
 mod validate;
@@ -117,6 +118,6 @@ async fn dispatch(context: &Context, command: Command) -> CommandResult {
         Command::State(command) => state::run(context, &command).await,
         Command::Backend(command) => backend::run(context, command).await,
         Command::Fmt(flags) => fmt::run(context, &flags),
-        Command::Version(flag) => version::run(context, flag.json),
+        Command::Version(flags) => version::run(context, &flags),
     }
 }

@@ -25,6 +25,13 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
         generate::write_missing_blocks(context, needs(&command.planning, "plan"), file).await?;
     }
     let (session, ledger) = Session::open(context, needs(&command.planning, "plan")).await?;
+    if ledger.has_unsaved_recovery() {
+        context.check(
+            Diagnostic::warning("the last apply was interrupted")
+                .detail("This plan has what it did, recovered from the journal. Without a lock, a plan saves nothing.")
+                .help("apply again in this folder to finish its work, or run `settle refresh` to save the state alone"),
+        )?;
+    }
     let work = async |run: &Run, progress: &Progress| {
         let (plan, diagnostics) = make(run, progress, &ledger, options).await?;
         show(context, run, &plan);
@@ -36,7 +43,7 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     context.report(Diagnostics::default());
     let exit = if command.detailed_exitcode && !plan.is_settled() { Exit::Unsettled } else { Exit::Success };
     if let Some(file) = &command.out {
-        plan_file::write(&context.root, &session.project, plan, session.converge, file)?;
+        plan_file::write(&context.root, &session.project, &ledger, plan, session.converge, file)?;
         if !command.json {
             let advice = if is_in_automation() {
                 String::new()

@@ -11,7 +11,7 @@ use settle_syntax::{Diagnostic, Diagnostics, Severity};
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
 use super::state_edits::EditedState;
-use super::{show, state_edits, state_moves};
+use super::{show, state_edits, state_moves, state_push};
 use crate::arguments::{BackupFlag, MoveCommand, StateCommand};
 use crate::view;
 
@@ -21,7 +21,7 @@ pub async fn run(context: &Context, command: &StateCommand) -> CommandResult {
     match command {
         StateCommand::List { id, addresses } => list(context, &config, addresses, id.as_deref()).await,
         StateCommand::Pull => pull(context, &config).await,
-        StateCommand::Push { force, backup, file } => state_edits::push(context, &config, file, *force, backup).await,
+        StateCommand::Push { force, backup, file } => state_push::run(context, &config, file, *force, backup).await,
         StateCommand::ReplaceProvider(command) => state_edits::replace_provider(context, &config, command).await,
         StateCommand::Show { address } => show_object(context, &config, address).await,
         StateCommand::Mv(command) => rename(context, &config, command).await,

@@ -1,7 +1,7 @@
-//! `settle state push` and `settle state replace-provider`, and the backup that comes before any edit.
+//! `settle state replace-provider`, the states that users give in files, and the backup that comes before any edit.
 
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,57 +10,24 @@ use settle_backend::file_error;
 use settle_config::Config;
 use settle_encryption::Encryption;
 use settle_project::{backend, encryption, ledger};
-use settle_state::{Ledger, State, StoredObject, private_file};
+use settle_state::{Ledger, State, is_same_file, private_file};
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::approval::confirm;
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
-use crate::arguments::{BackupFlag, ReplaceProviderCommand};
-
-pub async fn push(context: &Context, config: &Config, file: &Path, force: bool, backup: &BackupFlag) -> CommandResult {
-    let pushed = read_given(context, config, file)?;
-    let edited = EditedState::open(context, config, None, "state push").await?;
-    let ledger = &edited.ledger;
-    if !force && !covers_recovery(ledger, &pushed) {
-        check_succession(&ledger.state(), &pushed)?;
-    }
-    if *ledger.state() != pushed || force {
-        edited.back_up(backup.backup_file.as_deref())?;
-        ledger.overwrite(pushed).await?;
-    }
-    ledger.finish().await?;
-    Ok(Exit::Success)
-}
+use crate::arguments::ReplaceProviderCommand;
+use crate::stdio;
 
 /// The state in a file that is to take the place of another.
 pub fn read_given(context: &Context, config: &Config, file: &Path) -> Result<State, Diagnostics> {
-    let bytes = read_input(file).map_err(|error| file_error("read", file, &error))?;
+    let bytes = if file == Path::new("-") { stdio::read_all() } else { fs::read(file) };
+    let bytes = bytes.map_err(|error| file_error("read", file, &error))?;
     if bytes.trim_ascii().is_empty() {
         let error = Diagnostic::error(format!("`{}` is empty, so it holds no state", file.display()));
         return Err(error.help("give the output of `settle state pull`").into());
     }
     decode(context, config, &bytes, file)
-}
-
-/// Whether only the recovery from this folder's journal came between, and the pushed state has all that it brought.
-fn covers_recovery(ledger: &Ledger, pushed: &State) -> bool {
-    let current = ledger.state();
-    let is_kept = |(address, object): (_, &Arc<StoredObject>)| {
-        pushed.objects.get(address).is_some_and(|it| it.attributes == object.attributes)
-    };
-    pushed.lineage == current.lineage
-        && pushed.serial > ledger.found_serial()
-        && current.objects.iter().all(is_kept)
-        && current.notes.doubts.keys().all(|instance| pushed.notes.doubts.contains_key(instance))
-}
-
-fn read_input(file: &Path) -> io::Result<Vec<u8>> {
-    if file != Path::new("-") {
-        return fs::read(file);
-    }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map(|_| bytes)
 }
 
 /// A state file that the user names may be in the clear whatever the configuration says, as `state pull` prints it so.
@@ -70,23 +37,6 @@ pub fn decode(context: &Context, config: &Config, bytes: &[u8], file: &Path) -> 
         false => bytes,
     };
     Ok(State::decode(opened, &file.display().to_string())?)
-}
-
-/// Refuses a push that would lose what the current state knows.
-fn check_succession(current: &State, pushed: &State) -> Result<(), Diagnostic> {
-    let cause = if current.lineage.is_empty() || current.has_same_content(&State::default()) {
-        return Ok(());
-    } else if current.lineage != pushed.lineage {
-        format!("has the lineage `{}`, and the current one has `{}`", pushed.lineage, current.lineage)
-    } else if pushed.serial < current.serial {
-        format!("has the serial {}, and the current one is already at {}", pushed.serial, current.serial)
-    } else if pushed.serial == current.serial && !pushed.has_same_content(current) {
-        format!("differs from the current one, but has the same serial {}", pushed.serial)
-    } else {
-        return Ok(());
-    };
-    let error = Diagnostic::error(format!("the state to push {cause}"));
-    Err(error.help("compare it with `settle state pull`, and pass -force if it is the one to keep"))
 }
 
 pub async fn replace_provider(context: &Context, config: &Config, command: &ReplaceProviderCommand) -> CommandResult {
@@ -154,8 +104,7 @@ impl EditedState {
     }
 
     pub fn is_in(&self, file: &Path) -> bool {
-        let own = self.file.as_ref().and_then(|own| own.canonicalize().ok());
-        own.is_some() && own == file.canonicalize().ok()
+        self.file.as_ref().is_some_and(|own| is_same_file(own, file))
     }
 
     /// The usual backup lasts only until the next write, so each edit leaves one of its own.

@@ -10,11 +10,12 @@ use settle_syntax::{Block, LANGUAGE_VERSION, SourceFile, parse_native};
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
+use crate::arguments::VersionFlags;
 use crate::release::RELEASE;
 
-pub fn run(context: &Context, as_json: bool) -> CommandResult {
+pub fn run(context: &Context, flags: &VersionFlags) -> CommandResult {
     let selections = selections(&context.root.path).unwrap_or_default();
-    let text = if as_json {
+    let text = if flags.json {
         let versions = json!({
             "terraform_version": LANGUAGE_VERSION,
             "settle_version": RELEASE,
@@ -24,17 +25,20 @@ pub fn run(context: &Context, as_json: bool) -> CommandResult {
         format!("{versions:#}\n")
     } else {
         let providers = selections.iter().map(|(source, version)| format!("+ provider {source} v{version}\n"));
-        [heading(Path::new(&std::env::args_os().next().unwrap_or_default()))].into_iter().chain(providers).collect()
+        let program = std::env::args_os().next().unwrap_or_default();
+        [heading(Path::new(&program), flags.is_for_wrapper)].into_iter().chain(providers).collect()
     };
     context.terminal.print_data(text)?;
     Ok(Exit::Success)
 }
 
-/// Through a link with another engine's name, the first line is the one that tools expect of that engine.
-fn heading(program: &Path) -> String {
+/// Through a link with another engine's name, the first line is the one that tools expect of that engine. Terragrunt
+/// asks with `-version`, and warns of any name that it does not know.
+fn heading(program: &Path, is_for_wrapper: bool) -> String {
     let (name, owning_up) = match program.file_name().and_then(|name| name.to_str()) {
         Some("tofu") => ("OpenTofu", "This is settle, "),
         Some("terraform") => ("Terraform", "This is settle, "),
+        _ if is_for_wrapper => ("OpenTofu", "This is settle, "),
         _ => ("settle", ""),
     };
     format!("{name} v{LANGUAGE_VERSION}\n{owning_up}release {RELEASE} on {}\n", platform())

@@ -3,13 +3,11 @@
 use std::cell::{Cell, RefCell};
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::convert::Infallible;
 
 use settle_address::{Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
 use settle_state::{Ledger, StoredOutput};
 use settle_syntax::{Diagnostic, Severity};
 use settle_value::Str;
-use tokio::time::sleep;
 
 use super::Apply;
 use super::deletions::Lingering;
@@ -112,19 +110,26 @@ impl<'e> Execution<'e> {
         let reads = plan.changes.iter().filter(|change| change.action == Action::Read).count();
         runtime.notify(Event::ApplyStarted { operations: counts.added + counts.changed + counts.destroyed + reads });
         let blocked = self.blocked_by_doubts(&order);
+        if self.ledger.is_remote() {
+            self.ledger.queue_creates(self.remote_creates(&order));
+        }
         let work = schedule::run(&order.waits, async |position| {
             let result = match blocked.get(&position) {
                 _ if runtime.is_stopping() => Err(Halt::Stopped),
                 Some(by) => Err(Halt::Blocked { by: Box::new((*by).clone()) }),
                 None => self.take(&order.tasks[position]).await,
             };
+            if let Task::Write(change) = order.tasks[position] {
+                self.ledger.unqueue_create(&plan.changes[change].address.instance);
+            }
             result.inspect_err(|halt| runtime.report(halt.clone().into_errors()))
         });
         let halts = tokio::select! {
             biased;
             halts = work => halts,
-            never = self.checkpoint_regularly() => match never {},
+            never = self.ledger.checkpoint_regularly() => match never {},
         };
+        self.ledger.queue_creates([]);
         self.note_what_is_left(&self.tally(&order, &halts));
         // Verification is when an apply holds the most memory.
         drop(order);
@@ -158,15 +163,6 @@ impl<'e> Execution<'e> {
             }
         }
         blocked
-    }
-
-    /// The journal is what survives a kill. A checkpoint is for other engines, and for when this disk is lost.
-    async fn checkpoint_regularly(&self) -> Infallible {
-        loop {
-            sleep(self.ledger.checkpoint_interval()).await;
-            // The journal has everything, and the last checkpoint reports a failure that lasts.
-            let _ = self.ledger.checkpoint().await;
-        }
     }
 
     pub fn count(&self, change: impl FnOnce(&mut Counts)) {

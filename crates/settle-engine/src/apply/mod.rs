@@ -4,6 +4,7 @@ mod deletions;
 mod execution;
 mod neighbours;
 pub(crate) mod order;
+mod queue;
 mod rounds;
 mod surprises;
 mod tally;

@@ -2,13 +2,25 @@
 
 use settle_address::ResourceInstance;
 use settle_lifecycle::{Dialect, Presence, Subject};
-use settle_state::{Doubt, Notes};
+use settle_state::{Doubt, DoubtCause, Notes};
 use settle_syntax::{Diagnostic, Severity};
 
 use super::Planner;
 use crate::{Change, Fallible, Plan, Remark, Run};
 
 impl<'e> Planner<'e> {
+    /// A replacement that was only named ahead has orphaned nothing if its sure id is that of the object in the state.
+    pub(super) fn drop_doubt_of_kept_object(&self, subject: &Subject<'e>, change: &Change) {
+        let (doubts, instance) = (&mut self.prior.borrow_mut().notes.doubts, &change.address.instance);
+        if let Some(Doubt { cause: DoubtCause::Queued, id: Some(id), .. }) = doubts.get(instance)
+            && !change.before.is_null()
+            && !self.run.runtime.settings.acts(&instance.resource.type_name)
+            && subject.sure_id(&change.before).as_ref() == Some(id)
+        {
+            doubts.remove(instance);
+        }
+    }
+
     /// Drops the doubt about an address that is to be written if a look-up resolves it, and else remarks on it.
     pub(super) async fn look_into_doubt(&self, subject: &Subject<'e>, change: &mut Change) -> Fallible<()> {
         let instance = &change.address.instance;

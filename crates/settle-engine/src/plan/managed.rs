@@ -107,6 +107,7 @@ impl<'e> Planner<'e> {
             }
         };
         change.config_digest = marks::config_digest(subject.ty.block(), &config);
+        self.drop_doubt_of_kept_object(subject, &change);
         if change.action != Action::NoOp {
             self.look_into_doubt(subject, &mut change).await?;
         }

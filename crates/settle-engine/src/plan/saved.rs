@@ -23,6 +23,12 @@ pub struct SavedPlan {
     pub providers: BTreeMap<ProviderSource, String>,
     pub workspace: String,
     pub converge: bool,
+    /// The file of the state that it was made for, if that is local.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_file: Option<String>,
+    /// The digest of the journal that it was made with, if the state did not have that yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub journal: Option<String>,
 }
 
 impl SavedPlan {

@@ -201,7 +201,8 @@ impl Run {
     fn through_file(&self, plan: Plan) -> SavedPlan {
         self.stage.reach("run: saved plan");
         let (files, workspace) = (self.config.files.clone(), "default".into());
-        let saved = SavedPlan { plan, files, settings: None, providers: BTreeMap::new(), workspace, converge: true };
+        let (settings, providers, state_file, journal) = Default::default();
+        let saved = SavedPlan { plan, files, settings, providers, workspace, converge: true, state_file, journal };
         let bytes = saved.encode().expect("a plan can be saved");
         self.stage.world().check_no_secret_in(&bytes);
         SavedPlan::decode(&bytes, "the plan").expect("a saved plan can be read")

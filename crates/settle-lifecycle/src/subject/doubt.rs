@@ -1,5 +1,7 @@
 //! A create whose outcome was never learnt blocks its address, until a look-up proves that it made nothing.
 
+use std::time::Duration;
+
 use settle_state::{Doubt, DoubtCause};
 use settle_value::Value;
 
@@ -23,8 +25,10 @@ impl Subject<'_> {
     }
 
     /// Looks under the id that the create was sent for, or failing that under the sure id of what is `planned` now.
+    /// One that was named ahead may have got its id from a result that was lost with it, such as a random suffix.
     pub async fn look_into_doubt(&self, doubt: &Doubt, planned: &Value) -> Fallible<Presence> {
-        self.look_for_doubted(&Doubt { id: doubt.id.clone().or_else(|| self.sure_id(planned)), ..*doubt }).await
+        let of_today = || self.sure_id(planned).filter(|_| doubt.cause != DoubtCause::Queued);
+        self.look_for_doubted(&Doubt { id: doubt.id.clone().or_else(of_today), ..*doubt }).await
     }
 
     /// An API gets as long to show the object of an old create as that of a new one. Some importers accept any id, so
@@ -32,7 +36,9 @@ impl Subject<'_> {
     pub(super) async fn look_for_doubted(&self, doubt: &Doubt) -> Fallible<Presence> {
         let settings = &self.runtime.settings;
         let ids = doubt.id.iter().filter(|_| !settings.acts(&self.ty.name)).cloned().collect();
-        let patience = settings.budgets.look_up.saturating_sub(self.runtime.age_of(doubt.since));
+        // One that was named ahead may have been sent at any time since.
+        let age = if doubt.cause == DoubtCause::Queued { Duration::ZERO } else { self.runtime.age_of(doubt.since) };
+        let patience = settings.budgets.look_up.saturating_sub(age);
         let judge = async |id: &str, probe: Probe| match probe {
             Probe::Found(_) => (Finding::Something(id.to_owned()), true),
             Probe::Null => (Finding::Absent, false),

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::create::Creation;
 use super::{Subject, id_of};
 use crate::pool::gate::Traffic;
-use crate::{Action, Fallible};
+use crate::{Action, Fallible, Runtime};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
@@ -34,12 +34,19 @@ pub(super) enum Probe {
     Futile,
 }
 
+impl Runtime {
+    /// The id under which an object of this type and with these values would be, if it existed.
+    pub fn sure_id(&self, type_name: &str, planned: &Value) -> Option<String> {
+        let planned_id =
+            || id_of(planned).filter(|_| planned.get("id").is_some_and(|id| id.marks().is_empty())).map(str::to_owned);
+        self.settings.sure_id(type_name, planned).or_else(planned_id)
+    }
+}
+
 impl Subject<'_> {
     /// The import id that the rules or the provider's plan give for an object.
     pub fn sure_id(&self, planned: &Value) -> Option<String> {
-        let planned_id =
-            || id_of(planned).filter(|_| planned.get("id").is_some_and(|id| id.marks().is_empty())).map(str::to_owned);
-        self.runtime.settings.sure_id(&self.ty.name, planned).or_else(planned_id)
+        self.runtime.sure_id(&self.ty.name, planned)
     }
 
     /// Probes the ids over and over, until `judge` calls a finding final or patience ends. The last round decides,

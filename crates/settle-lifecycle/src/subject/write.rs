@@ -35,8 +35,16 @@ impl Subject<'_> {
     pub(super) async fn send(&self, journal: &dyn Journal, write: Write<'_>) -> Fallible<(WriteReply, Passage)> {
         self.runtime.process(&self.connection).await?;
         let permit = self.admitted(Traffic::Write, write.alone).await?;
+        let earlier = journal.state().notes.doubts.get(&self.address.instance).cloned();
         self.record(journal, write.intent)?;
         journal.sync().await.inspect_err(|_| self.runtime.stop.cancel())?;
+        if matches!(write.activity, Activity::Create) && self.connection.build.is_remote() {
+            journal.announce(&self.address.instance).await.inspect_err(|_| {
+                self.runtime.stop.cancel();
+                // It is never sent. A journal that cannot say so leaves a needless doubt, which is safe.
+                let _ = journal.record(self.doubt_record(earlier));
+            })?;
+        }
         self.announce(write.activity, Some(write.request.prior));
         let apply = async |provider: &dyn Provider| {
             let WriteReply { written, problems } = provider.apply(&self.ty, write.request).await;

@@ -1,11 +1,11 @@
 //! The files on disk: the lock, the backup and their permissions.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use settle_state::{Access, Ledger, LocalStorage, Record};
+use settle_state::{Access, Journal, Ledger, LocalStorage, Record};
 use settle_syntax::{Diagnostic, Diagnostics};
 use tempfile::TempDir;
 
@@ -114,6 +114,100 @@ async fn a_damaged_state_is_left_as_it_is() {
     fs::write(&path, "{").unwrap();
     assert!(open(&path, LOCKED).await.err().unwrap().summary.contains("is damaged"));
     assert_eq!((fs::read_to_string(&path).unwrap(), names_in(&folder)), ("{".into(), vec!["state".to_owned()]));
+}
+
+#[tokio::test]
+async fn the_state_stays_the_same_file() {
+    let (folder, path) = folder_with_state();
+    let (inode, second_name) = (fs::metadata(&path).unwrap().ino(), folder.path().join("hard"));
+    fs::hard_link(&path, &second_name).unwrap();
+    save_a_change(&open(&path, LOCKED).await.unwrap()).await;
+    assert_eq!((fs::metadata(&path).unwrap().ino(), decode(fs::read(second_name).unwrap()).serial), (inode, 8));
+}
+
+#[tokio::test]
+async fn files_that_were_there_are_kept() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("state");
+    fs::write(&path, "").unwrap();
+    fs::write(path.with_extension("new"), "a draft of the user's").unwrap();
+    fs::set_permissions(&path, Permissions::from_mode(0o660)).unwrap();
+    drop(open(&path, LOCKED).await.unwrap());
+    save_a_change(&open(&path, LOCKED).await.unwrap()).await;
+    assert_eq!((mode(&path), names_in(&folder)), (0o660, vec!["state".to_owned(), "state.new".to_owned()]));
+}
+
+#[tokio::test]
+async fn a_link_to_nothing_gets_its_target_with_the_first_write() {
+    let folder = TempDir::new().unwrap();
+    let link = folder.path().join("link");
+    symlink("target", &link).unwrap();
+    drop(open(&link, LOCKED).await.unwrap());
+    assert_eq!(names_in(&folder), ["link"]);
+    save_a_change(&open(&link, LOCKED).await.unwrap()).await;
+    assert!(link.is_symlink());
+    assert_eq!(decode(fs::read(folder.path().join("target")).unwrap()).serial, 1);
+}
+
+#[tokio::test]
+async fn a_file_that_was_put_in_its_place_gets_the_write_and_the_lock() {
+    let (_folder, path) = folder_with_state();
+    let ledger = open(&path, LOCKED).await.unwrap();
+    fs::remove_file(&path).unwrap();
+    fs::write(&path, STATE).unwrap();
+    save_a_change(&ledger).await;
+    assert_eq!(decode(fs::read(&path).unwrap()).serial, 8);
+    assert!(open(&path, LOCKED).await.is_err());
+}
+
+#[tokio::test]
+async fn a_write_that_was_cut_short_is_read_from_its_copy_and_then_finished() {
+    let newer = STATE.replacen("7", "9", 1);
+    assert_eq!(decode(&newer).serial, 9);
+    // The first is what a kill leaves, and the second what a loss of power may.
+    for torn in [format!("\0{}", &STATE[1..]), STATE[..100].to_owned()] {
+        let (folder, path) = folder_with_state();
+        fs::write(path.with_extension("settle-copy"), &newer).unwrap();
+        fs::write(&path, &torn).unwrap();
+        assert_eq!(open(&path, Access::Read).await.unwrap().state().serial, 9);
+        assert_eq!(fs::read_to_string(&path).unwrap(), torn);
+        drop(open(&path, LOCKED).await.unwrap());
+        assert_eq!((&fs::read_to_string(&path).unwrap(), names_in(&folder)), (&newer, vec!["state".to_owned()]));
+    }
+}
+
+#[tokio::test]
+async fn a_copy_never_stands_in_for_a_whole_state_or_for_later_damage() {
+    let (folder, path) = folder_with_state();
+    let copy = path.with_extension("settle-copy");
+    fs::write(&copy, STATE.replacen("7", "9", 1)).unwrap();
+    File::open(&copy).unwrap().set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
+    fs::write(&path, "{").unwrap();
+    assert!(open(&path, Access::Read).await.err().unwrap().summary.contains("is damaged"));
+    fs::write(&path, STATE).unwrap();
+    assert_eq!(open(&path, LOCKED).await.unwrap().state().serial, 7);
+    assert_eq!(names_in(&folder), ["state"]);
+}
+
+#[tokio::test]
+async fn the_journal_of_a_run_that_is_going_is_left_to_it() {
+    let (_folder, path) = folder_with_state();
+    let running = open(&path, Access::Unlocked).await.unwrap();
+    let late = open(&path, Access::Unlocked).await.unwrap();
+    running.begin().await.unwrap();
+    running.record(Record::Remove { address: instance("example_server.web[0]").into() }).unwrap();
+    for access in [Access::Read, Access::Plan { timeout: Duration::ZERO }] {
+        assert_eq!(*open(&path, access).await.unwrap().state(), decode(STATE));
+    }
+    for access in [LOCKED, Access::Unlocked] {
+        assert!(open(&path, access).await.err().unwrap().summary.contains("is locked"));
+    }
+    assert!(late.begin().await.unwrap_err().detail.contains("another run"));
+    assert_eq!(fs::read_to_string(&path).unwrap(), STATE);
+
+    let done = running.state().clone();
+    drop(running);
+    assert!(open(&path, Access::Plan { timeout: Duration::ZERO }).await.unwrap().state().has_same_content(&done));
 }
 
 #[tokio::test]

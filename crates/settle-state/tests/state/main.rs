@@ -4,6 +4,7 @@ mod format;
 mod journal;
 mod local;
 mod memory;
+mod remote;
 
 use settle_address::ResourceInstance;
 use settle_state::State;

@@ -1,11 +1,9 @@
 //! Copying the states of all workspaces from one backend to another.
 
-use std::fs;
-
 use settle_backend::Backend;
 use settle_config::Config;
 use settle_project::ledger;
-use settle_state::{Access, State};
+use settle_state::{Access, State, is_same_file};
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::confirmation::confirm;
@@ -17,16 +15,18 @@ pub struct Migration<'a> {
     pub config: &'a Config,
     pub source: Backend,
     pub destination: &'a Backend,
+    /// The folder has no record of a backend, so the source is whatever local state lies there.
+    pub is_first: bool,
 }
 
 impl Migration<'_> {
-    /// Returns the workspaces that were copied. A refusal copies none, and the new backend is used as it is;
-    /// but as with tofu, it keeps the old backend if that has several workspaces.
-    pub async fn run(&self, is_forced: bool) -> Result<Vec<String>, Diagnostics> {
+    /// After a refusal the new backend is used as it is; but as with tofu, the old one is kept if it has several
+    /// workspaces.
+    pub async fn run(&self, is_forced: bool) -> Result<(), Diagnostics> {
         let (mut due, mut question) = (Vec::new(), "Copy the existing state to the new backend?".to_owned());
         let workspaces = self.source.workspaces().await?;
         for workspace in &workspaces {
-            if let Some(line) = self.describe(workspace).await? {
+            if let Some(line) = self.describe(workspace, is_forced).await? {
                 question += &line;
                 due.push(workspace.clone());
             }
@@ -36,19 +36,38 @@ impl Migration<'_> {
                 let error = Diagnostic::error("the states were not copied, so the backend is not changed");
                 return Err(error.help("answer yes, or go back to the old `backend` block").into());
             }
-            return Ok(Vec::new());
+            return Ok(());
         }
         for workspace in &due {
             self.copy(workspace).await?;
         }
-        Ok(due)
+        Ok(())
+    }
+
+    /// Empties the local states, copied or not, lest a later `init` copy them over newer ones.
+    pub async fn retire_source(&self) -> Result<(), Diagnostics> {
+        let Self { context, config, source, .. } = self;
+        let workspaces = source.workspaces().await?;
+        let in_use: Vec<String> = workspaces.iter().map(|workspace| self.destination.locate(workspace)).collect();
+        for workspace in workspaces {
+            let (access, file) = (context.write_access("migration"), source.locate(&workspace));
+            if in_use.iter().any(|used| is_same_file(used, &file))
+                || self.read(source, &workspace).await?.has_same_content(&State::default())
+            {
+                continue;
+            }
+            // Opening it takes in its journal, if it has one.
+            drop(ledger::open_in(&context.root, config, source, &workspace, access).await?);
+            source.retire(&workspace, access).await?;
+            context.terminal.print(&format!("- Moved the local state to {file}.backup\n"));
+        }
+        Ok(())
     }
 
     /// What copying a workspace would do, unless there is nothing to copy.
-    async fn describe(&self, workspace: &str) -> Result<Option<String>, Diagnostics> {
+    async fn describe(&self, workspace: &str, is_forced: bool) -> Result<Option<String>, Diagnostics> {
         let (from, to) = (self.source.locate(workspace), self.destination.locate(workspace));
-        let is_one_file = fs::canonicalize(&from).is_ok_and(|from| fs::canonicalize(&to).is_ok_and(|to| from == to));
-        if is_one_file {
+        if is_same_file(&from, &to) {
             return Ok(None);
         }
         let state = self.read(&self.source, workspace).await?;
@@ -61,9 +80,17 @@ impl Migration<'_> {
         if present.lineage == state.lineage && present.has_same_content(&state) {
             return Ok(None);
         }
+        let is_newer = present.lineage == state.lineage && present.serial > state.serial;
+        if is_newer && is_forced && self.is_first {
+            let error = Diagnostic::error(format!("{from} is an older copy of the state in {to}"))
+                .detail(format!("Its serial is {}, and the backend's is {}.", state.serial, present.serial))
+                .help("move the file away, or run `settle init` without -force-copy and choose");
+            return Err(error.into());
+        }
+        let age = if is_newer { "NEWER " } else { "" };
         let loss = match present.has_same_content(&State::default()) {
             true => String::new(),
-            false => format!(", REPLACING a state with {}", counted(present.objects.len(), "object")),
+            false => format!(", REPLACING a {age}state with {}", counted(present.objects.len(), "object")),
         };
         Ok(Some(format!("\n  {} from {from} to {to}{loss}", counted(state.objects.len(), "object"))))
     }
@@ -74,7 +101,7 @@ impl Migration<'_> {
     }
 
     async fn copy(&self, workspace: &str) -> Result<(), Diagnostics> {
-        let Self { context, config, source, destination } = self;
+        let Self { context, config, source, destination, .. } = self;
         let access = context.write_access("migration");
         let from = ledger::open_in(&context.root, config, source, workspace, access).await?;
         let to = ledger::open_in(&context.root, config, destination, workspace, access).await?;

@@ -2,6 +2,7 @@
 
 mod confirmation;
 mod migration;
+mod selection;
 mod workspace;
 
 use settle_backend::{Backend, BackendRecord};
@@ -44,19 +45,20 @@ pub async fn init(context: &Context, config: &Config, flags: &BackendFlags) -> R
         Some(record) => return Err(backend::at_block(backend::changed(wanted.as_ref(), record), config).into()),
         None => wanted.is_some().then(backend::plain_local).transpose()?,
     };
-    let migration = source.map(|source| Migration { context, config, source, destination: &destination });
-    let moved = match &migration {
-        Some(migration) => migration.run(flags.force_copy).await?,
-        None => Vec::new(),
-    };
+    let is_first = record.is_none();
+    let migration = source.map(|source| Migration { context, config, source, destination: &destination, is_first });
+    if let Some(migration) = &migration {
+        migration.run(flags.force_copy).await?;
+    }
+    let checked = selection::check(context, &destination, block.is_some()).await;
+    checked.map_err(|errors| errors.map(|error| backend::at_block(error, config)))?;
     let Some((block, wanted)) = block.zip(wanted) else { return Ok(BackendRecord::remove(&data_folder)?) };
     // Settings that do not work are not recorded, so that correcting them needs no migration.
     destination.read(&context.root.workspace()?).await.map_err(|error| backend::at_block(error, config))?;
-    BackendRecord::new(&block, &wanted).write(&data_folder)?;
-    if let Some(migration) = migration.filter(|_| record.is_none()) {
-        moved.iter().try_for_each(|workspace| migration.source.retire(workspace))?;
+    if let Some(migration) = migration.filter(|_| is_first) {
+        migration.retire_source().await?;
     }
-    Ok(())
+    Ok(BackendRecord::new(&block, &wanted).write(&data_folder)?)
 }
 
 pub async fn run(context: &Context, command: BackendCommand) -> CommandResult {

@@ -8,7 +8,7 @@ use crate::command::context::Context;
 use crate::command::exit::{CommandResult, Exit};
 
 pub async fn run(context: &Context, flags: OperatorRunFlags) -> CommandResult {
-    settle_reconcile::start_logging();
+    settle_reconcile::start_logging(crate::stdio::errors);
     let Prepared { offer, provider, settings, .. } =
         prepare(context, &flags.offer, &|line| tracing::info!("{line}")).await?;
     let operator = Operator {

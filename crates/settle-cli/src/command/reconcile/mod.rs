@@ -22,7 +22,7 @@ pub async fn run(context: &Context, flags: &ReconcileFlags) -> CommandResult {
     let folders = if flags.folders.is_empty() { &[PathBuf::from(".")] } else { flags.folders.as_slice() };
     check_flags(context, folders)?;
     check_folders(folders)?;
-    start_logging();
+    start_logging(crate::stdio::errors);
     let health = Health::default();
     let metrics = Metrics::new(health.clone());
     let measured: Vec<FolderMetrics> = folders.iter().map(|it| metrics.of_folder(&it.to_string_lossy())).collect();
