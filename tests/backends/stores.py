@@ -84,7 +84,7 @@ class StateServer(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Connection)
         self.state, self.lock = b"", b""
-        self.writes = 0
+        self.writes, self.uploaded_bytes = 0, 0
         self.failures = 0  # How many of the next writes fail.
         self.guard = threading.Lock()
 
@@ -105,6 +105,7 @@ class StateServer(ThreadingHTTPServer):
             if query.get("ID", [None]) != [held_id]:
                 return 409, self.lock
             self.state, self.writes = body, self.writes + 1
+            self.uploaded_bytes += len(body)
         elif self.lock and (method == "LOCK" or json.loads(body)["ID"] != held_id):
             return 423, self.lock
         else:

@@ -5,7 +5,7 @@ import shutil
 import signal
 import threading
 
-from backends.stores import ENCRYPTION, lock_id
+from backends.stores import ENCRYPTION, Store, lock_id
 from mocks.server import Reply
 from support.processes import wait_until
 
@@ -17,6 +17,13 @@ GATED = """
     }
 """
 SECOND = 'resource "terraform_data" "second" { depends_on = [terraform_data.first] }'
+REMOTE_SECOND = """
+    resource "restapi_object" "second" {
+      path       = "/objects"
+      data       = "{}"
+      depends_on = [terraform_data.first]
+    }
+"""
 
 
 def apply_with(project, mishap, code):
@@ -52,12 +59,23 @@ def test_lock_whose_answer_is_lost_does_not_keep_out_its_own_run(project, state_
     assert not state_server.lock
 
 
-def test_long_outage_leaves_a_state_to_push(project, state_server):
+def test_lock_that_stays_behind_fails_the_command_as_in_tofu(project, state_server):
     state_server.store.declare(project)
-    project.configure(GATED + SECOND)
+    project.configure('resource "terraform_data" "item" {}')
+    answer = state_server.answer
+    state_server.answer = lambda method, query, body: (403, b"") if method == "UNLOCK" else answer(method, query, body)
+    assert lock_id(project.apply(code=1).errors) == json.loads(state_server.lock)["ID"]
+    state_server.lock = b""
+    project.tofu("apply", "-auto-approve", code=1)
+
+
+def test_long_outage_leaves_a_state_to_push(project, state_server, rest):
+    state_server.store.declare(project)
+    project.configure(GATED + REMOTE_SECOND)
     result = apply_with(project, lambda: setattr(state_server, "failures", 1000), code=1)
     assert result.errors.names("state push errored.tfstate")
     assert not state_server.lock
+    assert not rest.objects
 
     state_server.failures = 0
     project.run("state", "push", "errored.tfstate")
@@ -148,9 +166,29 @@ def test_creates_in_flight_are_named_after_the_folder_is_gone(project, store, re
     assert project.noted("doubts") == [f"restapi_object.item[{index}]" for index in range(3)]
 
 
-def test_creates_that_start_together_share_a_write(project, state_server):
-    state_server.store.declare(project)
-    project.configure('resource "terraform_data" "item" { count = 100 }')
-    project.apply()
-    assert len(project.run("state", "list").stdout.split()) == 100
-    assert state_server.writes < 50
+def without_locks(state_server):
+    return Store("http", {"address": state_server.store.arguments["address"]})
+
+
+def test_without_locks_a_plan_leaves_a_running_apply_alone(project, state_server):
+    without_locks(state_server).declare(project)
+    project.configure(GATED + SECOND)
+
+    def plan_and_apply_beside_it():
+        assert "Warning" not in project.run("plan").output
+        assert project.apply(code=1).errors.names("locked", "journal")
+
+    apply_with(project, plan_and_apply_beside_it, code=0)
+    project.tofu("plan", "-detailed-exitcode")
+
+
+def test_without_locks_a_plan_uses_the_journal_and_saves_nothing(project, state_server):
+    without_locks(state_server).declare(project)
+    project.configure(GATED + SECOND)
+    apply_with(project, lambda: setattr(state_server, "failures", 1000), code=1)
+    state_server.failures, writes = 0, state_server.writes
+
+    assert project.run("plan", "-out=saved.plan").warnings.names("interrupted")
+    assert state_server.writes == writes
+    assert "0 added" in project.run("apply", "saved.plan").stdout
+    project.tofu("plan", "-detailed-exitcode")

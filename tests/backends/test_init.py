@@ -1,5 +1,7 @@
 """Choosing a backend, changing it, and moving the state."""
 
+import shutil
+
 import pytest
 
 from backends.stores import Store
@@ -29,7 +31,7 @@ def test_state_of_every_workspace_moves_through_the_backends_and_home(project, s
     project.run("init", answer="no\n", code=1)
     assert project.plan(code=1).errors.names("not initialised")
     project.run("init", answer="yes\n")
-    assert not project.state_file.exists()
+    assert project.state_file.read_bytes() == b""
     assert_all_there()
 
     pg.declare(project)
@@ -52,6 +54,67 @@ def test_reconfigure_goes_with_force_copy(project, http):
     http.declare(project)
     project.run("init", "-reconfigure", "-force-copy", "-input=false")
     assert project.tofu("output", "-raw", "id").stdout == expected
+
+
+@pytest.mark.parametrize("is_in_backend", [True, False], ids=["already there", "declined"])
+def test_first_init_leaves_no_local_state_to_come_back(project, state_server, is_in_backend):
+    project.configure(NOTE)
+    project.apply()
+    local = project.state_file.read_bytes()
+    state_server.state = local if is_in_backend else b""
+    state_server.store.declare(project)
+    project.run("init", answer="no\n")
+    assert (project.folder / "terraform.tfstate.backup").read_bytes() == local
+
+    project.write("more.tf", 'resource "terraform_data" "later" {}')
+    project.apply()
+    project.run("init", "-reconfigure", "-force-copy")
+    project.assert_at_rest()
+
+
+def test_older_copy_of_the_state_is_not_forced_over_it(project, http):
+    http.declare(project)
+    project.configure(NOTE)
+    project.apply()
+    older = project.run("state", "pull").stdout
+    project.write("more.tf", 'resource "terraform_data" "later" {}')
+    project.apply()
+
+    project.state_file.write_text(older)
+    assert project.run("init", "-reconfigure", "-force-copy", code=1).errors.names("older copy")
+    assert "NEWER" in project.run("init", "-reconfigure", answer="no\n").stdout
+    project.assert_at_rest()
+
+
+def test_first_init_keeps_a_local_state_that_the_block_leads_to(project):
+    project.configure(NOTE)
+    project.apply()
+    (project.folder / "linked.tfstate").hardlink_to(project.state_file)
+    Store("local", {"path": "linked.tfstate"}).declare(project)
+    project.run("init")
+    project.assert_at_rest()
+
+
+def test_init_stops_at_a_workspace_that_the_backend_lacks(project, s3):
+    s3.declare(project)
+    project.write("main.tf", NOTE)
+    # As with tofu, a pipeline can make its first workspace by naming it.
+    project.environment["TF_WORKSPACE"] = "prod"
+    assert project.run("init").warnings.names("no workspace", "prod")
+    project.apply()
+
+    project.environment["TF_WORKSPACE"] = "prd"
+    assert project.run("init", code=1).errors.names("prd", "prod")
+    shutil.rmtree(project.folder / ".terraform")
+    project.run("init", code=1)
+    assert project.apply(code=1).errors.names("not initialised")
+
+    del project.environment["TF_WORKSPACE"]
+    project.write(".terraform/environment", "deleted")
+    project.run("init", "-input=false", code=1)
+    project.run("init", answer="2\n")
+    assert project.run("workspace", "show").stdout == "prod\n"
+    project.assert_at_rest()
 
 
 def test_pulled_state_is_split_beside_a_remote_backend(project, http):

@@ -32,11 +32,18 @@ def wait_until_gone(plugins):
     wait_until(lambda: not any(map(is_running, plugins)), "the plugins end")
 
 
+def signal_as_timeout_does(running):
+    """Twice. The signals differ, and wait while it is stopped, so that both arrive however busy the machine is."""
+    for number in (signal.SIGSTOP, signal.SIGTERM, signal.SIGINT, signal.SIGCONT):
+        running.send(number)
+
+
 @pytest.mark.parametrize(
     "interrupt",
     [
         pytest.param(lambda running: running.send_to_group(signal.SIGINT), id="Ctrl-C"),
         pytest.param(lambda running: running.send(signal.SIGTERM), id="SIGTERM"),
+        pytest.param(signal_as_timeout_does, id="timeout"),
     ],
 )
 def test_signal_stops_new_work_and_saves_what_finished(project, github, interrupt):
@@ -61,7 +68,7 @@ def test_second_signal_ends_the_run_at_once(project, github):
 
     running.send(signal.SIGINT)
     running.wait_for_output("Interrupt")
-    running.send(signal.SIGINT)
+    wait_until(lambda: running.send(signal.SIGINT) or "at once. The next run" in running.output, "it exits", 0.1)
     project.finish(running, code=1)
     wait_until_gone(plugins)
     assert project.addresses() == [FIRST]

@@ -93,3 +93,23 @@ def test_plan_of_each_format_is_shown_and_applied(project, version):
 
     assert project.run("apply", "saved.plan").is_settled
     assert project.output("ports") == {"added": 3, "changed": 20, "kept": 4}
+
+
+def test_plan_goes_to_the_file_that_it_was_made_for(project):
+    project.write("backend.tf", 'terraform {\nbackend "local" {}\n}')
+    project.write("main.tf", 'resource "terraform_data" "disk" {}')
+    project.run("init", "-backend-config=path=test.tfstate")
+    project.run("plan", "-out=by_backend.plan")
+    project.run("plan", "-out=by_flag.plan", "-state=other.tfstate")
+    project.run("init", "-reconfigure", "-backend-config=path=production.tfstate")
+
+    for plan, state in (("by_backend.plan", "test.tfstate"), ("by_flag.plan", "other.tfstate")):
+        project.run("apply", plan)
+        assert project.run("state", "list", f"-state={state}").stdout == "terraform_data.disk\n"
+    assert not (project.folder / "production.tfstate").exists()
+
+
+def test_state_flag_says_where_the_state_of_a_plan_has_moved(project, saved):
+    project.state_file.rename(project.folder / "moved.tfstate")
+    project.run("apply", "-state=moved.tfstate", "saved.plan")
+    assert project.run("output", "-state=moved.tfstate", "-raw", "size").stdout == "2"

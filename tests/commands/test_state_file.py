@@ -1,6 +1,9 @@
-"""The lock and the backup of a local state."""
+"""The file of a local state, its lock and its backup."""
 
 import json
+import os
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -22,7 +25,7 @@ def applied(project):
     project.apply()
 
 
-def hold_lock(project, engine="settle"):
+def hold_lock(project, engine="settle", *flags):
     """Starts an apply that stays in the middle of its work until `release`."""
     project.write(
         "wait.tf",
@@ -34,7 +37,7 @@ def hold_lock(project, engine="settle"):
         }
         """,
     )
-    running = project.start("apply", "-auto-approve", engine=ENGINES[engine]())
+    running = project.start("apply", "-auto-approve", *flags, engine=ENGINES[engine]())
     wait_until((project.folder / "waiting").exists, "the provisioner starts")
     return running
 
@@ -72,6 +75,45 @@ def test_lock_can_be_waited_for_or_done_without(project):
     release(project, running)
     project.finish(waiting)
     project.assert_at_rest()
+
+
+def has_open(running, file):
+    with suppress(OSError):
+        return any(os.path.samefile(link, file) for link in Path(f"/proc/{running.pid}/fd").iterdir())
+    return False
+
+
+def test_tofu_that_waits_for_the_lock_gets_the_newest_state_and_keeps_its_own(project):
+    running = hold_lock(project)
+    waiting = project.start("apply", "-auto-approve", "-lock-timeout=2m", "-var=size=2", engine=tools.tofu())
+    wait_until(lambda: has_open(waiting, project.state_file), "tofu opens the state")
+
+    release(project, running)
+    assert "0 added, 1 changed" in project.finish(waiting).stdout
+    project.plan("-var=size=2", code=0)
+
+
+def test_plan_leaves_an_apply_without_the_lock_alone(project):
+    running = hold_lock(project, "settle", "-lock=false")
+    before = project.state_file.read_bytes()
+
+    assert "Warning" not in project.run("plan").output
+    assert project.run("state", "rm", "terraform_data.disk", code=1).errors.names("locked", "journal")
+    assert project.state_file.read_bytes() == before
+    release(project, running)
+    project.assert_at_rest()
+
+
+def test_device_is_read_as_no_state_and_never_written(project):
+    assert "1 to add" in project.run("plan", "-lock=false", f"-state={os.devnull}").stdout
+    assert project.apply("-lock=false", f"-state={os.devnull}", code=1).errors.names("not a regular file")
+
+
+def test_state_commands_have_their_other_names(project):
+    project.run("state", "move", "terraform_data.disk", "terraform_data.moved")
+    assert project.run("state", "ls").stdout == "terraform_data.moved\n"
+    project.run("state", "remove", "terraform_data.moved")
+    assert project.addresses() == []
 
 
 def test_backup_is_the_state_from_before_the_run(project):

@@ -41,13 +41,12 @@ def test_a_stack_of_two_units(project, name):
         "TG_NON_INTERACTIVE": "true",
         "TG_TELEMETRY_TRACE_EXPORTER": "none",
         "TG_TELEMETRY_METRIC_EXPORTER": "none",
-        "TG_NO_AUTO_PROVIDER_CACHE_DIR": "true",
     }
 
     def terragrunt(*arguments: str, code: int = 0):
         return project.finish(project.start(*arguments, engine=tools.folder() / "bin" / "terragrunt"), code)
 
-    terragrunt("run", "--all", "--", "plan", "-detailed-exitcode", code=2)
+    assert "Failed to identify" not in terragrunt("run", "--all", "--", "plan", "-detailed-exitcode", code=2).output
     assert terragrunt("run", "--all", "apply").output.count("Settled:") == 2
     assert terragrunt("--working-dir=app", "output", "-raw", "place").stdout == "app in net-1"
     terragrunt("run", "--all", "--", "plan", "-detailed-exitcode")

@@ -159,7 +159,7 @@ impl Drop for RemoteStorage {
         });
         if let Err(error) = outcome {
             (self.on_stuck_lock)(
-                Diagnostic::warning(format!("the lock on {} could not be released", self.name()))
+                Diagnostic::error(format!("the lock on {} could not be released", self.name()))
                     .detail(error.to_string())
                     .help(format!("once the backend works again, run `settle force-unlock {}`", lock.id)),
             );

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use rustix::process::Signal;
 use settle_syntax::Diagnostic;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -15,6 +16,8 @@ const MOMENT: Duration = Duration::from_millis(400);
 /// A token that the first signal cancels.
 pub fn watch(terminal: &Terminal) -> CancellationToken {
     let stop = CancellationToken::new();
+    // A write past `ulimit -f` then fails like one to a full disk, and does not end the process.
+    drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw())));
     // Without handlers a signal kills the process, which the journal allows for.
     if let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
         let (stop, terminal) = (stop.clone(), terminal.clone());

@@ -34,7 +34,7 @@ pub async fn open_in(
         data_folder: &root.data_folder(),
         stop: &root.stop,
         wrap: &|storage| encryption.wrap_storage(storage),
-        on_stuck_lock: Box::new(move |warning| later_warnings.push(warning)),
+        on_stuck_lock: Box::new(move |error| later_warnings.push_late_error(error)),
     };
     let mut warnings = Diagnostics::default();
     let ledger = backend.open(opening, &mut warnings).await?;
