@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from backends.stores import Moto, StateServer, Store, serving_moto, serving_state
+from backends.strict_aws import StrictAws, serving_strict_aws
 from support import postgresql
 from support.project import Project
 
@@ -38,6 +39,12 @@ def http(state_server: StateServer) -> Store:
 @pytest.fixture
 def s3(moto: Moto) -> Store:
     return moto.store(f"bucket-{uuid.uuid4().hex}").having(use_lockfile=True)
+
+
+@pytest.fixture
+def strict_aws() -> Iterator[StrictAws]:
+    with serving_strict_aws() as server:
+        yield server
 
 
 @pytest.fixture

@@ -157,7 +157,7 @@ def test_partial_configuration_with_variables(project, s3):
         (Store("gcs", {}), "gcs"),
         (Store("s3", {"buckit": "x"}), "buckit"),
         (Store("s3", {"assume_role": {"arn": "x"}}), "assume_role.arn"),
-        (Store("s3", {"bucket": "x", "key": "a/../b"}), "key"),
+        (Store("s3", {"bucket": "x", "key": "a/b/"}), "key"),
         (Store("http", {"address": "ftp://127.0.0.1/"}), "address"),
         (Store("http", {"address": "http://127.0.0.1/", "headers": {"X": "a\nb"}}), "headers"),
         (Store("pg", {"conn_str": "host=127.0.0.1 user=x service=main"}), "service"),

@@ -9,11 +9,14 @@ use reqwest::{Method, StatusCode};
 use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 
+use super::address;
 use super::identity::Identity;
 use super::network::Network;
-use super::service::{Call, Headers, Service, encode, encode_pairs, mentions, xml_texts};
+use super::service::{Call, Headers, Service, encode, encode_pairs, has_code, xml_texts};
 use crate::arguments::Arguments;
 use crate::web::{Reply, md5_base64};
+
+const SHA256_HEADER: &str = "x-amz-checksum-sha256";
 
 pub(super) struct Bucket {
     pub name: String,
@@ -23,25 +26,19 @@ pub(super) struct Bucket {
     key_headers: Headers,
     write_headers: Headers,
     sends_checksum: bool,
+    verifies_checksum: bool,
 }
 
 impl Bucket {
-    pub fn new(arguments: Arguments, network: &Network, identity: Arc<Identity>) -> Result<Self, Diagnostic> {
-        let name = arguments.required("bucket", &[])?;
-        let mut service = network.service("s3")?;
-        let fits_a_host = name.chars().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '-');
-        let wants_path = arguments.flag("use_path_style", &[]) || arguments.flag("force_path_style", &[]);
-        match service.url.domain().filter(|_| fits_a_host && !wants_path).map(|domain| format!("{name}.{domain}")) {
-            Some(host) => {
-                service.url.set_host(Some(&host)).map_err(|_| arguments.invalid("bucket", "give a bucket's name"))?;
-            }
-            None => service.url.set_path(&format!("{}/{}", service.url.path().trim_end_matches('/'), encode(&name))),
-        }
+    pub fn new(name: String, arguments: Arguments, network: &Network, identity: Arc<Identity>) -> Result<Self, Diagnostic> {
+        let service = address::of_bucket(&name, arguments, network)?;
         let (key_headers, mut write_headers) = encryption_headers(arguments)?;
         write_headers.push(("content-type", "application/json".to_owned()));
         write_headers.extend(arguments.text("acl").map(|acl| ("x-amz-acl", acl)));
         let sends_checksum = !arguments.flag("skip_s3_checksum", &[]);
-        Ok(Self { name, service, identity, key_headers, write_headers, sends_checksum })
+        let validation = network.profiles.setting("response_checksum_validation").unwrap_or_default();
+        let verifies_checksum = sends_checksum && !validation.eq_ignore_ascii_case("when_required");
+        Ok(Self { name, service, identity, key_headers, write_headers, sends_checksum, verifies_checksum })
     }
 
     async fn send(&self, method: Method, target: String, headers: Headers, body: &[u8]) -> io::Result<Reply> {
@@ -54,12 +51,28 @@ impl Bucket {
     }
 
     pub async fn get(&self, key: &str) -> io::Result<Option<Vec<u8>>> {
-        let reply = self.send(Method::GET, path(key), self.key_headers.clone(), &[]).await?;
-        // A missing bucket, or a 404 from something that is not S3, must not pass for an empty state.
-        if reply.status == StatusCode::NOT_FOUND && mentions(&reply, "NoSuchKey") {
+        let mut headers = self.key_headers.clone();
+        headers.extend(self.verifies_checksum.then(|| ("x-amz-checksum-mode", "ENABLED".to_owned())));
+        let reply = self.send(Method::GET, path(key), headers, &[]).await?;
+        if reply.status.is_client_error() && self.is_absent(key, &reply).await {
             return Ok(None);
         }
-        Ok(Some(reply.accepted()?.body))
+        let reply = reply.accepted()?;
+        if self.verifies_checksum && is_damaged(&reply) {
+            return Err(io::Error::other(format!("{key} does not have the checksum that the server sent with it")));
+        }
+        Ok(Some(reply.body))
+    }
+
+    /// Some stores refuse to read a missing object in other words than AWS, and tofu then believes a HEAD. A missing
+    /// bucket, or a 404 from something that is not S3, must not pass for an empty state: neither answers a listing.
+    async fn is_absent(&self, key: &str, refusal: &Reply) -> bool {
+        if refusal.status == StatusCode::NOT_FOUND && has_code(refusal, "NoSuchKey") {
+            return true;
+        }
+        let head = self.send(Method::HEAD, path(key), self.key_headers.clone(), &[]).await;
+        head.is_ok_and(|head| head.status == StatusCode::NOT_FOUND)
+            && self.visible_keys(key).await.is_ok_and(|keys| keys.iter().all(|listed| listed != key))
     }
 
     pub async fn put(&self, key: &str, body: &[u8], tags: &[(String, String)]) -> io::Result<()> {
@@ -81,17 +94,24 @@ impl Bucket {
         self.send(Method::DELETE, path(key), Headers::new(), &[]).await?.accepted().map(drop)
     }
 
-    pub async fn keys(&self, prefix: &str) -> io::Result<Vec<String>> {
-        let (mut keys, mut token) = (Vec::new(), None);
+    /// Those with this prefix, as far as the identity may list them.
+    pub async fn visible_keys(&self, prefix: &str) -> io::Result<Vec<String>> {
+        let (mut keys, mut token) = (Vec::new(), None::<String>);
         loop {
-            let mut query = vec![("list-type", "2".to_owned()), ("prefix", prefix.to_owned())];
-            query.extend(token.map(|token| ("continuation-token", token)));
-            let target = format!("?{}", encode_pairs(&query));
-            let page = self.send(Method::GET, target, Headers::new(), &[]).await?.accepted()?.body;
-            keys.extend(xml_texts(&page, "Key"));
-            token = xml_texts(&page, "NextContinuationToken").pop().filter(|token| !token.is_empty());
-            if token.is_none() {
+            // A policy may ask for `max-keys`.
+            let mut query = vec![("list-type", "2"), ("max-keys", "1000"), ("prefix", prefix)];
+            query.extend(token.as_deref().map(|token| ("continuation-token", token)));
+            let reply = self.send(Method::GET, format!("?{}", encode_pairs(&query)), Headers::new(), &[]).await?;
+            if has_code(&reply, "AccessDenied") {
                 return Ok(keys);
+            }
+            let page = reply.accepted()?.body;
+            keys.extend(xml_texts(&page, "Key"));
+            let has_more = xml_texts(&page, "IsTruncated").iter().any(|text| text.eq_ignore_ascii_case("true"));
+            match xml_texts(&page, "NextContinuationToken").pop().filter(|next| has_more && !next.is_empty()) {
+                None => return Ok(keys),
+                next if next == token => return Err(io::Error::other("the server repeats a page of its listing")),
+                next => token = next,
             }
         }
     }
@@ -99,13 +119,25 @@ impl Bucket {
     fn headers_for(&self, body: &[u8], tags: &[(String, String)]) -> Headers {
         let mut headers = [self.key_headers.clone(), self.write_headers.clone()].concat();
         if self.sends_checksum {
-            headers.push(("x-amz-checksum-sha256", BASE64_STANDARD.encode(Sha256::digest(body))));
+            headers.push((SHA256_HEADER, sha256(body)));
         }
         if !tags.is_empty() {
             headers.push(("x-amz-tagging", encode_pairs(tags)));
         }
         headers
     }
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    BASE64_STANDARD.encode(Sha256::digest(bytes))
+}
+
+/// The checksum of an upload in parts has a `-`, and is not that of the whole.
+fn is_damaged(reply: &Reply) -> bool {
+    let stated = |name| reply.headers.get(name)?.to_str().ok().filter(|sum| !sum.is_empty() && !sum.contains('-'));
+    let crc32 = || BASE64_STANDARD.encode(crc32fast::hash(&reply.body).to_be_bytes());
+    stated(SHA256_HEADER).is_some_and(|sum| sum != sha256(&reply.body))
+        || stated("x-amz-checksum-crc32").is_some_and(|sum| sum != crc32())
 }
 
 fn path(key: &str) -> String {

@@ -1,107 +1,205 @@
-//! The SDK's sources of credentials, in the order of the AWS CLI.
+//! Which source gives the credentials, and which roles are assumed with them. A source that fails has no fallback,
+//! so the backend never acts as someone else by accident.
 
-use std::time::Duration;
-
-use aws_config::Region;
-use aws_config::ecs::EcsCredentialsProvider;
-use aws_config::environment::EnvironmentVariableCredentialsProvider;
-use aws_config::imds::client::EndpointMode;
-use aws_config::imds::credentials::ImdsCredentialsProvider;
-use aws_config::meta::credentials::CredentialsProviderChain;
-use aws_config::profile::ProfileFileCredentialsProvider;
-use aws_config::provider_config::ProviderConfig;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::SharedCredentialsProvider;
-use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn};
-use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
-use aws_smithy_runtime_api::client::result::ConnectorError;
-use aws_smithy_types::body::SdkBody;
-use reqwest::{Client, Method};
 use settle_syntax::Diagnostic;
 
+use super::instance::Instance;
 use super::network::Network;
+use super::profiles::{KEY_ID, SECRET, TOKEN};
+use super::role::{Role, Token};
+use super::sdk;
 use crate::arguments::{Arguments, variable};
-use crate::web::Reply;
 
-/// The backend exchanges such a token itself, since the SDK would send it to the public STS despite `endpoints.sts`.
-pub(super) fn is_turn_of_web_identity(arguments: Arguments) -> bool {
-    let has_keys = arguments.text_or("access_key", &["AWS_ACCESS_KEY_ID"]).is_some();
-    !has_keys && arguments.text("profile").is_none() && variable("AWS_WEB_IDENTITY_TOKEN_FILE").is_some()
+/// Each of them gives a profile its credentials.
+const RIVAL_SETTINGS: [&str; 4] =
+    ["source_profile", "credential_source", "web_identity_token_file", "credential_process"];
+const SSO_SETTINGS: [&str; 5] = ["sso_session", "sso_start_url", "sso_region", "sso_account_id", "sso_role_name"];
+
+pub(super) enum Source {
+    Keys(Credentials),
+    /// A command line for the shell.
+    Process(String),
+    WebIdentity(Role, Token),
+    Instance(Instance),
+    Sdk(SharedCredentialsProvider),
 }
 
-pub(super) fn sources(arguments: Arguments, network: &Network) -> Result<SharedCredentialsProvider, Diagnostic> {
-    match (arguments.text("access_key"), arguments.text("secret_key")) {
-        (Some(id), Some(secret)) => {
-            let credentials = Credentials::new(id, secret, arguments.text("token"), None, "backend");
-            return Ok(SharedCredentialsProvider::new(credentials));
+pub(super) struct Chain {
+    pub source: Source,
+    /// Each is assumed with the credentials before it.
+    pub roles: Vec<Role>,
+}
+
+impl Chain {
+    pub fn new(arguments: Arguments, network: &Network) -> Result<Self, Diagnostic> {
+        let mut chain = match source_before_profiles(arguments)? {
+            Some(source) => Self { source, roles: Vec::new() },
+            None => Profile { name: &network.profiles.chosen, arguments, network }.chain(&[])?,
+        };
+        chain.roles.extend(Role::of_backend(arguments)?);
+        Ok(chain)
+    }
+}
+
+fn source_before_profiles(arguments: Arguments) -> Result<Option<Source>, Diagnostic> {
+    match (arguments.text("access_key"), arguments.text("secret_key"), arguments.text("token")) {
+        (Some(id), Some(secret), token) => return Ok(Some(keys(id, secret, token))),
+        (Some(_), None, _) => return Err(arguments.invalid("access_key", "add `secret_key`")),
+        (None, Some(_), _) => return Err(arguments.invalid("secret_key", "add `access_key`")),
+        (None, None, Some(_)) => return Err(arguments.invalid("token", "add `access_key` and `secret_key`")),
+        (None, None, None) => {}
+    }
+    if let Some(identity) = arguments.nested("assume_role_with_web_identity") {
+        return Ok(Some(Source::WebIdentity(Role::of_web_identity(identity)?, Token::new(identity)?)));
+    }
+    // A profile that the backend names outranks the environment.
+    if arguments.text("profile").is_some() {
+        return Ok(None);
+    }
+    match (environment_keys(), variable("AWS_WEB_IDENTITY_TOKEN_FILE")) {
+        (None, Some(file)) => {
+            let arn = variable("AWS_ROLE_ARN").ok_or_else(|| {
+                Diagnostic::error("AWS_WEB_IDENTITY_TOKEN_FILE is set without a role").help("set AWS_ROLE_ARN")
+            })?;
+            Ok(Some(Source::WebIdentity(Role::new(arn, variable("AWS_ROLE_SESSION_NAME")), Token::File(file.into()))))
         }
-        (Some(_), None) => return Err(arguments.invalid("access_key", "add `secret_key`")),
-        (None, Some(_)) => return Err(arguments.invalid("secret_key", "add `access_key`")),
-        (None, None) => {}
+        (keys, _) => Ok(keys),
     }
-    let client = network.client.clone();
-    let config = ProviderConfig::without_region()
-        .with_region(Some(Region::new(network.region.clone())))
-        .with_http_client(http_client_fn(move |settings, _| {
-            let timeout = settings.connect_timeout().zip(settings.read_timeout()).map(|(connect, read)| connect + read);
-            SharedHttpConnector::new(Connector { client: client.clone(), timeout })
-        }));
-    let profile = ProfileFileCredentialsProvider::builder().configure(&config).profile_files(network.files.clone());
-    // A profile that the backend names outranks keys in the environment.
-    if let Some(name) = arguments.text("profile") {
-        return Ok(SharedCredentialsProvider::new(profile.profile_name(name).build()));
-    }
-    let mut chain = CredentialsProviderChain::first_try("environment", EnvironmentVariableCredentialsProvider::new())
-        .or_else("profile", profile.build())
-        .or_else("container", EcsCredentialsProvider::builder().configure(&config).build());
-    if !arguments.flag("skip_metadata_api_check", &[]) {
-        chain = chain.or_else("instance", instance_source(arguments, &config)?);
-    }
-    Ok(SharedCredentialsProvider::new(chain))
 }
 
-fn instance_source(arguments: Arguments, config: &ProviderConfig) -> Result<ImdsCredentialsProvider, Diagnostic> {
-    let mut client = aws_config::imds::Client::builder().configure(config);
-    if let Some(address) = arguments.text("ec2_metadata_service_endpoint") {
-        client =
-            client.endpoint(address).map_err(|_| arguments.invalid("ec2_metadata_service_endpoint", "give a URL"))?;
-    }
-    if let Some(mode) = arguments.text("ec2_metadata_service_endpoint_mode") {
-        let invalid = |_| arguments.invalid("ec2_metadata_service_endpoint_mode", "give `IPv4` or `IPv6`");
-        client = client.endpoint_mode(mode.parse::<EndpointMode>().map_err(invalid)?);
-    }
-    Ok(ImdsCredentialsProvider::builder().configure(config).imds_client(client.build()).build())
+fn keys(id: String, secret: String, token: Option<String>) -> Source {
+    Source::Keys(Credentials::new(id, secret, token, None, "keys"))
 }
 
-/// Lets the SDK use the backend's client, with its proxies and certificates, in place of a second TLS stack.
-#[derive(Clone, Debug)]
-struct Connector {
-    client: Client,
-    timeout: Option<Duration>,
+fn environment_keys() -> Option<Source> {
+    let id = variable("AWS_ACCESS_KEY_ID").or_else(|| variable("AWS_ACCESS_KEY"))?;
+    let secret = variable("AWS_SECRET_ACCESS_KEY").or_else(|| variable("AWS_SECRET_KEY"))?;
+    Some(keys(id, secret, variable("AWS_SESSION_TOKEN")))
 }
 
-impl HttpConnector for Connector {
-    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let Self { client, timeout } = self.clone();
-        HttpConnectorFuture::new(async move {
-            let method = Method::try_from(request.method()).map_err(|error| ConnectorError::user(error.into()))?;
-            let body = request.body().bytes().unwrap_or_default().to_vec();
-            let mut outgoing = client.request(method, request.uri()).body(body);
-            for (name, value) in request.headers() {
-                outgoing = outgoing.header(name, value);
+fn container(network: &Network) -> Option<Source> {
+    variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI").or_else(|| variable("AWS_CONTAINER_CREDENTIALS_FULL_URI"))?;
+    Some(Source::Sdk(sdk::container(network)))
+}
+
+#[derive(Clone, Copy)]
+struct Profile<'a> {
+    name: &'a str,
+    arguments: Arguments<'a>,
+    network: &'a Network<'a>,
+}
+
+impl Profile<'_> {
+    fn get(self, key: &str) -> Option<String> {
+        self.network.profiles.get_from(self.name, key).map(str::to_owned)
+    }
+
+    fn fault(self, cause: impl Into<String>, help: &str) -> Diagnostic {
+        Diagnostic::error(format!("the AWS profile `{}` gives no credentials", self.name)).detail(cause).help(help)
+    }
+
+    fn required(self, key: &str) -> Result<String, Diagnostic> {
+        self.get(key).ok_or_else(|| self.fault(format!("It has no `{key}`."), "add that setting to the profile"))
+    }
+
+    /// `dependents` are the profiles whose `source_profile` has led here.
+    fn chain(self, dependents: &[&str]) -> Result<Chain, Diagnostic> {
+        // A profile may be its own source, and then lends only what it has besides the role.
+        let is_repeated = dependents.contains(&self.name);
+        let keys = self.keys()?;
+        let lends_keys = keys.is_some() && !dependents.is_empty();
+        let rivals: Vec<_> = RIVAL_SETTINGS.into_iter().filter(|key| self.get(key).is_some()).collect();
+        if let ([first, second, ..], false) = (&rivals[..], lends_keys) {
+            return Err(self.fault(format!("It has both `{first}` and `{second}`."), "remove one of them"));
+        }
+        if rivals.iter().any(|key| *key != "credential_process") {
+            self.required("role_arn")?;
+        }
+        let mut chain = match self.get("source_profile").filter(|_| !is_repeated && !lends_keys) {
+            Some(name) if !self.network.profiles.has(&name) => {
+                return Err(self.fault(format!("There is no profile `{name}`."), "correct `source_profile`"));
             }
-            if let Some(timeout) = timeout {
-                outgoing = outgoing.timeout(timeout);
-            }
-            let reply = Reply::to(outgoing).await.map_err(|error| ConnectorError::io(error.into()))?;
-            let status = reply.status.as_u16().try_into().map_err(|error| ConnectorError::user(Box::new(error)))?;
-            let mut response = HttpResponse::new(status, SdkBody::from(reply.body));
-            for (name, value) in &reply.headers {
-                if let Ok(value) = value.to_str() {
-                    response.headers_mut().append(name.as_str().to_owned(), value.to_owned());
+            Some(name) => Profile { name: &name, ..self }.chain(&[dependents, &[self.name]].concat())?,
+            None => {
+                let source = match keys.map_or_else(|| self.other_source(), |keys| Ok(Some(keys)))? {
+                    Some(source) => source,
+                    None if dependents.is_empty() => container(self.network).map_or_else(|| self.instance(), Ok)?,
+                    None => return Err(self.fault("It is a `source_profile`.", "give it keys or another source")),
+                };
+                let has_assumed_role = matches!(source, Source::WebIdentity(..));
+                let chain = Chain { source, roles: Vec::new() };
+                if has_assumed_role || is_repeated {
+                    return Ok(chain);
                 }
+                chain
             }
-            Ok(response)
-        })
+        };
+        chain.roles.extend(self.role()?);
+        Ok(chain)
+    }
+
+    fn keys(self) -> Result<Option<Source>, Diagnostic> {
+        if self.get(KEY_ID).is_none() && self.get(SECRET).is_none() {
+            return Ok(None);
+        }
+        Ok(Some(keys(self.required(KEY_ID)?, self.required(SECRET)?, self.get(TOKEN))))
+    }
+
+    fn other_source(self) -> Result<Option<Source>, Diagnostic> {
+        if let Some(kind) = self.get("credential_source") {
+            return self.named_source(&kind).map(Some);
+        }
+        if let Some(file) = self.get("web_identity_token_file") {
+            let role = Role::new(self.required("role_arn")?, self.get("role_session_name"));
+            return Ok(Some(Source::WebIdentity(role, Token::File(file.into()))));
+        }
+        if SSO_SETTINGS.iter().any(|key| self.get(key).is_some()) {
+            return self.single_sign_on().map(Some);
+        }
+        Ok(self.get("credential_process").map(Source::Process))
+    }
+
+    fn named_source(self, kind: &str) -> Result<Source, Diagnostic> {
+        let (source, help) = match kind {
+            "Ec2InstanceMetadata" => return self.instance(),
+            "Environment" => (environment_keys(), "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
+            "EcsContainer" => (container(self.network), "run in a container that has a role"),
+            _ => (None, "give `Environment`, `EcsContainer` or `Ec2InstanceMetadata`"),
+        };
+        source.ok_or_else(|| self.fault(format!("Its `credential_source`, {kind}, has none."), help))
+    }
+
+    fn instance(self) -> Result<Source, Diagnostic> {
+        Instance::new(self.arguments, self.network).map(Source::Instance)
+    }
+
+    fn single_sign_on(self) -> Result<Source, Diagnostic> {
+        let session = self.get("sso_session");
+        let of_portal = |key: &str| match &session {
+            Some(name) => (self.network.profiles.get_from(&format!("sso-session {name}"), key).map(str::to_owned))
+                .ok_or_else(|| self.fault(format!("[sso-session {name}] has no `{key}`."), "run `aws configure sso`")),
+            None => self.required(key),
+        };
+        let login = sdk::Login {
+            start_url: of_portal("sso_start_url")?,
+            region: of_portal("sso_region")?,
+            account: self.required("sso_account_id")?,
+            role: self.required("sso_role_name")?,
+            session,
+        };
+        Ok(Source::Sdk(sdk::single_sign_on(login, self.network)))
+    }
+
+    fn role(self) -> Result<Option<Role>, Diagnostic> {
+        let Some(arn) = self.get("role_arn") else { return Ok(None) };
+        if self.get("mfa_serial").is_some() {
+            return Err(self.fault("Its role needs an MFA code.", "use a `credential_process` that asks for the code"));
+        }
+        // STS refuses less than a quarter of an hour, and tofu leaves such a value out.
+        let seconds = self.get("duration_seconds").filter(|text| text.parse().is_ok_and(|it: u32| it >= 900));
+        let role = Role::new(arn, self.get("role_session_name"));
+        Ok(Some(role.with("ExternalId", self.get("external_id")).with("DurationSeconds", seconds)))
     }
 }

@@ -1,17 +1,18 @@
 //! Who the backend acts as: credentials from the chain, the roles assumed with them, and the accounts allowed.
 
+use std::io;
 use std::time::{Duration, SystemTime};
-use std::{fs, io};
 
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
-use jiff::{SignedDuration, Timestamp};
+use aws_credential_types::provider::ProvideCredentials;
+use jiff::Timestamp;
 use reqwest::Method;
 use settle_syntax::Diagnostic;
 use tokio::sync::Mutex;
 
-use super::chain;
-use super::network::{Network, expand_home};
+use super::chain::{Chain, Source};
+use super::network::Network;
+use super::process;
 use super::service::{Call, Service, encode_pairs, xml_texts};
 use crate::arguments::Arguments;
 use crate::remote::explain;
@@ -20,40 +21,22 @@ use crate::web::Reply;
 /// Credentials are renewed this long before they expire, so that they last through a request's retries.
 const MARGIN: Duration = Duration::from_secs(300);
 
-type Form = Vec<(String, String)>;
+type Form = [(String, String)];
 
 pub(super) struct Identity {
-    sources: SharedCredentialsProvider,
+    chain: Chain,
     sts: Service,
-    web_identity: Option<(Form, Token)>,
-    role: Option<Form>,
     allowed_accounts: Vec<String>,
     forbidden_accounts: Vec<String>,
     current: Mutex<Option<Credentials>>,
 }
 
-enum Token {
-    Text(String),
-    /// It is read anew each time, since it is rotated.
-    File(String),
-}
-
 impl Identity {
     pub fn new(arguments: Arguments, network: &Network) -> Result<Self, Diagnostic> {
         arguments.exclusive("allowed_account_ids", "forbidden_account_ids")?;
-        arguments.exclusive("role_arn", "assume_role")?;
-        let role = match arguments.nested("assume_role") {
-            Some(role) => Some(role_form(role, "", &[], &[])?),
-            None => arguments.text("role_arn").map(|_| role_form(arguments, "assume_role_", &[], &[])).transpose()?,
-        };
-        let no_arguments = Arguments { values: &serde_json::Map::new(), ..arguments };
-        let from_environment = chain::is_turn_of_web_identity(arguments).then_some(no_arguments);
-        let web_arguments = arguments.nested("assume_role_with_web_identity").or(from_environment);
         Ok(Self {
-            sources: chain::sources(arguments, network)?,
+            chain: Chain::new(arguments, network)?,
             sts: network.service("sts")?,
-            web_identity: web_arguments.map(web_identity).transpose()?,
-            role,
             allowed_accounts: arguments.texts("allowed_account_ids"),
             forbidden_accounts: arguments.texts("forbidden_account_ids"),
             current: Mutex::default(),
@@ -77,31 +60,33 @@ impl Identity {
     }
 
     async fn obtain(&self) -> io::Result<Credentials> {
-        let mut credentials = match &self.web_identity {
-            Some((form, token)) => {
-                let token = match token {
-                    Token::Text(text) => text.clone(),
-                    Token::File(path) => fs::read_to_string(expand_home(path))
-                        .map_err(|error| io::Error::other(format!("cannot read the token in {path}: {error}")))?,
-                };
-                let form = [form.clone(), vec![("WebIdentityToken".to_owned(), token.trim().to_owned())]].concat();
-                issued(&self.ask("AssumeRoleWithWebIdentity", &form, None).await?)?
-            }
-            None => (self.sources.provide_credentials().await)
-                .map_err(|error| io::Error::other(format!("no AWS credentials: {}", explain(&error))))?,
-        };
-        if let Some(form) = &self.role {
-            credentials = issued(&self.ask("AssumeRole", form, Some(&credentials)).await?)?;
+        let first = self.ask_source().await;
+        let mut credentials = first.map_err(|error| io::Error::other(format!("no AWS credentials: {error}")))?;
+        for role in &self.chain.roles {
+            credentials = issued(&self.ask("AssumeRole", &role.form, Some(&credentials)).await?)?;
         }
         self.check_account(&credentials).await?;
         Ok(credentials)
+    }
+
+    async fn ask_source(&self) -> io::Result<Credentials> {
+        match &self.chain.source {
+            Source::Keys(keys) => Ok(keys.clone()),
+            Source::Process(command_line) => process::credentials(command_line).await,
+            Source::WebIdentity(role, token) => {
+                let role = role.clone().with("WebIdentityToken", Some(token.read()?));
+                issued(&self.ask("AssumeRoleWithWebIdentity", &role.form, None).await?)
+            }
+            Source::Instance(instance) => instance.credentials().await,
+            Source::Sdk(provider) => provider.provide_credentials().await.map_err(|error| explain(&error)),
+        }
     }
 
     async fn check_account(&self, credentials: &Credentials) -> io::Result<()> {
         if self.allowed_accounts.is_empty() && self.forbidden_accounts.is_empty() {
             return Ok(());
         }
-        let account = field(&self.ask("GetCallerIdentity", &Form::new(), Some(credentials)).await?, "Account")?;
+        let account = field(&self.ask("GetCallerIdentity", &[], Some(credentials)).await?, "Account")?;
         if self.forbidden_accounts.contains(&account) {
             return Err(io::Error::other(format!("the account {account} is in `forbidden_account_ids`")));
         }
@@ -130,42 +115,4 @@ fn issued(xml: &[u8]) -> io::Result<Credentials> {
     let expiry: Timestamp = field(xml, "Expiration")?.parse().map_err(io::Error::other)?;
     let (id, secret, token) = (field(xml, "AccessKeyId")?, field(xml, "SecretAccessKey")?, field(xml, "SessionToken")?);
     Ok(Credentials::new(id, secret, Some(token), Some(expiry.into()), "role"))
-}
-
-fn web_identity(arguments: Arguments) -> Result<(Form, Token), Diagnostic> {
-    arguments.exclusive("web_identity_token", "web_identity_token_file")?;
-    let token = match arguments.text_or("web_identity_token", &["AWS_WEB_IDENTITY_TOKEN"]) {
-        Some(text) => Token::Text(text),
-        None => Token::File(arguments.required("web_identity_token_file", &["AWS_WEB_IDENTITY_TOKEN_FILE"])?),
-    };
-    Ok((role_form(arguments, "", &["AWS_ROLE_ARN"], &["AWS_ROLE_SESSION_NAME"])?, token))
-}
-
-/// The parameters of a request for a role. The older arguments outside `assume_role` have a `prefix`.
-fn role_form(role: Arguments, prefix: &str, arn_from: &[&str], session_from: &[&str]) -> Result<Form, Diagnostic> {
-    let prefixed = |name| format!("{prefix}{name}");
-    let seconds = match role.text("duration").map(|text| text.parse::<SignedDuration>()) {
-        Some(Ok(duration)) => Some(duration.as_secs().to_string()),
-        Some(Err(_)) => return Err(role.invalid("duration", "give a time such as 1h or 15m")),
-        None => role.text("assume_role_duration_seconds"),
-    };
-    let session = role.text_or("session_name", session_from);
-    let single = [
-        ("RoleArn", Some(role.required("role_arn", arn_from)?)),
-        ("RoleSessionName", session.or_else(|| Some(format!("settle-{}", Timestamp::now().as_millisecond())))),
-        ("DurationSeconds", seconds),
-        ("ExternalId", role.text("external_id")),
-        ("Policy", role.text(&prefixed("policy"))),
-    ];
-    let mut form: Form = single.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
-    for (number, arn) in (1..).zip(role.texts(&prefixed("policy_arns"))) {
-        form.push((format!("PolicyArns.member.{number}.arn"), arn));
-    }
-    for (number, key) in (1..).zip(role.texts(&prefixed("transitive_tag_keys"))) {
-        form.push((format!("TransitiveTagKeys.member.{number}"), key));
-    }
-    for (number, (key, value)) in (1..).zip(role.pairs(&prefixed("tags"))) {
-        form.extend([(format!("Tags.member.{number}.Key"), key), (format!("Tags.member.{number}.Value"), value)]);
-    }
-    Ok(form)
 }

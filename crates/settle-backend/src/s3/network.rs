@@ -1,19 +1,15 @@
-//! How AWS is reached: the shared files, endpoints, proxies and certificates.
+//! How AWS is reached: endpoints, proxies and certificates.
 
 use std::fs;
 use std::path::PathBuf;
 
-use aws_config::profile::ProfileSet;
-use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
-use aws_types::os_shim_internal::{Env, Fs};
-use futures::executor::block_on;
 use reqwest::redirect::Policy;
 use reqwest::{Client, ClientBuilder, NoProxy, Proxy};
 use settle_syntax::Diagnostic;
 
+use super::profiles::Profiles;
 use super::service::Service;
 use crate::arguments::{Arguments, variable};
-use crate::remote::explain;
 use crate::tls::{Check, Tls};
 use crate::{file_error, web};
 
@@ -21,21 +17,12 @@ pub(super) struct Network<'a> {
     arguments: Arguments<'a>,
     pub region: String,
     pub client: Client,
-    pub files: EnvConfigFiles,
-    profiles: ProfileSet,
+    pub profiles: Profiles,
 }
 
 impl<'a> Network<'a> {
     pub fn new(arguments: Arguments<'a>) -> Result<Self, Diagnostic> {
-        let files = shared_files(arguments);
-        let profile = arguments.text("profile").map(Into::into);
-        // It only reads local files.
-        let profiles =
-            block_on(aws_config::profile::load(&Fs::real(), &Env::real(), &files, profile)).map_err(|error| {
-                Diagnostic::error("cannot read the shared files of AWS")
-                    .detail(explain(&error).to_string())
-                    .help("correct the file, or `shared_config_files` and `shared_credentials_files`")
-            })?;
+        let profiles = Profiles::load(arguments)?;
         let region = arguments
             .required("region", &["AWS_REGION", "AWS_DEFAULT_REGION"])
             .or_else(|error| profiles.get("region").map(str::to_owned).ok_or(error))?;
@@ -43,22 +30,27 @@ impl<'a> Network<'a> {
             return Err(arguments.invalid("retry_mode", "give `standard` or `adaptive`"));
         }
         let client = client(arguments, profiles.get("ca_bundle"))?;
-        Ok(Self { arguments, region, client, files, profiles })
+        Ok(Self { arguments, region, client, profiles })
     }
 
     /// The endpoint that the user has chosen for a service, if any.
-    pub fn custom_endpoint(&self, name: &str) -> Result<Option<String>, Diagnostic> {
+    pub fn custom_endpoint(&self, name: &str) -> Option<String> {
         let upper = name.to_uppercase();
         let old_argument = if name == "s3" { "endpoint".to_owned() } else { format!("{name}_endpoint") };
-        let variables = [&format!("AWS_ENDPOINT_URL_{upper}"), &format!("AWS_{upper}_ENDPOINT"), "AWS_ENDPOINT_URL"];
+        let variables: [&str; 2] = [&format!("AWS_ENDPOINT_URL_{upper}"), &format!("AWS_{upper}_ENDPOINT")];
         let given = (self.arguments.nested("endpoints").and_then(|endpoints| endpoints.text(name)))
-            .or_else(|| self.arguments.text_or(&old_argument, &variables));
-        if given.is_none() && self.profiles.get("services").is_some() {
-            return Err(Diagnostic::error("`services` in an AWS profile is not supported by the `s3` backend")
-                .help(format!("set `endpoints.{name}` in the backend, or AWS_ENDPOINT_URL_{upper}")));
+            .or_else(|| self.arguments.text_or(&old_argument, &variables))
+            .or_else(|| self.shared_endpoint(name))?;
+        Some(if given.contains("://") { given } else { format!("https://{given}") })
+    }
+
+    /// The one that all of AWS's tools would use.
+    fn shared_endpoint(&self, name: &str) -> Option<String> {
+        if self.profiles.is_on("ignore_configured_endpoint_urls") {
+            return None;
         }
-        let given = given.or_else(|| self.profiles.get("endpoint_url").map(str::to_owned));
-        Ok(given.map(|text| if text.contains("://") { text } else { format!("https://{text}") }))
+        let of_profile = self.profiles.service_endpoint(name).or(self.profiles.get("endpoint_url"));
+        variable("AWS_ENDPOINT_URL").or(of_profile.map(str::to_owned))
     }
 
     pub fn service(&self, name: &'static str) -> Result<Service, Diagnostic> {
@@ -68,54 +60,51 @@ impl<'a> Network<'a> {
         if !region.chars().all(|character| character.is_ascii_alphanumeric() || "-_".contains(character)) {
             return Err(arguments.invalid("region", "give a region such as eu-west-1"));
         }
-        let address = self.custom_endpoint(name)?.unwrap_or_else(|| self.public_endpoint(name, &region));
-        let url = web::parse_url(&address)
+        let (host, region) = match &*region {
+            "aws-global" if name != "dynamodb" => (format!("{name}.amazonaws.com"), "us-east-1".to_owned()),
+            _ => (self.public_host(name, &region), region),
+        };
+        let url = web::parse_url(&self.custom_endpoint(name).unwrap_or_else(|| format!("https://{host}")))
             .ok_or_else(|| arguments.invalid(&format!("endpoints.{name}"), "give an http:// or https:// URL"))?;
-        let most_retries = arguments.count("max_retries", &[])?.unwrap_or(5);
-        Ok(Service { name, region, url, client: self.client.clone(), most_retries })
+        let (client, most_retries) = (self.client.clone(), self.most_retries()?);
+        Ok(Service { name, region, url, client, most_retries, clock_error: Default::default() })
     }
 
-    fn public_endpoint(&self, name: &str, region: &str) -> String {
-        let is_on = |setting: &str| {
-            let variable = format!("AWS_{}", setting.to_uppercase());
-            let text = self.arguments.text_or(setting, &[&variable]);
-            text.as_deref().or(self.profiles.get(setting)).is_some_and(|text| text.eq_ignore_ascii_case("true"))
-        };
-        let (domain, dual_stack_domain) = match region {
-            _ if region.starts_with("cn-") => ("amazonaws.com.cn", "api.amazonwebservices.com.cn"),
-            _ if region.starts_with("eusc-") => ("amazonaws.eu", "api.amazonwebservices.eu"),
+    fn most_retries(&self) -> Result<u32, Diagnostic> {
+        let attempts = self.profiles.setting("max_attempts").and_then(|text| text.parse::<u32>().ok());
+        Ok(match self.arguments.count("max_retries", &[])? {
+            None => 5,
+            // To tofu, zero leaves the number to the SDK.
+            Some(0) => attempts.and_then(|attempts| attempts.checked_sub(1)).unwrap_or(2),
+            Some(retries) => retries,
+        })
+    }
+
+    pub fn public_host(&self, name: &str, region: &str) -> String {
+        let is_on = |setting| self.arguments.flag(setting, &[]) || self.profiles.is_on(setting);
+        let (domain, dual_stack_domain) = match region.split('-').collect::<Vec<_>>()[..] {
+            ["cn", ..] => ("amazonaws.com.cn", "api.amazonwebservices.com.cn"),
+            ["eusc", ..] => ("amazonaws.eu", "api.amazonwebservices.eu"),
+            ["us", "iso", ..] => ("c2s.ic.gov", "api.aws.ic.gov"),
+            ["us", "isob", ..] => ("sc2s.sgov.gov", "api.aws.scloud"),
+            ["us", "isof", ..] => ("csp.hci.ic.gov", "api.aws.hci.ic.gov"),
+            ["eu", "isoe", ..] => ("cloud.adc-e.uk", "api.cloud-aws.adc-e.uk"),
             _ => ("amazonaws.com", "api.aws"),
         };
+        let is_s3 = name.starts_with("s3");
         // In GovCloud the ordinary endpoints of the other services are the FIPS ones.
-        let has_fips_name = is_on("use_fips_endpoint") && (name == "s3" || !region.starts_with("us-gov-"));
+        let has_fips_name = is_on("use_fips_endpoint") && (is_s3 || !region.starts_with("us-gov-"));
         let fips = if has_fips_name { "-fips" } else { "" };
-        match (is_on("use_dualstack_endpoint"), name) {
-            (false, _) => format!("https://{name}{fips}.{region}.{domain}"),
-            (true, "s3") => format!("https://s3{fips}.dualstack.{region}.{domain}"),
-            (true, _) => format!("https://{name}{fips}.{region}.{dual_stack_domain}"),
+        match (is_on("use_dualstack_endpoint"), is_s3) {
+            (false, _) => format!("{name}{fips}.{region}.{domain}"),
+            (true, true) => format!("{name}{fips}.dualstack.{region}.{domain}"),
+            (true, false) => format!("{name}{fips}.{region}.{dual_stack_domain}"),
         }
     }
 }
 
 pub(super) fn expand_home(path: &str) -> PathBuf {
     path.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
-}
-
-fn shared_files(arguments: Arguments) -> EnvConfigFiles {
-    let configs = arguments.texts("shared_config_files");
-    let mut credentials = arguments.texts("shared_credentials_files");
-    credentials.extend(arguments.text("shared_credentials_file"));
-    let mut files = EnvConfigFiles::builder()
-        .include_default_config_file(configs.is_empty())
-        .include_default_credentials_file(credentials.is_empty());
-    for (kind, paths) in [(EnvConfigFileKind::Config, configs), (EnvConfigFileKind::Credentials, credentials)] {
-        for path in paths {
-            // One configuration serves both laptops that have the file and runners that do not.
-            let path = expand_home(&path);
-            files = if path.exists() { files.with_file(kind, path) } else { files.with_contents(kind, "") };
-        }
-    }
-    files.build()
 }
 
 fn client(arguments: Arguments, profile_bundle: Option<&str>) -> Result<Client, Diagnostic> {

@@ -1,7 +1,8 @@
 //! Signed requests to one service of AWS.
 
 use std::io;
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
 
 use aws_credential_types::Credentials;
 use aws_sigv4::http_request::{
@@ -10,15 +11,34 @@ use aws_sigv4::http_request::{
 };
 use aws_sigv4::sign::v4::SigningParams;
 use aws_smithy_xml::decode::{Document, try_data};
+use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::{SignedDuration, Timestamp};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Client, Method, Url};
+use serde_json::Value as Json;
 
 use crate::remote::explain;
 use crate::web::{Reply, Retries};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-/// Errors that are worth a retry, although their status is 400.
-const TRANSIENT_CODES: [&str; 4] = ["Throttling", "ThroughputExceeded", "RequestLimitExceeded", "RequestTimeout"];
+/// Errors that are worth a retry whatever their status, as is any with `Throttl` in its code.
+const TRANSIENT_CODES: [&str; 12] = [
+    "BandwidthLimitExceeded",
+    "IDPCommunicationError",
+    "InvalidIdentityToken",
+    "LimitExceededException",
+    "PriorRequestNotComplete",
+    "ProvisionedThroughputExceededException",
+    "RequestLimitExceeded",
+    "RequestTimeout",
+    "RequestTimeoutException",
+    "SlowDown",
+    "TooManyRequestsException",
+    "TransactionInProgressException",
+];
+const MOST_REDIRECTS: usize = 10;
+/// Some services refuse a signature whose time is five minutes off.
+const HARMLESS_SKEW_SECONDS: u64 = 240;
 
 pub(super) type Headers = Vec<(&'static str, String)>;
 
@@ -28,11 +48,13 @@ pub(super) struct Service {
     pub url: Url,
     pub client: Client,
     pub most_retries: u32,
+    /// The seconds by which this machine's clock has turned out to be behind the service's.
+    pub clock_error: AtomicI64,
 }
 
 pub(super) struct Call<'a> {
     pub method: Method,
-    /// What follows the service's URL and a slash, already encoded.
+    /// The path below the service's URL, or a query with its `?`, already encoded.
     pub target: String,
     pub headers: Headers,
     pub body: &'a [u8],
@@ -58,34 +80,103 @@ pub(super) fn xml_texts(xml: &[u8], name: &str) -> Vec<String> {
     texts
 }
 
-pub(super) fn mentions(reply: &Reply, code: &str) -> bool {
-    String::from_utf8_lossy(&reply.body).contains(code)
+/// S3 and STS give it in XML, and DynamoDB in JSON.
+fn error_code(reply: &Reply) -> Option<String> {
+    if reply.status.is_success() {
+        return None;
+    }
+    match serde_json::from_slice::<Json>(&reply.body) {
+        Ok(json) => json["__type"].as_str()?.rsplit('#').next().map(str::to_owned),
+        Err(_) => xml_texts(&reply.body, "Code").pop().map(|code| code.trim().to_owned()),
+    }
+}
+
+pub(super) fn has_code(reply: &Reply, code: &str) -> bool {
+    error_code(reply).is_some_and(|actual| actual == code)
 }
 
 fn is_transient(reply: &Reply) -> bool {
-    reply.is_transient() || (reply.status == 400 && TRANSIENT_CODES.iter().any(|code| mentions(reply, code)))
+    reply.is_transient()
+        || error_code(reply).is_some_and(|code| code.contains("Throttl") || TRANSIENT_CODES.contains(&&*code))
+}
+
+/// `base` with more path, or with a query. The `.` and `..` of a key are kept, since S3 takes them for letters.
+fn verbatim(base: &Url, target: &str) -> io::Result<Url> {
+    let text = base.as_str().trim_end_matches('/');
+    let wanted = if target.starts_with('?') { format!("{text}{target}") } else { format!("{text}/{target}") };
+    if !target.split('/').any(|part| matches!(part, "." | "..")) {
+        return Url::parse(&wanted).map_err(io::Error::other);
+    }
+    // reqwest takes only a `Url`, and this is the one way to make one that is not resolved. The offsets after the
+    // text stay right, as only the path grows.
+    let mut fields = base.serialize_internal(serde_json::value::Serializer)?;
+    if let Some(text) = fields.get_mut(0) {
+        *text = wanted.into();
+    }
+    Ok(Url::deserialize_internal(fields)?)
+}
+
+/// Only 307 and 308 keep a write a write. A state never leaves TLS.
+fn redirection(from: &Url, reply: &Reply) -> Option<Url> {
+    let location = reply.headers.get("location").filter(|_| matches!(reply.status.as_u16(), 307 | 308))?;
+    from.join(location.to_str().ok()?).ok().filter(|to| to.scheme() == "https" || to.scheme() == from.scheme())
 }
 
 impl Service {
     pub async fn send(&self, call: &Call<'_>, credentials: Option<&Credentials>) -> io::Result<Reply> {
-        let url = format!("{}/{}", self.url.as_str().trim_end_matches('/'), call.target);
+        let url = verbatim(&self.url, &call.target)?;
         let attempt = || async {
-            let mut request = self.client.request(call.method.clone(), &url).body(call.body.to_vec());
-            for (name, value) in &call.headers {
-                request = request.header(*name, value);
-            }
-            for (name, value) in credentials.map(|it| self.sign(&url, call, it)).transpose()?.unwrap_or_default() {
-                request = request.header(name, value);
-            }
-            Reply::to(request).await
+            let reply = self.follow(url.clone(), call, credentials).await?;
+            if self.corrects_clock(&reply) { self.follow(url.clone(), call, credentials).await } else { Ok(reply) }
         };
         let (first_wait, longest_wait) = (Duration::from_millis(500), Duration::from_secs(20));
         Retries { most: self.most_retries, first_wait, longest_wait }.send(attempt, is_transient).await
     }
 
+    async fn follow(&self, mut url: Url, call: &Call<'_>, credentials: Option<&Credentials>) -> io::Result<Reply> {
+        for _ in 0..=MOST_REDIRECTS {
+            let mut request = self.client.request(call.method.clone(), url.clone()).body(call.body.to_vec());
+            for (name, value) in &call.headers {
+                request = request.header(*name, value);
+            }
+            if let Some(credentials) = credentials.filter(|_| self.is_within_domain(&url)) {
+                for (name, value) in self.sign(url.as_str(), call, credentials)? {
+                    request = request.header(name, value);
+                }
+            }
+            let reply = Reply::to(request).await?;
+            match redirection(&url, &reply) {
+                Some(next) => url = next,
+                None => return Ok(reply),
+            }
+        }
+        Err(io::Error::other(format!("the server redirected more than {MOST_REDIRECTS} times")))
+    }
+
+    fn is_within_domain(&self, url: &Url) -> bool {
+        let labels = url.host_str().zip(self.url.host_str()).and_then(|(host, own)| host.strip_suffix(own));
+        labels.is_some_and(|labels| labels.is_empty() || labels.ends_with('.'))
+    }
+
+    fn now(&self) -> Timestamp {
+        let (now, error) = (Timestamp::now(), SignedDuration::from_secs(self.clock_error.load(Ordering::Relaxed)));
+        now.checked_add(error).unwrap_or(now)
+    }
+
+    /// Whether the request was refused by a server with another time, which later signatures then have.
+    fn corrects_clock(&self, reply: &Reply) -> bool {
+        let date = reply.headers.get("date").filter(|_| matches!(reply.status.as_u16(), 400 | 403));
+        let Some(theirs) = date.and_then(|date| DateTimeParser::new().parse_timestamp(date).ok()) else { return false };
+        let is_skewed = theirs.as_second().abs_diff(self.now().as_second()) > HARMLESS_SKEW_SECONDS;
+        if is_skewed {
+            self.clock_error.store(theirs.as_second() - Timestamp::now().as_second(), Ordering::Relaxed);
+        }
+        is_skewed
+    }
+
     fn sign(&self, url: &str, call: &Call, credentials: &Credentials) -> io::Result<Vec<(String, String)>> {
         let mut settings = SigningSettings::default();
-        if self.name == "s3" {
+        if self.name.starts_with("s3") {
             settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
             settings.percent_encoding_mode = PercentEncodingMode::Single;
             settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
@@ -95,7 +186,7 @@ impl Service {
             .identity(&identity)
             .region(&self.region)
             .name(self.name)
-            .time(SystemTime::now())
+            .time(self.now().into())
             .settings(settings)
             .build()
             .map_err(|error| explain(&error))?;

@@ -7,8 +7,10 @@ use reqwest::Method;
 use serde_json::{Value as Json, json};
 
 use super::identity::Identity;
-use super::service::{Call, Service, mentions};
+use super::service::{Call, Service, has_code};
 use crate::web::Reply;
+
+const CONDITION_FAILED: &str = "ConditionalCheckFailedException";
 
 pub(super) struct Table {
     pub name: String,
@@ -33,7 +35,10 @@ impl Table {
     }
 
     pub async fn get(&self, id: &str, field: &str) -> io::Result<Option<String>> {
-        let reply = self.send("GetItem", json!({ "Key": { "LockID": { "S": id } }, "ConsistentRead": true })).await?;
+        // A policy may allow only these attributes, which are those that tofu asks for.
+        let attributes = format!("LockID, {field}");
+        let request = json!({ "Key": key(id), "ProjectionExpression": attributes, "ConsistentRead": true });
+        let reply = self.send("GetItem", request).await?;
         let answer: Json = serde_json::from_slice(&self.accept(reply)?.body)?;
         Ok(answer["Item"][field]["S"].as_str().map(str::to_owned))
     }
@@ -46,15 +51,30 @@ impl Table {
     pub async fn put_if_absent(&self, id: &str, field: &str, text: &str) -> io::Result<bool> {
         let request = json!({ "Item": item(id, field, text), "ConditionExpression": "attribute_not_exists(LockID)" });
         let reply = self.send("PutItem", request).await?;
-        if mentions(&reply, "ConditionalCheckFailedException") {
+        if has_code(&reply, CONDITION_FAILED) {
             return Ok(false);
         }
         self.accept(reply).map(|_| true)
     }
 
     pub async fn delete(&self, id: &str) -> io::Result<()> {
-        self.accept(self.send("DeleteItem", json!({ "Key": { "LockID": { "S": id } } })).await?).map(drop)
+        self.accept(self.send("DeleteItem", json!({ "Key": key(id) })).await?).map(drop)
     }
+
+    /// Leaves alone an item that another has written since `text` was read, or since a first try whose reply was lost.
+    pub async fn delete_if_unchanged(&self, id: &str, field: &str, text: &str) -> io::Result<()> {
+        let request = json!({
+            "Key": key(id),
+            "ConditionExpression": format!("{field} = :text"),
+            "ExpressionAttributeValues": { ":text": { "S": text } },
+        });
+        let reply = self.send("DeleteItem", request).await?;
+        if has_code(&reply, CONDITION_FAILED) { Ok(()) } else { self.accept(reply).map(drop) }
+    }
+}
+
+fn key(id: &str) -> Json {
+    json!({ "LockID": { "S": id } })
 }
 
 fn item(id: &str, field: &str, text: &str) -> Json {
