@@ -69,11 +69,6 @@ class Call:
         found = SIGNATURE.search(self.headers.get("authorization", ""))
         return found[1] if found else ""
 
-    @property
-    def scope(self) -> str:
-        """The region and the service."""
-        return "/".join(self.headers["authorization"].split("/")[2:4])
-
     def is_signed(self) -> bool:
         if not (found := SIGNATURE.search(self.headers.get("authorization", ""))):
             return False
@@ -121,14 +116,15 @@ class StrictAws(ThreadingHTTPServer):
             if re.fullmatch(pattern, call.summary):
                 self.next_only.pop(pattern, None)
                 return answer
-        if answer := self._unsigned(call):
-            return answer
+        if credentials := self._unsigned(call):
+            return credentials
         if not call.is_signed():
             return refusal(403, "SignatureDoesNotMatch")
         if abs(datetime.fromisoformat(call.headers["x-amz-date"]).timestamp() - time.time() - self.clock_offset) > 900:
             return refusal(403, "RequestTimeTooSkewed")
         if "x-amz-target" in call.headers:
-            return self._table(*call.summary.split(" ", 1), json.loads(call.body))
+            action, _, name = call.summary.partition(" ")
+            return self._table(action, name, json.loads(call.body))
         if call.method == "POST":
             return _role("AssumeRole", call.signer, dict(parse_qsl(call.body.decode())))
         return self._listing(call.query) if "list-type" in call.query else self._object(call)

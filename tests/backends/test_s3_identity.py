@@ -169,6 +169,14 @@ def test_container_that_fails_is_not_replaced_by_the_instance(assert_signer, str
     assert_signer({}, {"AWS_EC2_METADATA_DISABLED": "false"}, REFUSED)
 
 
+def test_container_takes_a_token_and_may_give_lasting_keys(assert_signer, strict_aws):
+    lasting = json.dumps({"AccessKeyId": "lasting", "SecretAccessKey": SECRET})
+    strict_aws.overrides["GET /container"] = Answer(200, lasting)
+    tokens = {"AWS_CONTAINER_AUTHORIZATION_TOKEN": "outranked", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": "token"}
+    assert_signer({}, tokens, "lasting")
+    assert {call.headers["authorization"] for call in strict_aws.calls if call.path == "/container"} == {"web"}
+
+
 @pytest.mark.parametrize(("is_off", "expected"), [("false", "instance-v1"), ("true", REFUSED)])
 def test_instance_that_gives_no_token(assert_signer, strict_aws, is_off, expected):
     strict_aws.overrides["PUT /latest/api/token"] = Answer(403)
@@ -226,7 +234,7 @@ FILES = {
     "profile default over default": ({CONFIG: f"[profile \t default]\n{keys('b')}{A}"}, {}, "b"),
     "no word profile in config": ({CONFIG: f"[team]\n{keys('a')}"}, {"profile": "team"}, REFUSED),
     "odd name": ({CONFIG: f"[profile my team (é)]\n{keys('a')}"}, {"profile": "my team (é)"}, "a"),
-    "later file": ({"a": A, "b": B}, {"shared_credentials_files": ["b", "a", "absent", "home"]}, "b"),
+    "later file": ({"a": A, "b": B}, {"shared_credentials_files": ["b", "a", "absent"]}, "b"),
     "tilde": ({"home/a": A}, {"shared_config_files": ["~/a"]}, "a"),
     "variable in a path": ({"home/a": A}, {"shared_credentials_files": ["$HOME/$${NAME}"], "NAME": "a"}, "a"),
     "tilde in a variable": ({"home/a": A}, {"AWS_SHARED_CREDENTIALS_FILE": "~/a"}, "a"),
@@ -288,7 +296,9 @@ HOSTS = {
         "b--use1-az4--x-s3.s3express-use1-az4.us-east-1.amazonaws.com",
     ),
 }
-ENDPOINTS |= {name: (it | {"profile": "plain", "use_path_style": False}, f"{host}:443") for name, (it, host) in HOSTS.items()}
+ENDPOINTS |= {
+    name: (it | {"profile": "plain", "use_path_style": False}, f"{host}:443") for name, (it, host) in HOSTS.items()
+}
 
 
 @pytest.mark.parametrize(("settings", "expected"), ENDPOINTS.values(), ids=ENDPOINTS)

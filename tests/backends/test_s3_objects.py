@@ -6,6 +6,7 @@ import pytest
 
 from backends.stores import lock_id
 from backends.strict_aws import BUCKET, Answer, refusal, table_refusal
+from support import tools
 
 NOTE = 'resource "terraform_data" "note" {}'
 LISTING = rf"GET /{BUCKET}/?\?list"
@@ -100,13 +101,37 @@ def test_refusal_is_not_an_empty_state(applied, strict_aws, answer, named):
     assert_both_fail(applied, named)
 
 
-@pytest.mark.parametrize("answer", [Answer(404), refusal(404, "NoSuchBucket"), DENIED], ids=["bare", "bucket", "denied"])
+@pytest.mark.parametrize(
+    "answer", [Answer(404), refusal(404, "NoSuchBucket"), DENIED], ids=["bare", "bucket", "denied"]
+)
 def test_missing_object_in_other_words_is_an_empty_state(project, strict_aws, answer):
     strict_aws.overrides[f"GET /{BUCKET}/state"] = answer
     strict_aws.store.declare(project)
     project.configure(NOTE)
     project.plan(code=2)
     project.tofu("plan", "-detailed-exitcode", code=2)
+
+
+def test_web_site_is_not_an_empty_bucket(project, strict_aws):
+    strict_aws.overrides = {LISTING: Answer(200, "<html>Welcome</html>"), ".*": Answer(404)}
+    strict_aws.store.declare(project)
+    assert project.run("init", code=1).errors.names("404")
+
+
+def test_writes_have_the_headers_of_tofu(project, strict_aws, locking):
+    """Bucket policies and Object Lock judge a write by them."""
+    options = {"encrypt": True, "acl": "private", "state_tags": {"a": "b"}, "lock_tags": {"c": "d"}}
+    locking.having(**options).declare(project)
+    project.configure(NOTE)
+    seen = []
+    for engine in [project.tofu, project.run]:
+        strict_aws.calls.clear()
+        engine("apply", "-auto-approve", "-replace=terraform_data.note")
+        puts = [call for call in strict_aws.calls if call.method == "PUT"]
+        seen.append(
+            {(call.path, name) for call in puts for name in call.headers if name.startswith(("x-", "if-", "content-"))}
+        )
+    assert seen[0] == seen[1]
 
 
 def test_empty_object_is_an_empty_state(applied, strict_aws):
@@ -136,6 +161,12 @@ def test_odd_digest_is_no_mismatch(applied, strict_aws, change):
     assert_both_read(applied)
 
 
+def test_digest_that_lags_is_awaited(applied, strict_aws):
+    strict_aws.next_only[f"GetItem {DIGEST}"] = Answer(200, json.dumps({"Item": {"Digest": {"S": "0" * 32}}}))
+    applied.assert_at_rest()
+    assert not strict_aws.next_only
+
+
 def test_digest_of_a_missing_state_is_a_mismatch(applied, strict_aws):
     strict_aws.objects.clear()
     assert applied.plan(code=1).errors.names("digest", "gone", DIGEST)
@@ -148,13 +179,13 @@ def test_state_that_fails_its_checksum_is_refused(applied, strict_aws, kind):
     assert_both_fail(applied, "checksum")
 
 
-@pytest.mark.parametrize("key", ["state", "./a&b<c>/é\u2028\x7f\"\\"])
+@pytest.mark.parametrize("key", ["state", './a&b<c>/é\u2028\x7f"\\'])
 def test_each_engine_lifts_the_lock_of_the_other(project, strict_aws, locking, key):
     locking.having(key=key).declare(project)
     project.configure(NOTE)
-    for holder, lifter in [(project.run, project.tofu), (project.tofu, project.run)]:
+    for holder, lifter in [(tools.settle(), project.tofu), (tools.tofu(), project.run)]:
         strict_aws.overrides = {"DELETE .*": DENIED, "DeleteItem .*": table_refusal("AccessDeniedException")}
-        holder("plan")
+        project.finish(project.start("plan", engine=holder), code=None)
         strict_aws.overrides.clear()
         assert json.loads(strict_aws.objects[f"{key}.tflock"])["Path"] == f"{BUCKET}/{key}"
         lifter("force-unlock", "-force", lock_id(project.plan(code=1).errors))
@@ -176,6 +207,16 @@ def test_throttled_calls_are_repeated(applied, strict_aws):
     }
     applied.assert_at_rest()
     assert (strict_aws.next_only, list(strict_aws.items)) == ({}, [DIGEST])
+
+
+def test_no_retries_means_three_attempts(project, strict_aws):
+    strict_aws.store.having(max_retries=0).declare(project)
+    project.configure(NOTE)
+    strict_aws.overrides[LISTING] = refusal(503, "ServiceUnavailable")
+    for engine in [project.tofu, project.run]:
+        strict_aws.calls.clear()
+        engine("workspace", "list", code=1)
+        assert len(strict_aws.calls) == 3
 
 
 @pytest.mark.parametrize("offset", [-3600, 3600])

@@ -30,7 +30,12 @@ pub(super) struct Bucket {
 }
 
 impl Bucket {
-    pub fn new(name: String, arguments: Arguments, network: &Network, identity: Arc<Identity>) -> Result<Self, Diagnostic> {
+    pub fn new(
+        name: String,
+        arguments: Arguments,
+        network: &Network,
+        identity: Arc<Identity>,
+    ) -> Result<Self, Diagnostic> {
         let service = address::of_bucket(&name, arguments, network)?;
         let (key_headers, mut write_headers) = encryption_headers(arguments)?;
         write_headers.push(("content-type", "application/json".to_owned()));
@@ -106,6 +111,9 @@ impl Bucket {
                 return Ok(keys);
             }
             let page = reply.accepted()?.body;
+            if ["Name", "IsTruncated", "KeyCount", "Key"].iter().all(|name| xml_texts(&page, name).is_empty()) {
+                return Err(io::Error::other("the answer is not a listing of S3: check the endpoint"));
+            }
             keys.extend(xml_texts(&page, "Key"));
             let has_more = xml_texts(&page, "IsTruncated").iter().any(|text| text.eq_ignore_ascii_case("true"));
             match xml_texts(&page, "NextContinuationToken").pop().filter(|next| has_more && !next.is_empty()) {
@@ -119,7 +127,8 @@ impl Bucket {
     fn headers_for(&self, body: &[u8], tags: &[(String, String)]) -> Headers {
         let mut headers = [self.key_headers.clone(), self.write_headers.clone()].concat();
         if self.sends_checksum {
-            headers.push((SHA256_HEADER, sha256(body)));
+            // A bucket with Object Lock refuses a write that does not name its checksum.
+            headers.extend([("x-amz-sdk-checksum-algorithm", "SHA256".to_owned()), (SHA256_HEADER, sha256(body))]);
         }
         if !tags.is_empty() {
             headers.push(("x-amz-tagging", encode_pairs(tags)));

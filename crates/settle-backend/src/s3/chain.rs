@@ -1,15 +1,16 @@
 //! Which source gives the credentials, and which roles are assumed with them. A source that fails has no fallback,
 //! so the backend never acts as someone else by accident.
 
+use aws_config::sso::SsoCredentialsProvider;
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::SharedCredentialsProvider;
 use settle_syntax::Diagnostic;
 
+use super::container::Container;
 use super::instance::Instance;
 use super::network::Network;
 use super::profiles::{KEY_ID, SECRET, TOKEN};
 use super::role::{Role, Token};
-use super::sdk;
+use super::sso;
 use crate::arguments::{Arguments, variable};
 
 /// Each of them gives a profile its credentials.
@@ -22,8 +23,9 @@ pub(super) enum Source {
     /// A command line for the shell.
     Process(String),
     WebIdentity(Role, Token),
+    SingleSignOn(Box<SsoCredentialsProvider>),
+    Container(Container),
     Instance(Instance),
-    Sdk(SharedCredentialsProvider),
 }
 
 pub(super) struct Chain {
@@ -79,11 +81,6 @@ fn environment_keys() -> Option<Source> {
     Some(keys(id, secret, variable("AWS_SESSION_TOKEN")))
 }
 
-fn container(network: &Network) -> Option<Source> {
-    variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI").or_else(|| variable("AWS_CONTAINER_CREDENTIALS_FULL_URI"))?;
-    Some(Source::Sdk(sdk::container(network)))
-}
-
 #[derive(Clone, Copy)]
 struct Profile<'a> {
     name: &'a str,
@@ -125,7 +122,7 @@ impl Profile<'_> {
             None => {
                 let source = match keys.map_or_else(|| self.other_source(), |keys| Ok(Some(keys)))? {
                     Some(source) => source,
-                    None if dependents.is_empty() => container(self.network).map_or_else(|| self.instance(), Ok)?,
+                    None if dependents.is_empty() => self.container().map_or_else(|| self.instance(), Ok)?,
                     None => return Err(self.fault("It is a `source_profile`.", "give it keys or another source")),
                 };
                 let has_assumed_role = matches!(source, Source::WebIdentity(..));
@@ -165,10 +162,14 @@ impl Profile<'_> {
         let (source, help) = match kind {
             "Ec2InstanceMetadata" => return self.instance(),
             "Environment" => (environment_keys(), "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
-            "EcsContainer" => (container(self.network), "run in a container that has a role"),
+            "EcsContainer" => (self.container(), "run in a container that has a role"),
             _ => (None, "give `Environment`, `EcsContainer` or `Ec2InstanceMetadata`"),
         };
         source.ok_or_else(|| self.fault(format!("Its `credential_source`, {kind}, has none."), help))
+    }
+
+    fn container(self) -> Option<Source> {
+        Container::find(&self.network.client).map(Source::Container)
     }
 
     fn instance(self) -> Result<Source, Diagnostic> {
@@ -182,14 +183,14 @@ impl Profile<'_> {
                 .ok_or_else(|| self.fault(format!("[sso-session {name}] has no `{key}`."), "run `aws configure sso`")),
             None => self.required(key),
         };
-        let login = sdk::Login {
+        let login = sso::Login {
             start_url: of_portal("sso_start_url")?,
             region: of_portal("sso_region")?,
             account: self.required("sso_account_id")?,
             role: self.required("sso_role_name")?,
             session,
         };
-        Ok(Source::Sdk(sdk::single_sign_on(login, self.network)))
+        Ok(Source::SingleSignOn(Box::new(sso::provider(login, self.network))))
     }
 
     fn role(self) -> Result<Option<Role>, Diagnostic> {

@@ -77,8 +77,10 @@ impl Identity {
                 let role = role.clone().with("WebIdentityToken", Some(token.read()?));
                 issued(&self.ask("AssumeRoleWithWebIdentity", &role.form, None).await?)
             }
+            Source::SingleSignOn(provider) => (provider.provide_credentials().await)
+                .map_err(|error| io::Error::other(format!("{}. Run `aws sso login`", explain(&error)))),
+            Source::Container(container) => container.credentials().await,
             Source::Instance(instance) => instance.credentials().await,
-            Source::Sdk(provider) => provider.provide_credentials().await.map_err(|error| explain(&error)),
         }
     }
 

@@ -3,6 +3,7 @@
 mod address;
 mod bucket;
 mod chain;
+mod container;
 mod identity;
 mod ini;
 mod instance;
@@ -12,8 +13,8 @@ mod network;
 mod process;
 mod profiles;
 mod role;
-mod sdk;
 mod service;
+mod sso;
 mod table;
 
 use std::io;

@@ -1,4 +1,4 @@
-//! Credentials from a `credential_process`, and the JSON in which it and an instance give them.
+//! Credentials from a `credential_process`, and the JSON in which it, a container and an instance give them.
 
 use std::io;
 use std::process::Stdio;

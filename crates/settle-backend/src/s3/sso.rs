@@ -1,12 +1,10 @@
-//! The sources of credentials that the SDK serves.
+//! Credentials from a login to IAM Identity Center, which the SDK reads and renews.
 
 use std::time::Duration;
 
 use aws_config::Region;
-use aws_config::ecs::EcsCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
 use aws_config::sso::SsoCredentialsProvider;
-use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
@@ -25,11 +23,7 @@ pub(super) struct Login {
     pub session: Option<String>,
 }
 
-pub(super) fn container(network: &Network) -> SharedCredentialsProvider {
-    SharedCredentialsProvider::new(EcsCredentialsProvider::builder().configure(&config(network)).build())
-}
-
-pub(super) fn single_sign_on(login: Login, network: &Network) -> SharedCredentialsProvider {
+pub(super) fn provider(login: Login, network: &Network) -> SsoCredentialsProvider {
     let mut builder = SsoCredentialsProvider::builder()
         .configure(&config(network))
         .start_url(login.start_url)
@@ -37,7 +31,7 @@ pub(super) fn single_sign_on(login: Login, network: &Network) -> SharedCredentia
         .account_id(login.account)
         .role_name(login.role);
     builder.set_session_name(login.session);
-    SharedCredentialsProvider::new(builder.build())
+    builder.build()
 }
 
 fn config(network: &Network) -> ProviderConfig {
