@@ -8,13 +8,13 @@ use async_trait::async_trait;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, StatusCode, Url};
+use settle_net::{Check, Tls};
 use settle_state::LockInfo;
 use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 
 use crate::arguments::Arguments;
 use crate::remote::{Attempt, Remote, explain};
-use crate::tls::{Check, Tls};
 use crate::web::{self, Reply, Retries, md5_base64};
 
 const MOST_REDIRECTS: usize = 10;

@@ -10,7 +10,6 @@ mod remote;
 mod s3;
 mod schema;
 mod storage;
-mod tls;
 mod web;
 
 pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, file_error};

@@ -9,6 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, Url};
+use settle_net::Proxies;
 
 use crate::remote::explain;
 
@@ -20,6 +21,7 @@ const MOST_QUOTED: usize = 400;
 pub(crate) fn client(tls: rustls::ClientConfig) -> ClientBuilder {
     Client::builder()
         .use_preconfigured_tls(tls)
+        .proxy(Proxies::from_environment().into_rule())
         .user_agent(concat!("settle/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .read_timeout(SILENCE_TIMEOUT)

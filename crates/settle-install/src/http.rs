@@ -11,6 +11,7 @@ use backon::BlockingRetryable;
 use reqwest::blocking::{Client, Response};
 use reqwest::{StatusCode, header, redirect};
 use serde::de::DeserializeOwned;
+use settle_net::{Proxies, Tls};
 use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
@@ -28,7 +29,7 @@ const LARGEST_DOCUMENT: u64 = 64 << 20;
 pub type Meter<'a> = &'a dyn Fn(u64, Option<u64>);
 
 pub struct Http {
-    /// Made on first use, since reading the system's certificates takes a while.
+    /// Made on first use, since it starts a thread.
     client: OnceLock<Result<Client, String>>,
     stop: CancellationToken,
 }
@@ -143,6 +144,8 @@ impl Http {
     fn client(&self) -> Result<&Client, Diagnostic> {
         let build = || {
             let builder = Client::builder().user_agent(concat!("settle/", env!("CARGO_PKG_VERSION")));
+            let tls = Tls::default().config().map_err(|error| causes(&error))?;
+            let builder = builder.use_preconfigured_tls(tls).proxy(Proxies::from_environment().into_rule());
             builder.redirect(redirect::Policy::none()).timeout(PATIENCE).build().map_err(|error| causes(&error))
         };
         self.client.get_or_init(build).as_ref().map_err(|cause| {

@@ -5,13 +5,13 @@ use std::time::Duration;
 use std::{fs, io};
 
 use percent_encoding::percent_decode_str;
+use settle_net::{Check, Tls};
 use tokio_postgres::config::SslMode;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::arguments::variable;
 use crate::remote::explain;
-use crate::tls::{Check, Tls};
 
 type Parameters = BTreeMap<String, String>;
 

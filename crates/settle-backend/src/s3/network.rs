@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 
+use reqwest::Client;
 use reqwest::redirect::Policy;
-use reqwest::{Client, ClientBuilder, NoProxy, Proxy};
+use settle_net::{Check, Proxies, Tls};
 use settle_syntax::Diagnostic;
 
 use super::profiles::Profiles;
 use super::service::Service;
 use crate::arguments::{Arguments, variable};
-use crate::tls::{Check, Tls};
 use crate::{file_error, web};
 
 pub(super) struct Network<'a> {
@@ -115,20 +115,26 @@ fn client(arguments: Arguments, profile_bundle: Option<&str>) -> Result<Client, 
     let tls = Tls { check, roots, identity: None }.config();
     let tls =
         tls.map_err(|error| arguments.invalid("custom_ca_bundle", "name a PEM file").detail(error.to_string()))?;
-    with_proxies(web::client(tls).redirect(Policy::none()), arguments)?.build().map_err(|error| {
-        Diagnostic::error("cannot set up a client for AWS").detail(error.to_string()).help("check the proxy settings")
-    })
+    web::client(tls).redirect(Policy::none()).no_proxy().proxy(proxies(arguments)?.into_rule()).build().map_err(
+        |error| {
+            Diagnostic::error("cannot set up a client for AWS")
+                .detail(error.to_string())
+                .help("check the proxy settings")
+        },
+    )
 }
 
-fn with_proxies(mut builder: ClientBuilder, arguments: Arguments) -> Result<ClientBuilder, Diagnostic> {
-    let setting = |name: &str| arguments.text_or(name, &[&name.to_uppercase()]).or_else(|| variable(name));
-    builder = builder.no_proxy();
-    for name in ["http_proxy", "https_proxy"] {
-        let Some(address) = setting(name) else { continue };
-        let proxy = if name == "http_proxy" { Proxy::http(address) } else { Proxy::https(address) };
-        let proxy = proxy.map_err(|_| arguments.invalid(name, "give the URL of a proxy"))?;
-        let exceptions = format!("localhost,127.0.0.0/8,::1,{}", setting("no_proxy").unwrap_or_default());
-        builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(exceptions.trim_end_matches(','))));
-    }
-    Ok(builder)
+fn proxies(arguments: Arguments) -> Result<Proxies, Diagnostic> {
+    let usual = Proxies::from_environment();
+    // An empty proxy turns off the environment's, but an empty `no_proxy` does not.
+    let address = |name, usual| match arguments.values.get(name).and_then(|value| value.as_str()) {
+        Some(text) if text.is_empty() || Proxies::is_address(text) => Ok(text.to_owned()),
+        Some(_) => Err(arguments.invalid(name, "give the URL of a proxy")),
+        None => Ok(usual),
+    };
+    Ok(Proxies {
+        http: address("http_proxy", usual.http)?,
+        https: address("https_proxy", usual.https)?,
+        exceptions: arguments.text("no_proxy").unwrap_or(usual.exceptions),
+    })
 }
