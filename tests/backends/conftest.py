@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from backends.front import Front
 from backends.stores import Moto, StateServer, Store, serving_moto, serving_state
 from backends.strict_aws import StrictAws, serving_strict_aws
 from support import postgresql
+from support.certificates import Maker
 from support.project import Project
 
 
@@ -29,6 +31,17 @@ def postgres() -> Iterator[postgresql.Server]:
 def state_server() -> Iterator[StateServer]:
     with serving_state() as server:
         yield server
+
+
+@pytest.fixture
+def front(state_server: StateServer) -> Iterator[Front]:
+    with Front(state_server).serving() as server:
+        yield server
+
+
+@pytest.fixture
+def make_certificate(tmp_path_factory: pytest.TempPathFactory) -> Maker:
+    return Maker(tmp_path_factory.mktemp("certificates"))
 
 
 @pytest.fixture

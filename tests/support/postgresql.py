@@ -22,6 +22,7 @@ ADMIN, ADMIN_PASSWORD = "postgres", "admin-password"
 class Server:
     programs: Path
     port: int
+    folder: Path  # It has the Unix socket.
 
     def provider_settings(self) -> str:
         return f"""
@@ -47,7 +48,8 @@ class Server:
 
 
 @contextmanager
-def serving() -> Iterator[Server]:
+def serving(files: dict[str, str] | None = None, **settings: str) -> Iterator[Server]:
+    """`files` go into the data folder."""
     with tempfile.TemporaryDirectory(prefix="settle-postgresql-") as scratch:
         home, programs = Path(scratch), (tools.folder() / "postgresql" / "bin").resolve()
         process: dict[str, Any] = {"cwd": home, "env": {"LC_ALL": "C", "TZ": "UTC0"}}
@@ -61,8 +63,14 @@ def serving() -> Iterator[Server]:
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
         setup = ["--username", ADMIN, "--pwfile", str(password_file), "--auth", "scram-sha-256", "--encoding", "UTF8"]
         subprocess.run([str(programs / "initdb"), "--no-sync", *setup, "data"], check=True, **process)
-        server = Server(programs, _free_port())
-        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(server.port), "-k", "", "-F"]
+        for name, text in (files or {}).items():
+            path = home / "data" / name
+            path.write_text(text)
+            path.chmod(0o600)
+            os.chown(path, process.get("user", -1), -1)
+        server = Server(programs, _free_port(), home)
+        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(server.port), "-k", scratch, "-F"]
+        options += [f"--{name}={value}" for name, value in settings.items()]
         with subprocess.Popen([str(programs / "postgres"), *options], **process) as postgres:
             try:
                 wait_until(lambda: postgres.poll() is not None or server.accepts(ADMIN, ADMIN_PASSWORD), "it starts")

@@ -1,13 +1,14 @@
 //! What the backends that speak HTTP share: a client, replies, and retries.
 
+use std::error::Error;
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use backon::{ExponentialBuilder, Retryable};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
-use reqwest::header::HeaderMap;
+use reqwest::header::{CONTENT_LENGTH, HeaderMap, RETRY_AFTER, TRANSFER_ENCODING};
 use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, Url};
 use settle_net::Proxies;
 
@@ -45,9 +46,26 @@ impl Reply {
     pub async fn to(request: RequestBuilder) -> io::Result<Self> {
         // An address may have a token in it.
         let failed = |error: reqwest::Error| explain(&error.without_url());
-        let response = request.send().await.map_err(failed)?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        Ok(Self { status, headers, body: response.bytes().await.map_err(failed)?.into() })
+        let mut response = request.send().await.map_err(failed)?;
+        let mut reply = Self { status: response.status(), headers: response.headers().clone(), body: Vec::new() };
+        let ends_by_closing = ![CONTENT_LENGTH, TRANSFER_ENCODING].iter().any(|name| reply.headers.contains_key(name));
+        loop {
+            match response.chunk().await {
+                Ok(Some(part)) => reply.body.extend_from_slice(&part),
+                Ok(None) => return Ok(reply),
+                // Many small servers close without the farewell of TLS, and Go does not ask for it.
+                Err(error) if ends_by_closing && is_abrupt_end(&error) => return Ok(reply),
+                Err(error) => return Err(failed(error)),
+            }
+        }
+    }
+
+    /// How long a server that is overloaded asks to be left alone.
+    fn requested_wait(&self) -> Option<Duration> {
+        let text =
+            self.headers.get(RETRY_AFTER).filter(|_| matches!(self.status.as_u16(), 429 | 503))?.to_str().ok()?;
+        let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
+        text.parse().map(Duration::from_secs).ok().or_else(|| httpdate::parse_http_date(text).map(until).ok())
     }
 
     pub fn is_transient(&self) -> bool {
@@ -65,6 +83,17 @@ impl Reply {
     }
 }
 
+impl AsRef<Reply> for Reply {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+fn is_abrupt_end(error: &(dyn Error + 'static)) -> bool {
+    let mut causes = std::iter::successors(Some(error), |error| (*error).source());
+    causes.any(|cause| cause.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::UnexpectedEof))
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Retries {
     pub most: u32,
@@ -79,6 +108,23 @@ impl Retries {
         attempt: impl Fn() -> F,
         is_transient: fn(&Reply) -> bool,
     ) -> io::Result<Reply> {
+        self.repeat(attempt, is_transient, |_| None).await
+    }
+
+    /// The same, but waits as long as `Retry-After` says, even beyond `longest_wait`.
+    pub async fn send_as_told<R: AsRef<Reply>, F: Future<Output = io::Result<R>>>(
+        self,
+        attempt: impl Fn() -> F,
+    ) -> io::Result<R> {
+        self.repeat(attempt, Reply::is_transient, Reply::requested_wait).await
+    }
+
+    async fn repeat<R: AsRef<Reply>, F: Future<Output = io::Result<R>>>(
+        self,
+        attempt: impl Fn() -> F,
+        is_transient: fn(&Reply) -> bool,
+        requested_wait: fn(&Reply) -> Option<Duration>,
+    ) -> io::Result<R> {
         let waits = ExponentialBuilder::new()
             .with_factor(2.0)
             .with_min_delay(self.first_wait)
@@ -87,10 +133,13 @@ impl Retries {
         // Only an `Err` is retried, so a transient reply travels as one.
         let judged = || async {
             match attempt().await {
-                Ok(reply) if !is_transient(&reply) => Ok(reply),
+                Ok(reply) if !is_transient(reply.as_ref()) => Ok(reply),
                 worth_repeating => Err(worth_repeating),
             }
         };
-        judged.retry(waits).await.or_else(|last| last)
+        let wait = |outcome: &io::Result<R>, usual: Option<Duration>| {
+            usual.map(|usual| outcome.as_ref().ok().and_then(|reply| requested_wait(reply.as_ref())).unwrap_or(usual))
+        };
+        judged.retry(waits).adjust(wait).await.or_else(|last| last)
     }
 }

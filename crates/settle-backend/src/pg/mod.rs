@@ -1,6 +1,12 @@
 //! The `pg` backend: a row for each workspace, and an advisory lock on the row's id.
+//!
+//! Every query is of the `typed` kind: it leaves no named statement behind, which would clash behind a pooler.
 
 mod connection;
+mod credentials;
+mod document;
+mod parameters;
+mod socket;
 mod table;
 
 use std::io;
@@ -13,6 +19,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 use tokio::time::sleep;
 use tokio_postgres::Client;
+use tokio_postgres::types::Type;
 
 use self::connection::Server;
 use self::table::Table;
@@ -124,7 +131,7 @@ const TRY_LOCK: &str = "SELECT pg_try_advisory_lock($1)";
 const UNLOCK: &str = "SELECT pg_advisory_unlock($1)";
 
 async fn advisory(client: &Client, query: &str, key: i64) -> io::Result<bool> {
-    client.query_one(query, &[&key]).await.and_then(|row| row.try_get(0)).map_err(failed)
+    client.query_typed_one(query, &[(&key, Type::INT8)]).await.and_then(|row| row.try_get(0)).map_err(failed)
 }
 
 /// An advisory lock carries no note, so its holder is described by its session.
@@ -134,7 +141,7 @@ async fn holder(client: &Client, key: i64) -> io::Result<LockInfo> {
                  FROM pg_locks JOIN pg_stat_activity USING (pid)
                  WHERE locktype = 'advisory' AND granted AND objsubid = 1 AND datname = current_database()
                    AND (classid::bigint << 32 | objid::bigint) = $1";
-    let rows = client.query(query, &[&key]).await.map_err(failed)?;
+    let rows = client.query_typed(query, &[(&key, Type::INT8)]).await.map_err(failed)?;
     let column = |index: usize| rows.first().and_then(|row| row.try_get(index).ok()).unwrap_or_default();
     Ok(LockInfo { who: column(0), created: column(1), operation: column(2), ..LockInfo::default() })
 }
@@ -176,7 +183,8 @@ impl Remote for Pg {
         let mut session = self.session.lock().await;
         let client = session.client(&self.server).await?;
         let purpose = format!("settle {} by {}", lock.operation, lock.who);
-        client.execute("SELECT set_config('application_name', $1, false)", &[&purpose]).await.map_err(failed)?;
+        let query = "SELECT set_config('application_name', $1, false)";
+        client.query_typed(query, &[(&purpose, Type::TEXT)]).await.map_err(failed)?;
         match self.acquire(client, workspace).await? {
             Ok(key) => {
                 (session.is_locking, session.key) = (true, Some(key));

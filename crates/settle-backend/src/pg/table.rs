@@ -3,9 +3,10 @@
 use std::{fmt, io};
 
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::ToSql;
+use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
+use super::document::Document;
 use super::failed;
 use crate::arguments::Arguments;
 
@@ -86,27 +87,41 @@ impl Table {
     }
 
     /// A table that is yet to be created has no rows.
-    async fn select(&self, client: &Client, query: &str, values: &[&(dyn ToSql + Sync)]) -> io::Result<Vec<Row>> {
-        match client.query(query, values).await {
+    async fn select(
+        &self,
+        client: &Client,
+        query: &str,
+        values: &[(&(dyn ToSql + Sync), Type)],
+    ) -> io::Result<Vec<Row>> {
+        match client.query_typed(query, values).await {
             Err(error) if self.creates_table && error.code() == Some(&SqlState::UNDEFINED_TABLE) => Ok(Vec::new()),
             result => result.map_err(failed),
         }
     }
 
     pub async fn names(&self, client: &Client) -> io::Result<Vec<String>> {
-        let rows = self.select(client, &format!("SELECT name FROM {}", self.sql_name()), &[]).await?;
+        let rows = self
+            .select(client, &format!("SELECT name::text FROM {} WHERE name IS NOT NULL", self.sql_name()), &[])
+            .await?;
         rows.iter().map(|row| row.try_get(0).map_err(failed)).collect()
     }
 
     pub async fn id(&self, client: &Client, workspace: &str) -> io::Result<Option<i64>> {
         let query = format!("SELECT id::bigint FROM {} WHERE name = $1", self.sql_name());
-        self.select(client, &query, &[&workspace]).await?.first().map(|row| row.try_get(0)).transpose().map_err(failed)
+        let rows = self.select(client, &query, &[(&workspace, Type::TEXT)]).await?;
+        rows.first().map(|row| row.try_get(0)).transpose().map_err(failed)
     }
 
     pub async fn read(&self, client: &Client, workspace: &str) -> io::Result<Vec<u8>> {
-        let query = format!("SELECT coalesce(data, '') FROM {} WHERE name = $1", self.sql_name());
-        let rows = self.select(client, &query, &[&workspace]).await?;
-        rows.first().map_or(Ok(String::new()), |row| row.try_get(0)).map(String::into_bytes).map_err(failed)
+        let query = format!("SELECT data FROM {} WHERE name = $1 AND data IS NOT NULL", self.sql_name());
+        let rows = self.select(client, &query, &[(&workspace, Type::TEXT)]).await?;
+        rows.first().map_or(Ok(Document(&[])), |row| row.try_get(0)).map(|data| data.0.to_vec()).map_err(failed)
+    }
+
+    async fn data_type(&self, client: &Client) -> io::Result<Type> {
+        let query = format!("SELECT (SELECT data FROM {} LIMIT 0)", self.sql_name());
+        let row = client.query_typed_one(&query, &[]).await.map_err(failed)?;
+        Ok(row.columns().first().map_or(Type::TEXT, |column| column.type_().clone()))
     }
 
     /// Returns the row's id.
@@ -115,15 +130,17 @@ impl Table {
             "INSERT INTO {} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET data = $2 RETURNING id::bigint",
             self.sql_name()
         );
-        client.query_one(&query, &[&workspace, &text]).await.and_then(|row| row.try_get(0)).map_err(failed)
+        let data_type = self.data_type(client).await?;
+        let values: [(&(dyn ToSql + Sync), _); 2] = [(&workspace, Type::TEXT), (&Document(text.as_bytes()), data_type)];
+        client.query_typed_one(&query, &values).await.and_then(|row| row.try_get(0)).map_err(failed)
     }
 
     pub async fn delete(&self, client: &Client, workspace: &str) -> io::Result<()> {
         let query = format!("DELETE FROM {} WHERE name = $1", self.sql_name());
-        client.execute(&query, &[&workspace]).await.map(drop).map_err(failed)
+        client.query_typed(&query, &[(&workspace, Type::TEXT)]).await.map(drop).map_err(failed)
     }
 }
 
 async fn exists(client: &Client, query: &str, name: &str) -> io::Result<bool> {
-    Ok(!client.query(query, &[&name]).await.map_err(failed)?.is_empty())
+    Ok(!client.query_typed(query, &[(&name, Type::TEXT)]).await.map_err(failed)?.is_empty())
 }
