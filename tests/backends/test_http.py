@@ -10,7 +10,7 @@ from email.utils import formatdate
 
 import pytest
 
-from backends.front import Front, Response
+from backends.front import Front, Response, server_context
 
 ITEM = 'resource "terraform_data" "item" {}'
 
@@ -99,7 +99,9 @@ def test_redirect_on_the_same_host_keeps_the_method_and_the_login(project, front
     assert all(request.header("Authorization") == basic("me:secret") for request in front.requests)
 
 
-@pytest.mark.parametrize(("status", "code", "methods"), [(307, 0, {"GET", "LOCK", "POST", "UNLOCK"}), (302, 1, {"GET"})])
+@pytest.mark.parametrize(
+    ("status", "code", "methods"), [(307, 0, {"GET", "LOCK", "POST", "UNLOCK"}), (302, 1, {"GET"})]
+)
 def test_redirect_to_another_host_drops_the_login(project, front, status, code, methods):
     with Front(front.states).serving() as old:
         old.answer = lambda request: Response(status, headers={"Location": f"http://{front.host}{request.target}"})
@@ -130,6 +132,17 @@ def test_requests_are_those_of_tofu(project, front, arguments, expected):
             assert ("Content-Md5", base64.b64encode(hashlib.md5(request.body).digest()).decode()) in request.headers
         assert "team=a" in request.target or "LOCK" in request.method
     assert len({frozenset(json.loads(it.body)) for it in front.requests if "LOCK" in it.method}) == 1
+
+
+def test_moved_permanently_does_not_take_a_lock_or_a_state_out_of_tls(project, front, make_certificate):
+    with Front(front.states).serving() as old:
+        old.tls = server_context(make_certificate())
+        old.answer = lambda request: Response(301, headers={"Location": f"http://{front.host}{request.target}"})
+        old.store(f"https://{old.host}").having(skip_cert_verification=True).declare(project)
+        project.configure(ITEM)
+        assert project.apply(code=1).errors.names("301")
+        assert project.apply("-lock=false", code=1).errors.names("301")
+    assert {request.method for request in front.requests} == {"GET"}
 
 
 def test_compressed_state_is_read(project, front):

@@ -102,7 +102,11 @@ def test_pooler_gets_each_parameter_by_itself_and_no_named_statement(project, po
                 client.sendall(part)
 
     def relay(client):
-        with client, client.makefile("rb") as incoming, socket.create_connection(("127.0.0.1", postgres.port)) as server:
+        with (
+            client,
+            client.makefile("rb") as incoming,
+            socket.create_connection(("127.0.0.1", postgres.port)) as server,
+        ):
             threading.Thread(target=hand_back, args=(server, client), daemon=True).start()
             startup = incoming.read(struct.unpack("!I", incoming.read(4))[0] - 4).replace(b"pool\0a\0", b"")
             server.sendall(struct.pack("!I", len(startup) + 4) + startup)

@@ -6,7 +6,7 @@ import pytest
 
 from backends.front import Front, Response, server_context
 from backends.stores import Store
-from support.certificates import AUTHORITY
+from support.certificates import AUTHORITY, LOOPBACK
 
 
 @pytest.fixture
@@ -44,6 +44,14 @@ def test_proxy_without_a_scheme_and_with_a_login(project, front, bystander, make
         assert request.target == target
         assert request.header("Proxy-Authorization") == [f"Basic {base64.b64encode(b'me:p@ss').decode()}"]
     assert not bystander.requests
+
+
+def test_proxy_may_speak_tls(project, front, make_certificate):
+    proxy = make_certificate(AUTHORITY, LOOPBACK)
+    front.tls = server_context(proxy)
+    project.environment |= {"HTTP_PROXY": f"https://{front.host}", "SSL_CERT_FILE": str(proxy.path)}
+    front.store("http://state.invalid").declare(project)
+    assert [request.target for request in first_requests(project, front)] == ["http://state.invalid/state"] * 2
 
 
 def test_socks_proxy_looks_up_the_name(project, front):

@@ -45,6 +45,9 @@ ACCEPTED = {
     "a CA below a CA": lambda make: under(make, make(AUTHORITY), server=[AUTHORITY, LOOPBACK]),
     "root of version 1": lambda make: under(make, make(key="RSA")),
     "intermediate": lambda make: under(make, make(f"{AUTHORITY},pathlen:1"), [f"{AUTHORITY},pathlen:0"]),
+    "without limits": lambda make: under(
+        make, make(f"{AUTHORITY},pathlen:2147483647"), dates=["19600101000000Z", "99991231235959Z"]
+    ),
     "any purpose": lambda make: under(make, make(AUTHORITY), server=[LOOPBACK, "extendedKeyUsage=anyExtendedKeyUsage"]),
     "permitted names": lambda make: limited(make, "permitted;DNS:localhost,permitted;IP:127.0.0.0/255.0.0.0"),
     "P-384 with SHA-512": lambda make: under(make, make(AUTHORITY, key="P-384"), key="P-384", digest="sha512"),

@@ -73,11 +73,12 @@ impl Client {
             let reply = unpack(Reply::to(request).await?)?;
             let Some(next) = location(&reply, &url) else { return Ok(Answer { reply, is_diverted }) };
             let is_same_site = is_at_or_below(&next, &first.url);
+            let loses_tls = url.scheme() == "https" && next.scheme() != "https";
             match reply.status {
                 StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => {}
                 StatusCode::SEE_OTHER => (method, body, is_diverted) = (Method::GET, None, true),
-                _ if body.is_none() || is_same_site => is_diverted = true,
-                // Nobody has asked for the state to be sent to another site.
+                _ if body.is_none() || is_same_site && !loses_tls => is_diverted = true,
+                // Nobody has asked for the state to be sent to another site, or in clear.
                 _ => return Ok(Answer { reply, is_diverted }),
             }
             if !is_same_site {

@@ -1,15 +1,21 @@
-//! A certificate of any version, with the extensions that decide whether it is trusted.
+//! A certificate of any version, with what decides whether it is trusted.
+//!
+//! It is read field by field: `x509_cert::Certificate` refuses long serial numbers, dates before 1970 and the like.
 
 use std::collections::BTreeSet;
 
-use x509_cert::TbsCertificate;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use x509_cert::Version;
 use x509_cert::der::asn1::{AnyRef, BitString};
 use x509_cert::der::oid::ObjectIdentifier;
 use x509_cert::der::oid::db::rfc5280 as oid;
-use x509_cert::der::{self, Decode, Reader, SliceReader, Tag};
+use x509_cert::der::{self, Decode, Reader, Tag, TagMode, TagNumber, Tagged};
+use x509_cert::ext::Extensions;
 use x509_cert::ext::pkix::name::GeneralName;
-use x509_cert::ext::pkix::{BasicConstraints, NameConstraints, PolicyConstraints};
-use x509_cert::spki::SubjectPublicKeyInfoOwned;
+use x509_cert::ext::pkix::{NameConstraints, PolicyConstraints};
+use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
 
 use super::{names, signature};
 
@@ -19,12 +25,19 @@ const SIGNS_CERTIFICATES: usize = 5;
 
 #[derive(Debug)]
 pub(super) struct Certificate {
-    pub fields: TbsCertificate,
-    /// `fields` as the issuer wrote and signed them.
+    /// All that the issuer signed. It is DER, as are `issuer` and `subject`.
     pub signed: Vec<u8>,
+    algorithm: AlgorithmIdentifierOwned,
     signature: BitString,
+    pub version: Version,
+    pub issuer: Vec<u8>,
+    pub subject: Vec<u8>,
+    pub validity: [Timestamp; 2],
+    pub key: SubjectPublicKeyInfoOwned,
     pub names: Vec<GeneralName>,
-    pub authority: Option<BasicConstraints>,
+    pub is_authority: bool,
+    /// How many CAs may stand between it and a server.
+    pub most_below: Option<u64>,
     pub name_limits: Option<NameConstraints>,
     pub is_for_servers: bool,
     pub is_for_signing: bool,
@@ -34,36 +47,51 @@ pub(super) struct Certificate {
 
 impl Certificate {
     pub fn parse(bytes: &[u8]) -> der::Result<Self> {
-        let x509_cert::Certificate { tbs_certificate: fields, signature_algorithm, signature } =
-            Decode::from_der(bytes)?;
-        let extensions = fields.extensions.clone().unwrap_or_default();
-        let distinct: BTreeSet<_> = extensions.iter().map(|extension| extension.extn_id).collect();
-        if signature_algorithm != fields.signature || distinct.len() < extensions.len() {
-            return Err(Tag::Sequence.value_error());
-        }
-        let mut certificate = Self {
-            fields,
-            signed: SliceReader::new(AnyRef::from_der(bytes)?.value())?.tlv_bytes()?.to_vec(),
-            signature,
-            names: Vec::new(),
-            authority: None,
-            name_limits: None,
-            is_for_servers: true,
-            is_for_signing: true,
-            has_unknown_demand: false,
-        };
-        for extension in extensions {
-            let is_understood = certificate.take(extension.extn_id, extension.extn_value.as_bytes())?;
-            certificate.has_unknown_demand |= extension.critical && !is_understood;
-        }
-        Ok(certificate)
+        let (signed, algorithm, signature) =
+            AnyRef::from_der(bytes)?.sequence(|parts| Ok((parts.tlv_bytes()?, parts.decode()?, parts.decode()?)))?;
+        AnyRef::from_der(signed)?.sequence(|fields| {
+            let version = fields.context_specific(TagNumber::N0, TagMode::Explicit)?.unwrap_or_default();
+            let _serial_number = fields.tlv_bytes()?;
+            if fields.decode::<AlgorithmIdentifierOwned>()? != algorithm {
+                return Err(Tag::Sequence.value_error());
+            }
+            let mut certificate = Self {
+                signed: signed.to_vec(),
+                algorithm,
+                signature,
+                version,
+                issuer: fields.tlv_bytes()?.to_vec(),
+                validity: fields.sequence(|ends| Ok([time(ends.decode()?)?, time(ends.decode()?)?]))?,
+                subject: fields.tlv_bytes()?.to_vec(),
+                key: fields.decode()?,
+                names: Vec::new(),
+                is_authority: false,
+                most_below: None,
+                name_limits: None,
+                is_for_servers: true,
+                is_for_signing: true,
+                has_unknown_demand: false,
+            };
+            let extensions: Option<Extensions> = fields.context_specific(TagNumber::N3, TagMode::Explicit)?;
+            let mut seen = BTreeSet::new();
+            for extension in extensions.into_iter().flatten() {
+                let outcome = certificate.take(extension.extn_id, extension.extn_value.as_bytes());
+                let is_fine = outcome.is_ok_and(|is_understood| is_understood || !extension.critical);
+                certificate.has_unknown_demand |= !is_fine || !seen.insert(extension.extn_id) || version != Version::V3;
+            }
+            Ok(certificate)
+        })
     }
 
     /// Returns whether the extension is wholly understood.
     fn take(&mut self, extension: ObjectIdentifier, value: &[u8]) -> der::Result<bool> {
         match extension {
             oid::ID_CE_SUBJECT_ALT_NAME => self.names = Decode::from_der(value)?,
-            oid::ID_CE_BASIC_CONSTRAINTS => self.authority = Some(Decode::from_der(value)?),
+            oid::ID_CE_BASIC_CONSTRAINTS => {
+                let (is_authority, most_below) = AnyRef::from_der(value)?
+                    .sequence(|parts| Ok((parts.decode::<Option<bool>>()?, parts.decode()?)))?;
+                (self.is_authority, self.most_below) = (is_authority == Some(true), most_below);
+            }
             oid::ID_CE_NAME_CONSTRAINTS => {
                 return Ok(names::are_known_kinds(self.name_limits.insert(Decode::from_der(value)?)));
             }
@@ -87,14 +115,23 @@ impl Certificate {
         Ok(true)
     }
 
-    pub fn key(&self) -> &SubjectPublicKeyInfoOwned {
-        &self.fields.subject_public_key_info
-    }
-
     pub fn is_signed_by(&self, issuer: &Self) -> bool {
-        let algorithms = signature::in_certificates(&self.fields.signature);
+        let algorithms = signature::in_certificates(&self.algorithm);
         self.signature
             .as_bytes()
-            .is_some_and(|bytes| signature::is_valid(&algorithms, issuer.key(), &self.signed, bytes))
+            .is_some_and(|bytes| signature::is_valid(&algorithms, &issuer.key, &self.signed, bytes))
     }
+}
+
+fn time(value: AnyRef) -> der::Result<Timestamp> {
+    let text = str::from_utf8(value.value())?;
+    let century = match value.tag() {
+        Tag::UtcTime if text < "50" => "20",
+        Tag::UtcTime => "19",
+        _ => "",
+    };
+    let time =
+        DateTime::strptime("%Y%m%d%H%M%SZ", format!("{century}{text}")).map_err(|_| value.tag().value_error())?;
+    // The last day of 9999 stands for "never", and is out of range.
+    Ok(Offset::UTC.to_timestamp(time).unwrap_or(Timestamp::MAX))
 }

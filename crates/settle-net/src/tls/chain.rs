@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use rustls::pki_types::UnixTime;
+use jiff::Timestamp;
 use x509_cert::Version;
+use x509_cert::der::Decode;
+use x509_cert::name::Name;
 
 use super::certificate::Certificate;
 use super::names;
@@ -30,15 +32,19 @@ impl fmt::Display for Refusal {
     }
 }
 
+fn shown(name: &[u8]) -> String {
+    Name::from_der(name).unwrap_or_default().to_string()
+}
+
 fn require(certificate: &Certificate, is_met: bool, flaw: &str) -> Result<(), Refusal> {
-    if is_met { Ok(()) } else { Err(Refusal::Flaw(certificate.fields.subject.to_string(), flaw.to_owned())) }
+    if is_met { Ok(()) } else { Err(Refusal::Flaw(shown(&certificate.subject), flaw.to_owned())) }
 }
 
 pub(super) fn verify(
     server: &Certificate,
     intermediates: &[Certificate],
     roots: &[Certificate],
-    now: UnixTime,
+    now: Timestamp,
 ) -> Result<(), Refusal> {
     check_alone(server, now)?;
     if roots.iter().any(|root| root.signed == server.signed) {
@@ -50,7 +56,7 @@ pub(super) fn verify(
 struct Search<'a> {
     intermediates: &'a [Certificate],
     roots: &'a [Certificate],
-    now: UnixTime,
+    now: Timestamp,
     signatures_left: usize,
 }
 
@@ -58,10 +64,10 @@ impl Search<'_> {
     /// Tries each issuer of `last`, since a CA may have several certificates of which only one is still good.
     fn extend(&mut self, below: &[&Certificate], last: &Certificate) -> Result<(), Refusal> {
         let chain = [below, &[last]].concat();
-        let mut refusal = Refusal::UnknownIssuer(last.fields.issuer.to_string());
+        let mut refusal = Refusal::UnknownIssuer(shown(&last.issuer));
         let roots = self.roots.iter().map(|root| (root, true));
         for (issuer, is_root) in roots.chain(self.intermediates.iter().map(|other| (other, false))) {
-            if issuer.fields.subject != last.fields.issuer || chain.iter().any(|seen| seen.signed == issuer.signed) {
+            if issuer.subject != last.issuer || chain.iter().any(|seen| seen.signed == issuer.signed) {
                 continue;
             }
             let Some(left) = self.signatures_left.checked_sub(1) else { break };
@@ -80,24 +86,25 @@ impl Search<'_> {
 }
 
 /// What holds for every certificate of a chain, the root too.
-fn check_alone(certificate: &Certificate, now: UnixTime) -> Result<(), Refusal> {
-    let (start, end) = (certificate.fields.validity.not_before, certificate.fields.validity.not_after);
-    let is_current = (start.to_unix_duration().as_secs()..=end.to_unix_duration().as_secs()).contains(&now.as_secs());
+fn check_alone(certificate: &Certificate, now: Timestamp) -> Result<(), Refusal> {
+    let [start, end] = certificate.validity;
+    let is_current = (start.as_second()..=end.as_second()).contains(&now.as_second());
     require(certificate, is_current, &format!("is valid only from {start} to {end}"))?;
     require(certificate, certificate.is_for_servers, "is not meant for servers")?;
-    require(certificate, !certificate.has_unknown_demand, "has a critical extension that is not supported")
+    require(
+        certificate,
+        !certificate.has_unknown_demand,
+        "has an extension that is malformed, or critical and not supported",
+    )
 }
 
 /// `chain` runs from the server's certificate to the one that `issuer` signed.
 fn check_as_issuer(issuer: &Certificate, is_root: bool, chain: &[&Certificate]) -> Result<(), Refusal> {
-    let is_authority = match &issuer.authority {
-        Some(authority) => authority.ca,
-        // Before version 3 a certificate had no way to say so.
-        None => is_root && issuer.fields.version != Version::V3,
-    };
+    // Before version 3 a certificate had no way to say so.
+    let is_authority = issuer.is_authority || is_root && issuer.version != Version::V3;
     require(issuer, is_authority && issuer.is_for_signing, "may not sign certificates")?;
-    let most_between = issuer.authority.as_ref().and_then(|authority| authority.path_len_constraint);
-    require(issuer, most_between.is_none_or(|most| chain.len() <= usize::from(most) + 1), "allows fewer CAs below it")?;
+    let between = chain.len() as u64 - 1;
+    require(issuer, issuer.most_below.is_none_or(|most| between <= most), "allows fewer CAs below it")?;
     let mut names = chain.iter().flat_map(|certificate| &certificate.names);
     let is_within = issuer.name_limits.as_ref().is_none_or(|limits| names.all(|name| names::is_within(name, limits)));
     require(issuer, is_within, "may not vouch for these names")

@@ -29,11 +29,10 @@ impl Identity {
         let key = any_supported_type(&key).ok().or_else(|| curves::p521_signing_key(&key)).ok_or_else(|| {
             io::Error::other("the client's private key is not RSA of 2048 to 4096 bits, ECDSA or Ed25519")
         })?;
-        if key.public_key().map(|public| public.to_vec()) != own.key().to_der().ok() {
+        if key.public_key().map(|public| public.to_vec()) != own.key.to_der().ok() {
             return Err(io::Error::other("the client's private key does not belong to its certificate"));
         }
-        let issuers =
-            chain.iter().filter_map(|der| Certificate::parse(der).ok()?.fields.issuer.to_der().ok()).collect();
+        let issuers = chain.iter().filter_map(|der| Some(Certificate::parse(der).ok()?.issuer)).collect();
         Ok(Self { key: Arc::new(CertifiedKey::new(chain, key)), issuers })
     }
 }

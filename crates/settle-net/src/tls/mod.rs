@@ -15,6 +15,7 @@ mod signature;
 use std::io;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::ring;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
@@ -83,13 +84,13 @@ impl ServerCertVerifier for Verifier {
         intermediates: &[CertificateDer],
         name: &ServerName,
         _ocsp: &[u8],
-        now: UnixTime,
+        _now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         if self.check != Check::Nothing {
             let certificate = parse(certificate)?;
             let intermediates: Vec<_> = intermediates.iter().filter_map(|der| parse(der).ok()).collect();
             let roots = self.roots.as_deref().unwrap_or_else(|| roots::of_the_system());
-            chain::verify(&certificate, &intermediates, roots, now).map_err(refused)?;
+            chain::verify(&certificate, &intermediates, roots, Timestamp::now()).map_err(refused)?;
             if self.check == Check::IssuerAndName && !names::include(&certificate.names, name) {
                 return Err(refused(Refusal::OtherName(name.to_str().into_owned())));
             }
@@ -126,7 +127,7 @@ fn verify_handshake(
     certificate: &CertificateDer,
     signed: &DigitallySignedStruct,
 ) -> Result<HandshakeSignatureValid, Error> {
-    match signature::is_valid(algorithms, parse(certificate)?.key(), message, signed.signature()) {
+    match signature::is_valid(algorithms, &parse(certificate)?.key, message, signed.signature()) {
         true => Ok(HandshakeSignatureValid::assertion()),
         false => Err(refused(Refusal::Handshake)),
     }
