@@ -34,11 +34,11 @@ struct NotesVersion {
 #[derive(Serialize, Deserialize)]
 struct File {
     version: u64,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "null_as_default")]
     terraform_version: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "null_as_default")]
     serial: u64,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "null_as_default")]
     lineage: String,
     outputs: Option<BTreeMap<Str, Output>>,
     resources: Option<Vec<ResourceEntry>>,
@@ -52,7 +52,7 @@ struct Output {
     value: Box<RawValue>,
     #[serde(rename = "type")]
     ty: Type,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "std::ops::Not::not")]
     sensitive: bool,
 }
 
@@ -80,7 +80,7 @@ struct InstanceEntry {
     deposed: Option<Str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     provider: Option<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "null_as_default")]
     schema_version: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     attributes: Option<Box<RawValue>>,
@@ -95,8 +95,13 @@ struct InstanceEntry {
     private: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dependencies: Option<Vec<String>>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "std::ops::Not::not")]
     create_before_destroy: bool,
+}
+
+/// Go reads a null as if the field were missing, and tools that write states rely on that.
+fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 impl State {
@@ -110,6 +115,9 @@ impl State {
                 .detail(cause)
                 .help(format!("nothing was changed; repair the file, or restore it from {name}.backup or another copy"))
         };
+        if let Some(cause) = wrong_start(bytes) {
+            return Err(damaged(cause.into()));
+        }
         let versions: Versions = serde_json::from_slice(bytes).map_err(|error| damaged(error.to_string()))?;
         let unsupported =
             |what: String, help: &str| Err(Diagnostic::error(format!("the state in {name} {what}")).help(help));
@@ -118,9 +126,13 @@ impl State {
                 unsupported("is encrypted".into(), "give its method in the `encryption` block, or in TF_ENCRYPTION")
             }
             Versions { version: None, .. } => Err(damaged("it has no `version`".into())),
-            Versions { version: Some(version @ ..VERSION), .. } => {
-                unsupported(format!("has the old format {version}"), "upgrade it with one `tofu apply -refresh-only`")
-            }
+            Versions { version: Some(version @ ..VERSION), .. } => match placeholder(bytes) {
+                Some(state) => Ok(state),
+                None => unsupported(
+                    format!("has the old format {version}"),
+                    "upgrade it with one `tofu apply -refresh-only`",
+                ),
+            },
             Versions { version: Some(VERSION), settle: Some(NotesVersion { version }), .. }
                 if version > Notes::FORMAT_VERSION =>
             {
@@ -144,6 +156,28 @@ impl State {
         bytes.push(b'\n');
         Ok(bytes)
     }
+}
+
+fn wrong_start(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0xef, 0xbb, 0xbf, ..] => Some("it starts with a byte order mark; save it as UTF-8 without one"),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("it is in UTF-16, as PowerShell's `>` writes it; save it as UTF-8"),
+        [0, ..] => Some("a write was cut short, and the copy that it made beside the file is gone"),
+        _ => None,
+    }
+}
+
+/// A state of an old format that holds nothing, as old releases and many HTTP servers have for a new workspace.
+fn placeholder(bytes: &[u8]) -> Option<State> {
+    let file: Json = serde_json::from_slice(bytes).ok()?;
+    let is_empty = |it: &Json| it.is_null() || *it == json!({}) || *it == json!([]);
+    let holds_nothing = |part: &Json| ["resources", "outputs", "backend"].iter().all(|name| is_empty(&part[name]));
+    let modules = file["modules"].as_array().into_iter().flatten();
+    (file["version"] != 0 && modules.chain([&file]).all(holds_nothing)).then(|| State {
+        lineage: file["lineage"].as_str().unwrap_or_default().to_owned(),
+        serial: file["serial"].as_u64().unwrap_or_default(),
+        ..State::default()
+    })
 }
 
 /// Whether the `settle` key of a stored state is of version 1, whose doubts can quote errors.
@@ -227,9 +261,13 @@ fn remembered<K: Ord, V: Clone>(
 
 impl Parsed {
     fn object(&mut self, entry: InstanceEntry, shared_provider: &Option<String>) -> Result<StoredObject, String> {
-        let provider = entry.provider.or_else(|| shared_provider.clone()).ok_or("it names no provider")?;
-        let is_flat = entry.attributes.is_none();
-        let attributes = entry.attributes.or(entry.attributes_flat).ok_or("it has no attributes")?;
+        let provider = entry
+            .provider
+            .filter(|own| !own.is_empty())
+            .or_else(|| shared_provider.clone())
+            .ok_or("it names no provider")?;
+        let is_flat = entry.attributes.is_none() && entry.attributes_flat.is_some();
+        let attributes = entry.attributes.or(entry.attributes_flat);
         let paths = entry.sensitive_attributes.unwrap_or_default();
         let schema_version = entry.identity_schema_version.unwrap_or_default();
         let provider: ProviderInstance = remembered(&mut self.providers, provider, |text| text.parse())?;
@@ -237,7 +275,7 @@ impl Parsed {
             writer: Writer(self.writers.get(&provider.config.source).cloned()),
             provider,
             schema_version: entry.schema_version,
-            attributes: compact(attributes.get()),
+            attributes: compact(attributes.as_ref().map_or("{}", |it| it.get())),
             is_flat,
             sensitive: paths.iter().map(|steps| Path(steps.iter().map_while(read_step).collect())).collect(),
             private: STANDARD.decode(entry.private.unwrap_or_default()).map_err(|_| "`private` is not base64")?,

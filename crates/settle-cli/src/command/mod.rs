@@ -63,7 +63,8 @@ pub async fn run(Invocation { command, shared: flags, variables }: Invocation) -
             let root = RootFolder::new(folder, start_folder, parameters, stop).entered();
             let context = Context { flags, terminal, root, reporter };
             let result = dispatch(&context, command).await;
-            let exit = *result.as_ref().ok().filter(|_| !context.root.warnings.had_late_error()).unwrap_or(&Exit::Failure);
+            let exit =
+                *result.as_ref().ok().filter(|_| !context.root.warnings.had_late_error()).unwrap_or(&Exit::Failure);
             context.report(result.err().unwrap_or_default());
             exit
         }

@@ -98,12 +98,39 @@ fn damaged_and_foreign_files_are_refused() {
         (with(STATE, "/resources/1/instances/1/deposed", json!("")), "`example_server.web[0]` is there twice"),
         (server("index_key", json!(-1)), "an invalid `index_key`"),
         (server("status", json!("sleepy")), "the unknown status `sleepy`"),
-        (server("attributes", json!(null)), "it has no attributes"),
+        (format!("\u{feff}{STATE}"), "byte order mark"),
+        (format!("\0{}", &STATE[1..]), "cut short"),
+        (r#"{"version": 3, "modules": [{"resources": {"a.b": {}}}]}"#.to_owned(), "has the old format 3"),
         (server("private", json!("%")), "`private` is not base64"),
     ] {
         let error = State::decode(text.as_bytes(), "it").expect_err(expected);
         assert!(error.to_string().contains(expected) && error.help.is_some(), "`{error}` lacks `{expected}`");
     }
+}
+
+#[test]
+fn what_tofu_reads_as_missing_is_read_so() {
+    let server = "/resources/1/instances/0";
+    for (pointer, value) in [
+        ("/terraform_version".to_owned(), json!(null)),
+        ("/outputs/sizes/sensitive".to_owned(), json!(null)),
+        (format!("{server}/provider"), json!("")),
+        (format!("{server}/attributes"), json!(null)),
+        (format!("{server}/schema_version"), json!(null)),
+        (format!("{server}/create_before_destroy"), json!(null)),
+    ] {
+        let mut file = as_json(STATE);
+        let (parent, name) = pointer.rsplit_once('/').unwrap();
+        file.pointer_mut(parent).unwrap()[name] = value;
+        assert!(decode(file.to_string()).objects.keys().eq(decode(STATE).objects.keys()), "{pointer}");
+    }
+}
+
+#[test]
+fn an_old_format_is_read_if_it_holds_nothing() {
+    assert_eq!(decode(r#"{"version": 1}"#), State::default());
+    let workspace = r#"{"version": 3, "serial": 2, "lineage": "a", "modules": [{"path": ["root"], "resources": {}}]}"#;
+    assert_eq!(decode(workspace), State { lineage: "a".into(), serial: 2, ..State::default() });
 }
 
 /// Whatever is accepted must be written and read again without a change.
