@@ -139,6 +139,34 @@ def test_journal_leaves_no_orphan_after_a_kill(project, objects_before_the_kill)
     project.assert_at_rest()
 
 
+@pytest.mark.parametrize("moment", ["the copy is begun", "the file is touched"])
+def test_kill_during_the_write_of_the_state_loses_nothing(project, moment):
+    # The ballast makes the write long enough to be hit.
+    project.configure("""
+        variable "size" { default = 1 }
+        resource "terraform_data" "ballast" { triggers_replace = [for _ in range(8) : format("%900000d", 0)] }
+        resource "local_file" "object" {
+          count    = var.size
+          filename = "objects/${count.index}"
+          content  = ""
+        }
+    """)
+    project.apply()
+    before = project.state_file.stat().st_mtime_ns
+
+    def has_come():
+        has_copy = project.state_file.with_suffix(".tfstate.settle-copy").exists()
+        return project.state_file.stat().st_mtime_ns != before or (has_copy and moment == "the copy is begun")
+
+    project.set(size=3)
+    running = project.start("apply", "-auto-approve")
+    wait_until(has_come, moment, pause_seconds=0)
+    running.kill()
+    assert len(project.addresses()) == 4
+    project.assert_at_rest()
+    assert not list(project.folder.glob("*.settle-copy"))
+
+
 def test_plugin_that_dies_in_a_create_is_reported(project, github):
     project.configure(CHAIN)
     running, _, plugins = stall_at_second(project, github)
