@@ -1,5 +1,6 @@
 """A project whose registry hosts all lead to one server on the loopback address."""
 
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from installing.keys import SigningKey, make_certificate
 from installing.registry import Registry
+from installing.steps import package
 from support.project import Project
 
 HOSTS = ("registry.opentofu.org", "registry.terraform.io", "my-registry.example.com")
@@ -34,3 +36,18 @@ def registry(project: Project, certificate: tuple[Path, Path], signing_key: Sign
     project.environment |= {"GIT_ALLOW_PROTOCOL": "file", "GIT_CONFIG_NOSYSTEM": "1"}
     with registry.serving():
         yield registry
+
+
+@pytest.fixture
+def repository(project: Project, registry: Registry) -> Path:
+    """It has the tags `v1` and `release/v2`, and git takes it for `acme/net` on GitHub."""
+    folder = project.folder / "acme/net.git"
+    aliases = "insteadOf = https://github.com/\ninsteadOf = ssh://git@github.com/"
+    user = "[user]\nname = Test\nemail = test@example.com"
+    project.write("home/.gitconfig", f'[url "file://{project.folder}/"]\n{aliases}\n{user}\n')
+    for tag in ("v1", "release/v2"):
+        for name, text in package(tag).items():
+            project.write(f"acme/net.git/{name}", text)
+        for command in (["init"], ["add", "."], ["commit", "-m", tag], ["tag", tag]):
+            subprocess.run(["git", *command], cwd=folder, env=project.environment, check=True, capture_output=True)
+    return folder

@@ -43,15 +43,16 @@ def null_provider() -> Path:
 
 
 class Server(ThreadingHTTPServer):
-    """Serves `pages` by path over HTTPS. It first answers with any `failures` that are left for the path."""
+    """Serves `pages` by path over HTTPS, or HTTP without a certificate. It first answers with the path's `failures`."""
 
-    def __init__(self, certificate: tuple[Path, Path]) -> None:
+    def __init__(self, certificate: tuple[Path, Path] | None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(*certificate)
-        self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(*certificate)
+            self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.host = f"127.0.0.1:{self.server_port}"
-        self.url = f"https://{self.host}"
+        self.url = f"https://{self.host}" if certificate else f"http://{self.host}"
         self.pages: dict[str, Page] = {}
         self.failures: dict[str, list[int]] = {}
         self.requests: list[tuple[str, str | None]] = []
@@ -62,6 +63,9 @@ class Server(ThreadingHTTPServer):
         with self:
             yield
             self.shutdown()
+
+    def amend(self, path: str, **fields: object) -> None:
+        self.pages[path] = json_page(json.loads(self.pages[path].body) | fields)
 
     def count(self, ending: str) -> int:
         return sum(path.endswith(ending) for path, _ in self.requests)
@@ -75,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
-        self.server.requests.append((path, self.headers["Authorization"]))
+        self.server.requests.append((path, ", ".join(self.headers.get_all("Authorization", [])) or None))
         failures = self.server.failures.get(path)
         page = Page(status=failures.pop()) if failures else self.server.pages.get(path, Page(status=404))
         self.send_response(page.status)
@@ -100,6 +104,9 @@ class Registry(Server):
 
     def archive_path(self, version: str, platform: str | None = None) -> str:
         return f"/files/terraform-provider-null_{version}_{platform or self.platform}.zip"
+
+    def release_path(self, version: str) -> str:
+        return f"/providers/hashicorp/null/{version}/download/{self.platform.replace('_', '/')}"
 
     def publish_provider(self, version: str, executable: bytes = b"", has_key: bool = True) -> None:
         """A release of `hashicorp/null` for two platforms."""

@@ -1,66 +1,14 @@
 """Modules from a registry, git and archives, in a folder that tofu can use too."""
 
 import hashlib
-import io
 import json
 import shutil
 import subprocess
-import tarfile
 from pathlib import Path
 
-import pytest
-
 from installing.registry import Page, Registry, zipped
+from installing.steps import call, manifest, package, tarred
 from support.project import Project
-
-
-def package(mark: str) -> dict[str, str]:
-    return {
-        "main.tf": f'output "a" {{ value = "{mark} ${{path.module}}" }}',
-        "parts/inner/main.tf": 'module "up" { source = "../.." }\noutput "a" { value = [path.module, module.up.a] }',
-    }
-
-
-def tarred(files: dict[str, str]) -> bytes:
-    """A text that starts with `->` makes a link."""
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-        for name, text in files.items():
-            entry = tarfile.TarInfo(name)
-            if text.startswith("->"):
-                entry.type, entry.linkname = tarfile.SYMTYPE, text[2:]
-            else:
-                entry.size = len(text)
-            archive.addfile(entry, io.BytesIO(text.encode()))
-    return buffer.getvalue()
-
-
-@pytest.fixture
-def repository(project: Project, registry: Registry) -> Path:
-    """It has the tags `v1` and `release/v2`, and git takes it for `acme/net` on GitHub."""
-    folder = project.folder / "acme/net.git"
-    aliases = "insteadOf = https://github.com/\ninsteadOf = ssh://git@github.com/"
-    user = "[user]\nname = Test\nemail = test@example.com"
-    project.write("home/.gitconfig", f'[url "file://{project.folder}/"]\n{aliases}\n{user}\n')
-    for tag in ("v1", "release/v2"):
-        for name, text in package(tag).items():
-            project.write(f"acme/net.git/{name}", text)
-        for command in (["init"], ["add", "."], ["commit", "-m", tag], ["tag", tag]):
-            subprocess.run(["git", *command], cwd=folder, env=project.environment, check=True, capture_output=True)
-    return folder
-
-
-def call(project: Project, **sources: str) -> None:
-    """A source may be followed by a space and a version constraint."""
-    text = f'output "a" {{ value = [{", ".join(f"module.{name}.a" for name in sources)}] }}\n'
-    for name, entry in sources.items():
-        source, _, version = entry.partition(" ")
-        text += f'module "{name}" {{\nsource = "{source}"\n' + (f'version = "{version}"\n}}\n' if version else "}\n")
-    project.write("main.tf", text)
-
-
-def manifest(project: Project) -> object:
-    return json.loads((project.folder / ".terraform/modules/modules.json").read_text())
 
 
 def test_either_engine_uses_what_the_other_installed(project: Project, registry: Registry, repository: Path) -> None:
@@ -142,14 +90,18 @@ def test_an_archive_stays_within_its_folder(project: Project, registry: Registry
     call(project, a=f"{registry.url}/net.tar.gz")
     for files in (
         {"../../../../escaped": "text"},
-        {f"{project.folder}/escaped": "text"},
         {"link": f"->{project.folder}", "link/escaped": "text"},
-        {"here": "->.", "up": "->here/.."},
+        {"copy": "=>../../../../main.tf"},
     ):
         registry.pages["/net.tar.gz"] = Page(tarred(files))
         assert "annot unpack" in project.run("init", code=1).stderr
         assert not (project.folder / "escaped").exists()
+    registry.pages["/net.tar.gz"] = Page(tarred({f"{project.folder}/escaped": "", "here": "->.", "up": "->here/.."}))
+    project.run("init")
+    assert not (project.folder / "escaped").exists()
+    assert not (project.folder / ".terraform/modules/a/up").is_symlink()
     registry.pages["/net.tar.gz"] = Page(tarred({"real/a.txt": package("")["main.tf"], "main.tf": "->real/a.txt"}))
+    call(project, b=f"{registry.url}/net.tar.gz")
     project.run("init")
     project.run("validate")
 
@@ -158,15 +110,15 @@ def test_what_cannot_be_installed_is_named(project: Project, registry: Registry,
     registry.pages["/net.zip"] = Page(zipped(package("")))
     registry.pages["/local"] = Page(headers={"X-Terraform-Get": f"file://{repository}"})
     for source, cause in {
-        **{f"{kind}::{registry.url}/net": f"`{kind}` sources" for kind in ("s3", "gcs", "hg")},
+        **{f"{kind}::{registry.url}/net": f"`{kind}` sources" for kind in ("s3", "gcs")},
         f"oci://{registry.host}/net": "`oci` sources",
         "modules/net": "not the address of a module",
+        "git::ext::true://a": "not the address of a module",
         "git::--version": "not the address of a module",
         f"git::file://{repository}?ref=--orphan=a": "cannot start with `-`",
         f"git::file://{repository}?ref=absent": "cannot fetch",
         f"git::file://{repository}?sshkey=a": "`sshkey`",
         f"git::file://{repository} 1.0.0": "from a registry has versions",
-        f"{registry.url}/net.tar.xz": "`tar.xz` archives",
         f"{registry.url}/net.zip//../..": "leads outside",
         f"{registry.url}/net.zip//absent": "no single folder",
         f"{registry.url}/net.zip?checksum=sha256:{'0' * 64}": "does not have the checksum",

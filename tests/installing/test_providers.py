@@ -7,25 +7,8 @@ import pytest
 
 from installing.keys import SigningKey
 from installing.registry import Page, Registry, Server, json_page, null_provider, zipped
+from installing.steps import LOCK, SETTINGS, lock, require, start_over
 from support.project import Project
-
-LOCK = ".terraform.lock.hcl"
-SETTINGS = "home/.terraform.d/more.tfrc"
-
-
-def require(project: Project, source: str = "hashicorp/null", version: str = ">= 1", folder: str = ".") -> None:
-    requirement = f'null = {{ source = "{source}", version = "{version}" }}'
-    text = f'terraform {{\nrequired_providers {{\n{requirement}\n}}\n}}\nresource "null_resource" "a" {{}}'
-    project.write(f"{folder}/main.tf", text)
-
-
-def lock(project: Project) -> str:
-    return (project.folder / LOCK).read_text()
-
-
-def start_over(project: Project) -> None:
-    (project.folder / LOCK).unlink()
-    shutil.rmtree(project.folder / ".terraform", ignore_errors=True)
 
 
 def assert_tofu_locks_the_same(project: Project, *command: str) -> None:
@@ -78,8 +61,8 @@ def test_an_altered_release_is_refused(project: Project, registry: Registry, par
         project.run("init")
         shutil.rmtree(project.folder / ".terraform")
         registry.publish_provider("1.0.0", b"other")
-    cause = {"archive": "does not have the checksum", "locked release": "matches no checksum"}.get(part, "No key")
-    assert cause in project.run("init", code=1).stderr
+    causes = {"archive": "does not have the checksum", "checksums": "does not fit", "key": "No key"}
+    assert causes.get(part, "matches no checksum") in project.run("init", code=1).stderr
     assert not list(project.folder.glob(".terraform/**/terraform-provider-*"))
 
 
@@ -163,7 +146,8 @@ def test_lock_adds_other_platforms(project: Project, registry: Registry) -> None
     require(project)
     command = ("providers", "lock", f"-platform={registry.OTHER_PLATFORM}")
     project.run(*command)
-    assert "settle providers lock" in project.run("init", "-lockfile=readonly", code=1).stderr
+    assert "lacks checksums" in project.run("init", "-lockfile=readonly").stdout
+    assert "without `-lockfile=readonly`" in project.run("plan", code=1).stderr
     project.run("providers", "lock", "hashicorp/null")
     project.run("init", "-lockfile=readonly")
     assert_tofu_locks_the_same(project, *command, f"-platform={registry.platform}")

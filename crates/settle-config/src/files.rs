@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use settle_syntax::{Diagnostic, SourceFile};
 
-use crate::VersionConstraint;
+use crate::LooseConstraint;
 use settle_address::ModulePath;
 
 /// A call of a module that is not at a local path.
 pub struct ModuleRequest<'a> {
     pub path: &'a ModulePath,
     pub source: &'a str,
-    pub version: Option<&'a VersionConstraint>,
+    pub version: Option<&'a LooseConstraint>,
 }
 
 /// The entry of [`crate::Config::files`] that holds the folder of an installed module.

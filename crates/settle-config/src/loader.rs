@@ -9,7 +9,7 @@ use settle_value::Value;
 use crate::decode::{self, CallSource, ParsedFile, Unlinked};
 use crate::early::{Caller, EarlyContext, EarlyScope};
 use crate::files::{ConfigFile, config_files, folder_entry, join};
-use crate::{Config, Files, Module, ModuleCall, ModuleRequest, Variable, VersionConstraint, providers};
+use crate::{Config, Files, LooseConstraint, Module, ModuleCall, ModuleRequest, Variable, providers};
 use settle_address::ModulePath;
 
 const MAX_MODULE_DEPTH: usize = 64;
@@ -175,7 +175,7 @@ pub fn is_local_source(source: &str) -> bool {
 struct Origin {
     source: String,
     version: Option<String>,
-    constraint: Option<VersionConstraint>,
+    constraint: Option<LooseConstraint>,
 }
 
 impl Origin {
@@ -191,7 +191,7 @@ impl Origin {
             let error = Diagnostic::error("a module at a local path has no versions").at(&source.span);
             return Err(error.label(&version.span, "a version is asked for here").help("remove `version`"));
         }
-        let constraint = VersionConstraint::parse_for_language(&text).map_err(|error| error.at(&version.span))?;
+        let constraint = text.parse::<LooseConstraint>().map_err(|error| error.at(&version.span))?;
         Ok(Self { version: Some(text), constraint: Some(constraint), ..origin })
     }
 }

@@ -1,4 +1,4 @@
-//! Versions, and the constraints that configurations put on them.
+//! The versions of providers, and the constraints that configurations put on them.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -12,10 +12,13 @@ pub struct Version {
     pub major: u64,
     pub minor: u64,
     pub patch: u64,
-    /// Empty for a release.
-    pub prerelease: semver::Prerelease,
-    pub build: semver::BuildMetadata,
+    prerelease: Prerelease,
+    build: String,
 }
+
+/// Empty for a release, which comes after its prereleases. Unlike in strict SemVer, a number may start with zero.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Prerelease(pub String);
 
 /// Conditions that a version must all meet: `>= 1.2, != 1.4.0`. The default has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,7 +29,7 @@ pub struct VersionConstraint {
 
 /// In the order in which a lock file lists clauses with the same version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Operator {
+pub(crate) enum Operator {
     Greater,
     GreaterOrEqual,
     Equal,
@@ -52,7 +55,7 @@ const OPERATORS: [(&str, Operator); 7] = [
 
 impl Version {
     pub fn is_prerelease(&self) -> bool {
-        !self.prerelease.is_empty()
+        !self.prerelease.0.is_empty()
     }
 
     /// Also tells how many of the three numbers were written.
@@ -61,19 +64,42 @@ impl Version {
         let (text, prerelease) = split_suffix(text, '-')?;
         let numbers: Vec<u64> = text.split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;
         let [major, minor, patch] = [0, 1, 2].map(|position| numbers.get(position).copied().unwrap_or(0));
-        let version = Self { major, minor, patch, prerelease: prerelease.parse().ok()?, build: build.parse().ok()? };
-        (numbers.len() <= 3).then_some((version, numbers.len()))
+        let version = Self { major, minor, patch, prerelease: Prerelease(prerelease.into()), build: build.into() };
+        (numbers.len() <= 3 && is_label(prerelease, "-") && is_label(build, "-")).then_some((version, numbers.len()))
     }
 
-    /// What constraints compare, which leaves out the build.
-    fn precedence(&self) -> (u64, u64, u64, &semver::Prerelease) {
+    /// What ranges compare, which leaves out the build.
+    fn precedence(&self) -> (u64, u64, u64, &Prerelease) {
         (self.major, self.minor, self.patch, &self.prerelease)
     }
 }
 
 /// Nothing if the separator is there and the suffix is not.
-fn split_suffix(text: &str, separator: char) -> Option<(&str, &str)> {
+pub(crate) fn split_suffix(text: &str, separator: char) -> Option<(&str, &str)> {
     text.split_once(separator).map_or(Some((text, "")), |parts| (!parts.1.is_empty()).then_some(parts))
+}
+
+/// Nothing, or words with dots between them, of letters, digits and `others`.
+pub(crate) fn is_label(text: &str, others: &str) -> bool {
+    let is_word =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c));
+    text.is_empty() || text.split('.').all(is_word)
+}
+
+impl Ord for Prerelease {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // Numbers go by their value, and before other words.
+        fn words(text: &str) -> impl Iterator<Item = (bool, Option<u64>, &str)> {
+            text.split('.').map(|word| (word.parse::<u64>().is_err(), word.parse().ok(), word))
+        }
+        self.0.is_empty().cmp(&other.0.is_empty()).then_with(|| words(&self.0).cmp(words(&other.0)))
+    }
+}
+
+impl PartialOrd for Prerelease {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Ord for Version {
@@ -92,21 +118,23 @@ impl FromStr for Version {
     type Err = Diagnostic;
 
     fn from_str(text: &str) -> Result<Self, Diagnostic> {
-        Self::parse(text).map(|(version, _)| version).ok_or_else(|| {
-            Diagnostic::error(format!("`{text}` is not a version")).help("write it like `1.2.3` or `1.2.3-beta1`")
-        })
+        Self::parse(text).map(|(version, _)| version).ok_or_else(|| malformed_version(text))
     }
+}
+
+pub(crate) fn malformed_version(text: &str) -> Diagnostic {
+    Diagnostic::error(format!("`{text}` is not a version")).help("write it like `1.2.3` or `1.2.3-beta1`")
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}.{}", self.major, self.minor, self.patch)?;
-        write_suffixes(self, f)
+        write_suffixes(&self.prerelease, &self.build, f)
     }
 }
 
-fn write_suffixes(version: &Version, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    [('-', version.prerelease.as_str()), ('+', version.build.as_str())]
+pub(crate) fn write_suffixes(prerelease: &Prerelease, build: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    [('-', prerelease.0.as_str()), ('+', build)]
         .into_iter()
         .filter(|(_, suffix)| !suffix.is_empty())
         .try_for_each(|(separator, suffix)| write!(f, "{separator}{suffix}"))
@@ -133,27 +161,19 @@ impl VersionConstraint {
         (!version.is_prerelease() || self.clauses.iter().any(|(_, operator)| *operator == Operator::Equal))
             && self.clauses.iter().all(|(bound, operator)| operator.holds(version, bound))
     }
+}
 
-    /// Reads the dialect of `required_version` and of modules, which takes a `v` before a version, and where `~> 1` has no upper end.
-    pub(crate) fn parse_for_language(text: &str) -> Result<Self, Diagnostic> {
-        Self::parse(text, |operator, bound| {
-            let (version, written) = Version::parse(bound.strip_prefix('v').unwrap_or(bound))?;
-            let is_open = operator == Operator::SameMajor && written == 1;
-            Some((version, if is_open { Operator::GreaterOrEqual } else { operator.for_precision(written) }))
-        })
-    }
-
-    fn parse(text: &str, clause: impl Fn(Operator, &str) -> Option<(Version, Operator)>) -> Result<Self, Diagnostic> {
-        let clauses = text.split(',').map(str::trim).map(|part| {
-            let (token, operator) =
-                OPERATORS.into_iter().find(|(token, _)| part.starts_with(token)).unwrap_or(("", Operator::Equal));
-            clause(operator, part[token.len()..].trim_start())
-        });
-        clauses.collect::<Option<_>>().map(Self::new).ok_or_else(|| {
-            Diagnostic::error(format!("`{text}` is not a version constraint"))
-                .help("write it like `1.2.3`, `~> 1.2` or `>= 1.2, < 2.0`")
-        })
-    }
+/// Reads each clause of a constraint, given its operator and the text of its bound.
+pub(crate) fn clauses<T>(text: &str, clause: impl Fn(Operator, &str) -> Option<T>) -> Result<Vec<T>, Diagnostic> {
+    let clauses = text.split(',').map(str::trim).map(|part| {
+        let (token, operator) =
+            OPERATORS.into_iter().find(|(token, _)| part.starts_with(token)).unwrap_or(("", Operator::Equal));
+        clause(operator, part[token.len()..].trim_start())
+    });
+    clauses.collect::<Option<_>>().ok_or_else(|| {
+        Diagnostic::error(format!("`{text}` is not a version constraint"))
+            .help("write it like `1.2.3`, `~> 1.2` or `>= 1.2, < 2.0`")
+    })
 }
 
 impl Operator {
@@ -164,15 +184,16 @@ impl Operator {
 
     fn holds(self, version: &Version, bound: &Version) -> bool {
         let order = version.precedence().cmp(&bound.precedence());
+        let is_before = |major, minor| version.precedence() < (major, minor, 0, &Prerelease(String::new()));
         match self {
             Operator::Greater => order.is_gt(),
             Operator::GreaterOrEqual => order.is_ge(),
-            Operator::Equal => order.is_eq(),
-            Operator::SameMinor => order.is_ge() && (version.major, version.minor) == (bound.major, bound.minor),
-            Operator::SameMajor => order.is_ge() && version.major == bound.major,
+            Operator::Equal => version == bound,
+            Operator::SameMinor => order.is_ge() && is_before(bound.major, bound.minor.saturating_add(1)),
+            Operator::SameMajor => order.is_ge() && is_before(bound.major.saturating_add(1), 0),
             Operator::LessOrEqual => order.is_le(),
             Operator::Less => order.is_lt(),
-            Operator::NotEqual => order.is_ne(),
+            Operator::NotEqual => version != bound,
         }
     }
 }
@@ -184,9 +205,10 @@ impl FromStr for VersionConstraint {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
-        Self::parse(text, |operator, bound| {
+        let clause = |operator: Operator, bound: &str| {
             Version::parse(bound).map(|(version, written)| (version, operator.for_precision(written)))
-        })
+        };
+        clauses(text, clause).map(Self::new)
     }
 }
 
@@ -200,7 +222,11 @@ impl fmt::Display for VersionConstraint {
                 Operator::GreaterOrEqual => write!(f, ">= {bound}"),
                 Operator::Equal => write!(f, "{bound}"),
                 Operator::SameMinor => write!(f, "~> {bound}"),
-                Operator::SameMajor => write!(f, "~> {}.{}", bound.major, bound.minor).and(write_suffixes(bound, f)),
+                Operator::SameMajor => write!(f, "~> {}.{}", bound.major, bound.minor).and(write_suffixes(
+                    &bound.prerelease,
+                    &bound.build,
+                    f,
+                )),
                 Operator::LessOrEqual => write!(f, "<= {bound}"),
                 Operator::Less => write!(f, "< {bound}"),
                 Operator::NotEqual => write!(f, "!= {bound}"),
@@ -232,6 +258,15 @@ mod tests {
         check("~> 1.2.1", "~> 1.2.1", "1.2.9");
         check("<2, != 1.2, >1, > 1.0", "> 1.0.0, != 1.2.0, < 2.0.0", "1.2.9 1.10.0");
         check("2.0.0-rc.1, >= 1", ">= 1.0.0, 2.0.0-rc.1", "2.0.0-rc.1");
+        check("2.0.0-rc.1, ~> 1.2", "~> 1.2, 2.0.0-rc.1", "2.0.0-rc.1");
+        check("1.2.0+a", "1.2.0+a", "");
+        check("!= 2.0.0+a, >= 2.0.0+b", "!= 2.0.0+a, >= 2.0.0+b", "2.0.0");
+    }
+
+    #[test]
+    fn prereleases_come_in_order_before_their_release() {
+        let versions = ["1.0.0-02", "1.0.0-10", "1.0.0-rc", "1.0.0-rc.09", "1.0.0-rc.10", "1.0.0-rc.a", "1.0.0"];
+        assert!(versions.map(|text| text.parse::<Version>().unwrap()).is_sorted_by(|a, b| a < b));
     }
 
     #[test]

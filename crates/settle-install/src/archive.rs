@@ -1,8 +1,10 @@
 //! Unpacking archives from elsewhere, within one folder and within limits.
 
-use std::fs::{self, File};
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
 use std::io::{self, BufReader, Read};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
 use tar::EntryType;
@@ -10,6 +12,7 @@ use tar::EntryType;
 use crate::package::EXECUTABLE_PREFIX;
 
 const LONGEST_LINK: u64 = 4096;
+const MOST_XZ_MEMORY_KIB: u32 = 1 << 20;
 /// A generous share of a tar file for the headers and the name of one entry.
 const TAR_BYTES_PER_ENTRY: u64 = 2048;
 
@@ -17,6 +20,8 @@ const TAR_BYTES_PER_ENTRY: u64 = 2048;
 pub enum Format {
     Zip,
     TarGz,
+    TarBz2,
+    TarXz,
     Tar,
 }
 
@@ -33,8 +38,18 @@ pub const MODULE: Allowance = Allowance { bytes: 1 << 30, entries: 100_000, has_
 
 enum Kind {
     Folder,
-    File { mode: u32 },
-    Link(PathBuf),
+    File {
+        mode: u32,
+    },
+    Link(Link),
+    /// A further name for an earlier file.
+    HardLink(PathBuf),
+}
+
+struct Link {
+    target: PathBuf,
+    /// The content of the file that OpenTofu makes of any link, and settle of one that it cannot keep.
+    stand_in: Vec<u8>,
 }
 
 /// Makes `folder`. Links come last, and every name leads straight down, so nothing is written outside it.
@@ -45,6 +60,8 @@ pub fn unpack(archive: &Path, format: Format, folder: &Path, allowance: Allowanc
     match format {
         Format::Zip => unpacker.zip(file)?,
         Format::TarGz => unpacker.tar(flate2::bufread::MultiGzDecoder::new(file))?,
+        Format::TarBz2 => unpacker.tar(bzip2::bufread::MultiBzDecoder::new(file))?,
+        Format::TarXz => unpacker.tar(lzma_rust2::XzReader::new_mem_limit(file, true, MOST_XZ_MEMORY_KIB))?,
         Format::Tar => unpacker.tar(file)?,
     }
     unpacker.make_links()
@@ -54,7 +71,7 @@ struct Unpacker<'a> {
     folder: &'a Path,
     limit: Allowance,
     left: Allowance,
-    links: Vec<(PathBuf, PathBuf)>,
+    links: Vec<(PathBuf, Link)>,
 }
 
 impl Unpacker<'_> {
@@ -62,17 +79,19 @@ impl Unpacker<'_> {
         let mut archive = zip::ZipArchive::new(file)?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
-            let kind = if entry.is_symlink() {
-                Kind::Link(io::read_to_string(entry.by_ref().take(LONGEST_LINK))?.into())
+            let kind = if entry.is_symlink() && self.limit.has_links {
+                let target = io::read_to_string(entry.by_ref().take(LONGEST_LINK))?;
+                Kind::Link(Link { stand_in: target.clone().into(), target: target.into() })
             } else if entry.is_dir() {
                 Kind::Folder
             } else if entry.name().starts_with(EXECUTABLE_PREFIX) {
                 // A zip that was made on Windows has no modes.
                 Kind::File { mode: 0o755 }
             } else {
-                Kind::File { mode: entry.unix_mode().unwrap_or(0) }
+                Kind::File { mode: entry.unix_mode().unwrap_or(0o644) }
             };
-            self.add(&PathBuf::from(entry.name()), kind, &mut entry)?;
+            // Many tools write UTF-8 without saying so.
+            self.add(&PathBuf::from(OsStr::from_bytes(entry.name_raw())), kind, &mut entry)?;
         }
         Ok(())
     }
@@ -83,12 +102,14 @@ impl Unpacker<'_> {
         for entry in tar::Archive::new(stream).entries()? {
             let mut entry = entry?;
             let name = entry.path()?.into_owned();
+            let target = || entry.link_name().map(|target| target.unwrap_or_default().into_owned());
             let kind = match entry.header().entry_type() {
                 EntryType::XGlobalHeader => continue,
                 EntryType::Directory => Kind::Folder,
-                EntryType::Regular => Kind::File { mode: entry.header().mode()? },
-                EntryType::Symlink => Kind::Link(entry.link_name()?.unwrap_or_default().into_owned()),
-                _ => return Err(io::Error::other(format!("its entry `{}` is not a plain file", name.display()))),
+                EntryType::Regular if entry.path_bytes().ends_with(b"/") => Kind::Folder,
+                EntryType::Symlink => Kind::Link(Link { target: target()?, stand_in: Vec::new() }),
+                EntryType::Link => Kind::HardLink(target()?),
+                _ => Kind::File { mode: entry.header().mode()? },
             };
             self.add(&name, kind, &mut entry)?;
         }
@@ -98,40 +119,53 @@ impl Unpacker<'_> {
     fn add(&mut self, name: &Path, kind: Kind, content: &mut dyn Read) -> io::Result<()> {
         let too_many = || io::Error::other(format!("it has more than {} entries", self.limit.entries));
         self.left.entries = self.left.entries.checked_sub(1).ok_or_else(too_many)?;
-        let leads_down = name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        if !leads_down || matches!(kind, Kind::Link(_)) && !self.limit.has_links {
-            return Err(leads_outside(name));
-        }
+        let name = leading_down(name)?;
         let path = self.folder.join(name);
         fs::create_dir_all(self.folder.join(name.parent().unwrap_or(name)))?;
         match kind {
             Kind::Folder => fs::create_dir_all(path)?,
-            Kind::Link(target) => self.links.push((name.into(), target)),
-            Kind::File { mode } => {
-                let mode = if mode & 0o111 == 0 { 0o644 } else { 0o755 };
-                let mut file = File::options().write(true).create(true).truncate(true).mode(mode).open(path)?;
-                let written = io::copy(&mut content.take(self.left.bytes + 1), &mut file)?;
-                let too_large = || io::Error::other(format!("it unpacks to more than {} MiB", self.limit.bytes >> 20));
-                self.left.bytes = self.left.bytes.checked_sub(written).ok_or_else(too_large)?;
+            Kind::Link(link) => self.links.push((name.into(), link)),
+            Kind::File { mode } => self.write(&path, mode, content)?,
+            Kind::HardLink(target) if leading_down(&target)? == name => {}
+            Kind::HardLink(target) => {
+                let mut file = File::open(self.folder.join(leading_down(&target)?))?;
+                self.write(&path, file.metadata()?.permissions().mode(), &mut file)?;
             }
         }
         Ok(())
     }
 
+    /// Modes are kept, since they go into the checksums of what a module packs. Only no file is open to everyone.
+    fn write(&mut self, path: &Path, mode: u32, content: &mut dyn Read) -> io::Result<()> {
+        let mut file = File::create(path)?;
+        file.set_permissions(Permissions::from_mode(mode & 0o775 | 0o600))?;
+        let written = io::copy(&mut content.take(self.left.bytes + 1), &mut file)?;
+        let too_large = || io::Error::other(format!("it unpacks to more than {} MiB", self.limit.bytes >> 20));
+        self.left.bytes = self.left.bytes.checked_sub(written).ok_or_else(too_large)?;
+        Ok(())
+    }
+
     /// The folder of each link exists by now, so no link can be made through another.
     fn make_links(self) -> io::Result<()> {
-        self.links.iter().try_for_each(|(name, target)| symlink(target, self.folder.join(name)))?;
+        self.links.iter().try_for_each(|(name, link)| symlink(&link.target, self.folder.join(name)))?;
         let root = self.folder.canonicalize()?;
-        for (name, _) in &self.links {
-            match root.join(name).canonicalize() {
-                Ok(target) if target.starts_with(&root) => {}
-                Ok(_) => return Err(leads_outside(name)),
-                // Once the folder has moved, a link that leads nowhere might lead somewhere.
-                Err(_) => fs::remove_file(root.join(name))?,
+        for (name, link) in &self.links {
+            let path = root.join(name);
+            // Once the folder has moved, a link that leads nowhere might lead somewhere.
+            if !path.canonicalize().is_ok_and(|target| target.starts_with(&root)) {
+                fs::remove_file(&path)?;
+                fs::write(&path, &link.stand_in)?;
             }
         }
         Ok(())
     }
+}
+
+/// A `/` at the start stands for the top of the archive.
+fn leading_down(name: &Path) -> io::Result<&Path> {
+    let relative = name.strip_prefix("/").unwrap_or(name);
+    let leads_down = relative.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    if leads_down { Ok(relative) } else { Err(leads_outside(name)) }
 }
 
 fn leads_outside(name: &Path) -> io::Error {

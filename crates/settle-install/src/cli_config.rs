@@ -10,9 +10,12 @@ use url::Url;
 
 use crate::cli_syntax::{self, Item, Node};
 use crate::hosts::{self, Hosts};
+use crate::retries::{self, Retries};
+use crate::signature::SignaturePolicy;
 use crate::{InstallFolders, network_mirror};
 
 const FILE_VARIABLES: [&str; 2] = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"];
+const PROJECT_MIRROR: &str = "terraform.d/plugins";
 
 #[derive(Default)]
 pub struct CliConfig {
@@ -20,8 +23,8 @@ pub struct CliConfig {
     pub(crate) plugin_cache: Option<PathBuf>,
     /// A cached package may be taken although the lock file has no checksum to hold it against.
     pub(crate) trusts_plugin_cache: bool,
-    /// Even OpenTofu's registry, which lacks the keys of some providers, must name a signing key.
-    pub(crate) requires_signatures: bool,
+    pub(crate) signature_policy: SignaturePolicy,
+    pub(crate) retries: Retries,
     pub(crate) hosts: Hosts,
     dev_overrides: Vec<(ProviderSource, PathBuf)>,
     pub(crate) has_installation_block: bool,
@@ -56,11 +59,15 @@ struct Pattern {
 impl CliConfig {
     /// The file is found from where the command was started, and the paths in it from the project's folder.
     pub fn from_environment(folders: &InstallFolders) -> Result<Self, Diagnostic> {
-        let variable = |name: &str| match std::env::var_os(name)? {
-            path if FILE_VARIABLES.contains(&name) && !path.is_empty() => Some(folders.start_folder.join(path).into()),
-            value => Some(value),
+        let variable = |name: &str| match std::env::var_os(name).filter(|value| !value.is_empty()) {
+            Some(path) if FILE_VARIABLES.contains(&name) => Some(folders.start_folder.join(path).into()),
+            None if name == "HOME" => std::env::home_dir().map(Into::into),
+            value => value,
         };
         let mut config = Self::discover(&folders.folder, &variable)?;
+        if !config.has_installation_block && folders.start_folder != folders.folder {
+            config.methods.insert(0, Method::for_all(Origin::Folder(folders.start_folder.join(PROJECT_MIRROR))));
+        }
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         config.hosts.add_token_variables(variables);
@@ -80,7 +87,13 @@ impl CliConfig {
             |name, values: &[&str]| variable(name).is_some_and(|it| values.iter().any(|value| it == *value));
         let may_break = "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE";
         config.trusts_plugin_cache |= variable(may_break).is_some() && !is_one_of(may_break, &["", "0"]);
-        config.requires_signatures = is_one_of("OPENTOFU_ENFORCE_GPG_VALIDATION", &["true"]);
+        config.signature_policy = SignaturePolicy {
+            requires_key: is_one_of("OPENTOFU_ENFORCE_GPG_VALIDATION", &["true"]),
+            refuses_expired: is_one_of("OPENTOFU_ENFORCE_GPG_EXPIRATION", &["true"]),
+        };
+        for name in retries::VARIABLES {
+            config.retries.raise(name, &variable(name).unwrap_or_default().to_string_lossy());
+        }
         if !config.has_installation_block {
             let origins = implied_mirrors(folder, &path).into_iter().map(Origin::Folder).chain([Origin::Registry]);
             config.methods = origins.map(Method::for_all).collect();
@@ -99,18 +112,19 @@ impl CliConfig {
         variable: &dyn Fn(&str) -> Option<OsString>,
     ) -> Result<(), Diagnostic> {
         match item.name.as_str() {
-            "plugin_cache_dir" => {
+            "plugin_cache_dir" if self.plugin_cache.is_none() => {
                 let path = expand_variables(text(item, &item.value)?, variable);
                 self.plugin_cache = (!path.is_empty()).then(|| folder.join(path));
             }
             "plugin_cache_may_break_dependency_lock_file" => {
-                self.trusts_plugin_cache = text(item, &item.value)? == "true";
+                self.trusts_plugin_cache |= text(item, &item.value)? == "true";
             }
             "credentials" => {
                 for (host, token) in labelled(item, "token") {
                     self.hosts.tokens.insert(hosts::normal(host), text(token, &token.value)?.into());
                 }
             }
+            "registry_protocols" => self.raise_retries(&item.value),
             "credentials_helper" => self.hosts.has_credentials_helper = true,
             "host" => {
                 for (host, services) in labelled(item, "services") {
@@ -129,6 +143,10 @@ impl CliConfig {
             _ => {}
         }
         Ok(())
+    }
+
+    fn raise_retries(&mut self, body: &Node) {
+        body.items().into_iter().for_each(|it| self.retries.raise(&it.name, it.value.text().unwrap_or_default()));
     }
 
     fn add_method(&mut self, block: &Item, folder: &Path) -> Result<(), Diagnostic> {
@@ -164,6 +182,7 @@ impl CliConfig {
                     ));
                 }
             };
+            self.raise_retries(body);
             let patterns = |name| argument(name).map_or(Ok(Vec::new()), Pattern::list);
             self.methods.push(Method { origin, include: patterns("include")?, exclude: patterns("exclude")? });
         }
@@ -188,7 +207,7 @@ impl Pattern {
             let written = text(item, node)?.to_lowercase();
             let (host, namespace, name) = match written.split('/').collect::<Vec<_>>()[..] {
                 [namespace, name] => (None, namespace, name),
-                [host, namespace, name] => (Some(host.into()), namespace, name),
+                [host, namespace, name] => (Some(hosts::normal(host)), namespace, name),
                 _ => {
                     let error = invalid(&item.span, &format!("`{written}` is not a pattern of providers"));
                     return Err(error.help("write it like `hashicorp/*` or `example.com/*/*`"));
@@ -201,7 +220,7 @@ impl Pattern {
 
     fn matches(&self, source: &ProviderSource) -> bool {
         let fits = |pattern: &str, part: &str| pattern == "*" || pattern == part;
-        self.host.as_ref().map_or(source.is_public(), |host| fits(host, source.host_name()))
+        self.host.as_ref().map_or(source.is_public(), |host| fits(host, &hosts::normal(source.host_name())))
             && fits(&self.namespace, &source.namespace)
             && fits(&self.name, &source.name)
     }
@@ -227,7 +246,7 @@ fn files(path: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
 
 fn implied_mirrors(folder: &Path, path: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
     let in_home = |within: &str| path("HOME").map(|home| home.join(within));
-    let mut mirrors = vec![folder.join("terraform.d/plugins")];
+    let mut mirrors = vec![folder.join(PROJECT_MIRROR)];
     mirrors.extend(in_home(".terraform.d/plugins"));
     if cfg!(target_os = "macos") {
         mirrors.extend(in_home("Library/Application Support/io.terraform/plugins"));

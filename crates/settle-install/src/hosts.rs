@@ -7,6 +7,7 @@ use settle_syntax::Diagnostic;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use crate::CliConfig;
 use crate::http::{self, Answer, Http};
 
 /// What the user has set for each host, by its [`normal`] name.
@@ -20,6 +21,12 @@ pub struct Hosts {
 
 /// Addresses by the name of the protocol, such as `providers.v1`.
 type Services = BTreeMap<String, String>;
+
+#[derive(Clone, Copy)]
+pub enum Service {
+    Providers,
+    Modules,
+}
 
 /// What a host lists, and the address from which relative entries start.
 type Discovery = Result<(Url, Services), Diagnostic>;
@@ -52,14 +59,19 @@ pub struct Network<'a> {
 }
 
 impl<'a> Network<'a> {
-    pub fn new(hosts: &'a Hosts, stop: &CancellationToken) -> Self {
-        Self { http: Http::new(stop.clone()), hosts, discovered: Mutex::default() }
+    pub fn new(config: &'a CliConfig, stop: &CancellationToken) -> Self {
+        Self { http: Http::new(stop.clone(), config.retries), hosts: &config.hosts, discovered: Mutex::default() }
     }
 
     /// Asks one of a host's services, with the host's token.
-    pub fn ask(&self, host: &str, service: &str, path: &[&str]) -> Result<Option<Answer>, Diagnostic> {
+    pub fn ask(&self, host: &str, service: Service, path: &[&str]) -> Result<Option<Answer>, Diagnostic> {
         let host = normal(host);
-        self.get_as_user_of(&host, &http::below(&self.service(&host, service)?, path))
+        // Only for modules does OpenTofu add a `/` that the address lacks at its end.
+        let base = match service {
+            Service::Providers => http::folder_of(&self.service(&host, "providers.v1")?),
+            Service::Modules => self.service(&host, "modules.v1")?,
+        };
+        self.get_as_user_of(&host, &http::below(&base, path))
     }
 
     pub fn get_as_user_of(&self, host: &str, url: &Url) -> Result<Option<Answer>, Diagnostic> {

@@ -4,24 +4,26 @@ use std::error::Error;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::sync::OnceLock;
-use std::time::Duration;
+use std::sync::{OnceLock, mpsc};
+use std::time::{Duration, Instant};
 
-use backon::BlockingRetryable;
-use reqwest::blocking::{Client, Response};
+use flate2::read::MultiGzDecoder;
+use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::{StatusCode, header, redirect};
 use serde::de::DeserializeOwned;
 use settle_net::{Proxies, Tls};
-use settle_syntax::Diagnostic;
+use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::file_error;
+use crate::retries::{self, Retries};
 
-/// For an answer to begin, and for each further part of it.
-const PATIENCE: Duration = Duration::from_secs(30);
-const PAUSES_BEFORE_RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+/// For a download to begin, and for each further part of it. A caching proxy may first fetch all of it.
+const PATIENCE: Duration = Duration::from_secs(600);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
+const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 const MOST_REDIRECTS: usize = 10;
 const LARGEST_DOCUMENT: u64 = 64 << 20;
 
@@ -32,23 +34,26 @@ pub struct Http {
     /// Made on first use, since it starts a thread.
     client: OnceLock<Result<Client, String>>,
     stop: CancellationToken,
+    retries: Retries,
 }
 
 /// Why an attempt failed, and whether another could succeed.
 struct Failure {
     error: Box<Diagnostic>,
     is_transient: bool,
+    /// The pause that the server asks for.
+    retry_after: Option<Duration>,
 }
 
 impl From<Diagnostic> for Failure {
     fn from(error: Diagnostic) -> Self {
-        Self { error: error.into(), is_transient: false }
+        Self { error: error.into(), is_transient: false, retry_after: None }
     }
 }
 
 impl Http {
-    pub fn new(stop: CancellationToken) -> Self {
-        Self { client: OnceLock::new(), stop }
+    pub fn new(stop: CancellationToken, retries: Retries) -> Self {
+        Self { client: OnceLock::new(), stop, retries }
     }
 
     pub fn check_not_stopped(&self) -> Result<(), Diagnostic> {
@@ -60,11 +65,14 @@ impl Http {
 
     /// A small answer, or nothing if the server has no such thing.
     pub fn get(&self, url: &Url, token: Option<&str>) -> Result<Option<Answer>, Diagnostic> {
-        self.with_retries(|| {
-            let Some(response) = self.follow(url, token)? else { return Ok(None) };
-            let module_location = response.headers().get("x-terraform-get").and_then(|it| it.to_str().ok());
-            let mut answer =
-                Answer { url: response.url().clone(), module_location: module_location.map(Into::into), body: vec![] };
+        let prepare = |request: RequestBuilder| {
+            request.timeout(self.retries.document_timeout).header("X-Terraform-Version", LANGUAGE_VERSION)
+        };
+        self.with_retries(self.retries.for_documents, || {
+            let Some((last, response)) = self.follow(url, token, &prepare)? else { return Ok(None) };
+            let header = response.headers().get("x-terraform-get").filter(|it| !it.is_empty());
+            let module_location = header.map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
+            let mut answer = Answer { asked: url.clone(), url: last, module_location, body: vec![] };
             self.receive(response, LARGEST_DOCUMENT, &mut |part| {
                 answer.body.extend_from_slice(part);
                 Ok(())
@@ -79,8 +87,8 @@ impl Http {
 
     /// Returns the SHA-256 of the file, in hexadecimal.
     pub fn download(&self, url: &Url, path: &Path, limit: u64, meter: Meter) -> Result<String, Diagnostic> {
-        self.with_retries(|| {
-            let response = self.follow(url, None)?.ok_or_else(|| missing(url))?;
+        self.with_retries(self.retries.for_downloads, || {
+            let (_, response) = self.follow(url, None, &|request| request)?.ok_or_else(|| missing(url))?;
             let mut file = File::create(path).map_err(file_error("write", path))?;
             let (mut hasher, mut received, total) = (Sha256::new(), 0, response.content_length());
             self.receive(response, limit, &mut |part| {
@@ -93,45 +101,77 @@ impl Http {
         })
     }
 
-    fn with_retries<T>(&self, attempt: impl Fn() -> Result<T, Failure>) -> Result<T, Diagnostic> {
-        let unless_stopped = || {
+    fn with_retries<T>(&self, count: u32, attempt: impl Fn() -> Result<T, Failure>) -> Result<T, Diagnostic> {
+        let mut pauses = retries::pauses(count);
+        loop {
             self.check_not_stopped()?;
-            attempt()
-        };
-        let retried = unless_stopped.retry(PAUSES_BEFORE_RETRIES.into_iter()).when(|failure| failure.is_transient);
-        retried.call().map_err(|failure| *failure.error)
+            let failure = match attempt() {
+                Ok(outcome) => return Ok(outcome),
+                Err(failure) => failure,
+            };
+            let Some(pause) = pauses.next().filter(|_| failure.is_transient) else { return Err(*failure.error) };
+            let end = Instant::now() + failure.retry_after.unwrap_or(pause);
+            while Instant::now() < end && !self.stop.is_cancelled() {
+                std::thread::sleep(STOP_CHECK_INTERVAL);
+            }
+        }
     }
 
     /// Follows redirects here, so that the token goes to the first server alone however the chain runs.
-    fn follow(&self, first: &Url, token: Option<&str>) -> Result<Option<Response>, Failure> {
+    ///
+    /// Also gives the last address, since that of the response lacks the user and password.
+    fn follow(
+        &self,
+        first: &Url,
+        token: Option<&str>,
+        prepare: &dyn Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Option<(Url, Response)>, Failure> {
         let mut url = first.clone();
         for _ in 0..=MOST_REDIRECTS {
-            let mut request = self.client()?.get(url.clone());
-            if let Some(token) = token.filter(|_| url.origin() == first.origin()) {
-                request = request.bearer_auth(token);
-            }
-            let response = request.send().map_err(|error| unreachable(&url, &error.without_url()))?;
+            let request = match token.filter(|_| url.origin() == first.origin()) {
+                Some(token) => self.client()?.get(without_login(&url)).bearer_auth(token),
+                None => self.client()?.get(url.clone()),
+            };
+            let response = self.send(prepare(request), &url)?;
             let location = response.headers().get(header::LOCATION).and_then(|it| it.to_str().ok());
             match (response.status(), location) {
                 (status, Some(location)) if status.is_redirection() => url = resolve(&url, location)?,
-                (status, _) if status.is_success() => return Ok(Some(response)),
+                (status, _) if status.is_success() => return Ok(Some((url, response))),
                 (StatusCode::NOT_FOUND, _) => return Ok(None),
-                (status, _) => return Err(refusal(&url, status)),
+                _ => return Err(refusal(&url, &response)),
             }
         }
         Err(malformed(first, format!("It redirects more than {MOST_REDIRECTS} times.")).into())
     }
 
+    /// Waits in another thread, so that a slow server does not hold up an interrupt.
+    fn send(&self, request: RequestBuilder, url: &Url) -> Result<Response, Failure> {
+        let (sender, receiver) = mpsc::channel();
+        let thread = std::thread::Builder::new().spawn(move || drop(sender.send(request.send())));
+        thread.map_err(|error| unreachable(url, &error))?;
+        loop {
+            match receiver.recv_timeout(STOP_CHECK_INTERVAL) {
+                Ok(outcome) => return outcome.map_err(|error| unreachable(url, &error.without_url())),
+                Err(mpsc::RecvTimeoutError::Timeout) => self.check_not_stopped()?,
+                Err(error) => return Err(unreachable(url, &error)),
+            }
+        }
+    }
+
     fn receive(
         &self,
-        mut response: Response,
+        response: Response,
         limit: u64,
         take: &mut dyn FnMut(&[u8]) -> Result<(), Diagnostic>,
     ) -> Result<(), Failure> {
         let (url, mut buffer, mut left) = (response.url().clone(), vec![0; 1 << 16], limit);
+        // A bucket serves a file as it was stored, whatever the request accepts.
+        let is_packed = response.headers().get(header::CONTENT_ENCODING).is_some_and(|it| it == "gzip");
+        let mut body: Box<dyn Read> =
+            if is_packed { Box::new(MultiGzDecoder::new(response)) } else { Box::new(response) };
         loop {
             self.check_not_stopped()?;
-            let length = response.read(&mut buffer).map_err(|error| unreachable(&url, &error))?;
+            let length = body.read(&mut buffer).map_err(|error| unreachable(&url, &error))?;
             if length == 0 {
                 return Ok(());
             }
@@ -155,6 +195,7 @@ impl Http {
 }
 
 pub struct Answer {
+    pub asked: Url,
     /// After redirects. Relative addresses in the answer start from it.
     pub url: Url,
     /// The header `X-Terraform-Get`.
@@ -168,13 +209,25 @@ impl Answer {
     }
 }
 
-/// An address that a server gave. It may not lead from HTTPS to anything less.
+/// An address that a server gave. It keeps the user and password of `base` only if it names no host.
 pub fn resolve(base: &Url, reference: &str) -> Result<Url, Diagnostic> {
     let url = base.join(reference).map_err(|error| malformed(base, format!("An address in it is wrong: {error}.")))?;
-    if url.scheme() == "https" || url.scheme() == "http" && base.scheme() == "http" {
-        return Ok(url);
+    match url.scheme() {
+        "https" | "http" => Ok(url),
+        _ => Err(malformed(base, format!("It leads to `{}`, which is neither HTTPS nor HTTP.", shown(&url)))),
     }
-    Err(malformed(base, format!("It leads to `{}`, which is not HTTPS.", shown(&url))))
+}
+
+/// Where addresses that are relative to `url` start: after its last `/`.
+pub fn folder_of(url: &Url) -> Url {
+    url.join("./").unwrap_or_else(|_| url.clone())
+}
+
+fn without_login(url: &Url) -> Url {
+    let mut url = url.clone();
+    // These fail only for a URL that cannot have a login.
+    let _ = url.set_password(None).and(url.set_username(""));
+    url
 }
 
 /// `base` with further parts of a path, each of which stays one part whatever it holds.
@@ -206,10 +259,11 @@ fn unreachable(url: &Url, error: &dyn Error) -> Failure {
     let error = Diagnostic::error(format!("cannot fetch `{}`", shown(url)))
         .detail(causes(error))
         .help("check the network, `HTTPS_PROXY` and `SSL_CERT_FILE`, then try again");
-    Failure { error: error.into(), is_transient: true }
+    Failure { error: error.into(), is_transient: true, retry_after: None }
 }
 
-fn refusal(url: &Url, status: StatusCode) -> Failure {
+fn refusal(url: &Url, response: &Response) -> Failure {
+    let status = response.status();
     let help = match status {
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
             "for a registry or a mirror, give a token for its host in a `credentials` block or in `TF_TOKEN_<host>`"
@@ -217,7 +271,12 @@ fn refusal(url: &Url, status: StatusCode) -> Failure {
         _ => "try again later",
     };
     let error = Diagnostic::error(format!("`{}` answered {status}", shown(url))).help(help);
-    Failure { error: error.into(), is_transient: status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS }
+    let seconds = response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+    Failure {
+        error: error.into(),
+        is_transient: status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
+        retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(LONGEST_RETRY_AFTER)),
+    }
 }
 
 fn causes(error: &dyn Error) -> String {

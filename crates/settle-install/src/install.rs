@@ -36,7 +36,8 @@ impl InstallFolders {
         }
         let plugin_dirs = options.plugin_dirs.iter().map(|folder| Origin::Folder(self.folder.join(folder)));
         let plugin_dirs: Vec<_> = plugin_dirs.map(Method::for_all).collect();
-        let (lock, sources) = (&LockFile::read(&self.folder)?, &Sources::new(config, &plugin_dirs, &options.stop));
+        let lock = &LockFile::read(&self.folder)?;
+        let sources = &Sources::new(config, &plugin_dirs, &options.stop).preferring_folders(requirements, lock);
         let outcomes =
             parallel::map(&Vec::from_iter(plugins(requirements)), report, |(source, requirement), report| {
                 let installer = Installer { folders: self, config, sources, lock, options, report };
@@ -44,35 +45,42 @@ impl InstallFolders {
                 outcome.map_err(|error| requirement.explain(error))
             });
         let mut errors = Diagnostics::default();
-        let entries: Vec<_> = outcomes.into_iter().filter_map(|outcome| errors.take(outcome)).flatten().collect();
-        let updated = errors.into_result(lock.with_entries(entries))?;
+        let updated: LockFile = outcomes.into_iter().filter_map(|outcome| errors.take(outcome)).flatten().collect();
+        let is_unchanged = errors.into_result(&updated)?.pins_the_same_as(lock);
+        let needs_tidying = || {
+            (lock.has_untidy_hashes || names_terraforms_builds(requirements)) && !updated.is_written_in(&self.folder)
+        };
+        if is_unchanged && (options.lock_is_read_only || !needs_tidying()) {
+            return Ok(());
+        }
         if !options.lock_is_read_only {
-            self.save_lock_file(lock, &updated, report)?;
-        } else if let Some(unused) = lock.missing_from(&updated) {
+            return Ok(self.save_lock_file(&updated, report)?);
+        }
+        if let Some(unused) = lock.missing_from(&updated) {
             let error =
                 Diagnostic::error(format!("the lock file is read-only and has `{unused}`, which nothing needs"));
             return Err(error.help(HOW_TO_UPDATE).into());
         }
+        report(Progress::LockFileOutdated);
         Ok(())
     }
 
-    pub(crate) fn save_lock_file(
-        &self,
-        before: &LockFile,
-        after: &LockFile,
-        report: &mut dyn FnMut(Progress),
-    ) -> Result<(), Diagnostic> {
-        if after != before {
-            let is_new = !self.folder.join(LOCK_FILE_NAME).exists();
-            after.write(&self.folder)?;
-            report(Progress::LockFileWritten { is_new });
-        }
+    pub(crate) fn save_lock_file(&self, lock: &LockFile, report: &mut dyn FnMut(Progress)) -> Result<(), Diagnostic> {
+        let is_new = !self.folder.join(LOCK_FILE_NAME).exists();
+        lock.write(&self.folder)?;
+        report(Progress::LockFileWritten { is_new });
         Ok(())
     }
 
     pub(crate) fn checksums(&self) -> Checksums<'_> {
         Checksums { cache_folder: self.cache_folder.as_deref() }
     }
+}
+
+/// OpenTofu then rewrites the lock file on every `init`, as it tries to move such an entry to its own host.
+fn names_terraforms_builds(requirements: &Requirements) -> bool {
+    let mut sources = requirements.iter().map(|(source, requirement)| requirement.origin(source));
+    sources.any(|source| source.host_name() == ProviderSource::PUBLIC_HOSTS[1] && &*source.namespace == "hashicorp")
 }
 
 /// Reports a download once for each MiB.
@@ -189,7 +197,7 @@ impl Installer<'_> {
         let staged = package.stage(&target).map_err(file_error("install", package.path()))?;
         let of_files = checksums.of_folder(&staged.folder()).map_err(file_error("read", package.path()))?;
         let of_zip = || if let Package::Zip(zip) = package { checksums.of_zip(zip).ok() } else { None };
-        if !self.accepts(entry, &of_files, of_zip) {
+        if !entry.accepts(&of_files) && !of_zip().is_some_and(|hash| entry.accepts(&hash)) {
             return Ok(false);
         }
         require_executable(&staged.folder(), &address.name, &package.path().display().to_string())?;
@@ -216,7 +224,7 @@ impl Installer<'_> {
             return self.install_local(&Package::Folder(place.clone()), address, entry);
         }
         let fetched = download.fetch(http, address, place, &meter(address, self.report))?;
-        if !self.accepts(entry, &fetched.of_files, || Some(fetched.of_zip.clone())) {
+        if !entry.accepts(&fetched.of_files) && !entry.accepts(&fetched.of_zip) {
             return Ok(false);
         }
         // Other projects may be running a cached copy, so a good one stays.
@@ -231,11 +239,6 @@ impl Installer<'_> {
         let (source, version, trust) = (address.clone(), entry.version.clone(), download.trust.clone());
         (self.report)(Progress::Downloaded { source, version, platform: platform(), trust });
         Ok(true)
-    }
-
-    fn accepts(&self, entry: &Entry, of_files: &String, of_zip: impl FnOnce() -> Option<String>) -> bool {
-        // A read-only lock file could not take the `h1:` checksum that later runs check.
-        entry.accepts(of_files) || !self.options.lock_is_read_only && of_zip().is_some_and(|hash| entry.accepts(&hash))
     }
 
     fn is_locked(&self, folder: &std::path::Path, entry: &Entry) -> bool {

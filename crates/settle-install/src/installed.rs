@@ -54,7 +54,8 @@ impl InstallFolders {
             let Some((entry, executable)) = entry.zip(executable_in(&folder, &source.name)) else { continue };
             if !entry.accepts(&self.checksums().of_folder(&folder).map_err(file_error("read", &folder))?) {
                 let summary = format!("the installed `{address}` {version} matches no checksum in the lock file");
-                return Err(needs_init(summary).detail(format!("It is in `{}`.", folder.display())));
+                let error = Diagnostic::error(summary).detail(format!("It is in `{}`.", folder.display()));
+                return Err(error.help("run `settle init`, without `-lockfile=readonly`"));
             }
             return Ok(Installed { source: address, version, executable, is_dev_override: false });
         }

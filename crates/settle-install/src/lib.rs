@@ -24,6 +24,7 @@ mod platforms;
 mod plugin_cache;
 mod progress;
 mod registry;
+mod retries;
 mod signature;
 mod sources;
 

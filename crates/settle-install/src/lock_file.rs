@@ -12,18 +12,19 @@ use settle_value::{Value, quote};
 use crate::{addresses, file_error, write_atomically};
 
 pub const LOCK_FILE_NAME: &str = ".terraform.lock.hcl";
-/// That of a new file. It is OpenTofu's, so that switching engines shows no change.
+/// OpenTofu's, so that switching engines shows no change.
 const HEADING: &str =
     "# This file is maintained automatically by \"tofu init\".\n# Manual edits may be lost in future updates.\n";
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default)]
 pub struct LockFile {
-    heading: String,
     /// By host, namespace and name. Unlike a `ProviderSource`, this tells the public hosts apart.
     entries: BTreeMap<[String; 3], Entry>,
+    /// Checksums were out of order or repeated when the file was read, as after a merge.
+    pub has_untidy_hashes: bool,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Entry {
     pub version: Version,
     /// A note for people on why the version was chosen.
@@ -53,18 +54,17 @@ fn key(address: &ProviderSource) -> [String; 3] {
 impl LockFile {
     /// A file that does not exist has no entries.
     pub fn read(folder: &Path) -> Result<Self, Diagnostics> {
-        let mut lock = Self { heading: HEADING.into(), entries: BTreeMap::new() };
+        let mut lock = Self::default();
         let path = folder.join(LOCK_FILE_NAME);
         if !path.exists() {
             return Ok(lock);
         }
         let file = SourceFile::read(&path, LOCK_FILE_NAME)?;
-        let comments = file.text.lines().take_while(|line| line.starts_with('#'));
-        lock.heading = comments.map(|line| format!("{line}\n")).collect();
         let with_help = |error: Diagnostic| error.help("restore the lock file, or delete it and run `settle init`");
         let body = parse_native(&file).map_err(|errors| errors.map(with_help))?;
         for block in body.blocks.iter().filter(|block| &*block.kind == "provider") {
             let (address, entry) = read_entry(block).map_err(|error| with_help(error.or_at(&block.header)))?;
+            lock.has_untidy_hashes |= has_untidy_hashes(block);
             if lock.entries.insert(key(&address), entry).is_some() {
                 return Err(
                     with_help(Diagnostic::error(format!("`{address}` is locked twice")).at(&block.header)).into()
@@ -84,10 +84,19 @@ impl LockFile {
         addresses(source).iter().find_map(|address| self.get(address))
     }
 
-    /// The same file with other entries.
-    pub fn with_entries(&self, entries: impl IntoIterator<Item = (ProviderSource, Entry)>) -> Self {
-        let entries = entries.into_iter().map(|(address, entry)| (key(&address), entry)).collect();
-        Self { heading: self.heading.clone(), entries }
+    /// Constraints are only a note, and no reason to rewrite a file.
+    pub fn pins_the_same_as(&self, other: &Self) -> bool {
+        self.pins().eq(other.pins())
+    }
+
+    fn pins(&self) -> impl Iterator<Item = (&[String; 3], &Version, &BTreeSet<String>)> {
+        self.entries.iter().map(|(address, entry)| (address, &entry.version, &entry.hashes))
+    }
+
+    /// Whether writing would change nothing, not even a note or the layout.
+    pub fn is_written_in(&self, folder: &Path) -> bool {
+        std::fs::read_to_string(folder.join(LOCK_FILE_NAME))
+            .map_or(self.entries.is_empty(), |it| it == self.to_string())
     }
 
     /// The address of an entry that `other` does not have.
@@ -105,6 +114,18 @@ impl LockFile {
         let path = path.canonicalize().unwrap_or(path);
         write_atomically(&path, self.to_string().as_bytes()).map_err(file_error("write", &path))
     }
+}
+
+impl FromIterator<(ProviderSource, Entry)> for LockFile {
+    fn from_iter<T: IntoIterator<Item = (ProviderSource, Entry)>>(entries: T) -> Self {
+        let entries = entries.into_iter().map(|(address, entry)| (key(&address), entry)).collect();
+        Self { entries, has_untidy_hashes: false }
+    }
+}
+
+fn has_untidy_hashes(block: &Block) -> bool {
+    let hashes = block.body.attribute("hashes").and_then(|it| settle_lang::constant(&it.value).ok());
+    hashes.is_some_and(|it| it.items().is_some_and(|items| !items.iter().map(Value::as_str).is_sorted_by(|a, b| a < b)))
 }
 
 fn read_entry(block: &Block) -> Result<(ProviderSource, Entry), Diagnostic> {
@@ -127,7 +148,7 @@ fn read_entry(block: &Block) -> Result<(ProviderSource, Entry), Diagnostic> {
 
 impl fmt::Display for LockFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.heading)?;
+        f.write_str(HEADING)?;
         for (address, Entry { version, constraints, hashes }) in &self.entries {
             writeln!(f, "\nprovider \"{}\" {{", address.join("/"))?;
             if constraints.is_empty() {

@@ -16,18 +16,20 @@ use crate::{Trust, http};
 
 #[derive(Deserialize)]
 struct Index {
-    versions: BTreeMap<String, IgnoredAny>,
+    versions: Option<BTreeMap<String, IgnoredAny>>,
 }
 
 /// The file `VERSION.json`.
 #[derive(Default, Deserialize, Serialize)]
 pub struct Release {
     /// By platform.
+    #[serde(default)]
     pub archives: BTreeMap<String, Archive>,
 }
 
 #[derive(Deserialize, Serialize)]
 pub struct Archive {
+    #[serde(alias = "Hashes")]
     pub hashes: Option<Vec<String>>,
     pub url: String,
 }
@@ -41,7 +43,7 @@ pub fn base_url(text: &str) -> Result<Url, Diagnostic> {
 
 pub fn versions(network: &Network, base: &Url, source: &ProviderSource) -> Result<Vec<Version>, Diagnostic> {
     let Some(answer) = get(network, base, source, "index.json")? else { return Ok(Vec::new()) };
-    Ok(answer.json::<Index>()?.versions.keys().filter_map(|version| version.parse().ok()).collect())
+    Ok(answer.json::<Index>()?.versions.unwrap_or_default().keys().filter_map(|version| version.parse().ok()).collect())
 }
 
 pub fn package(
@@ -58,8 +60,9 @@ pub fn package(
     Ok(Some(Download { url: http::resolve(&answer.url, &archive.url)?, expected, vouched: Vec::new(), trust }))
 }
 
-/// The token is that of the mirror's host, not that of the provider's.
+/// The token is that of the mirror's host, not that of the provider's. It is not sent with archives.
+/// A user and password in `base` stay with every address that is relative to it.
 fn get(network: &Network, base: &Url, source: &ProviderSource, file: &str) -> Result<Option<Answer>, Diagnostic> {
-    let url = http::below(base, &[source.host_name(), &source.namespace, &source.name, file]);
+    let url = http::below(&http::folder_of(base), &[source.host_name(), &source.namespace, &source.name, file]);
     network.get_as_user_of(&host_of(base), &url)
 }

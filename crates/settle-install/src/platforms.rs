@@ -61,7 +61,10 @@ impl InstallFolders {
         })?;
         let mut after = before.clone();
         entries.into_iter().for_each(|(address, entry)| after.insert(&address, entry));
-        Ok(self.save_lock_file(&before, &after, report)?)
+        if !after.is_written_in(&self.folder) {
+            self.save_lock_file(&after, report)?;
+        }
+        Ok(())
     }
 
     /// Fills a folder that serves as a filesystem mirror, and behind a web server as a network mirror.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use settle_address::{ModulePath, ProviderSource};
-use settle_config::Version;
+use settle_config::{LooseVersion, Version};
 
 use crate::LOCK_FILE_NAME;
 
@@ -44,11 +44,13 @@ pub enum Progress {
     LockFileWritten {
         is_new: bool,
     },
+    /// The lock file is read-only, and lacks a checksum that other commands will ask for.
+    LockFileOutdated,
     FetchingModule {
         path: ModulePath,
         /// Without credentials.
         source: String,
-        version: Option<Version>,
+        version: Option<LooseVersion>,
     },
 }
 
@@ -57,6 +59,7 @@ pub enum Progress {
 pub enum Trust {
     Signed {
         key_id: String,
+        has_expired: bool,
     },
     /// It has the checksum that the registry gives, but the registry has no key for the provider.
     Unsigned,
@@ -68,7 +71,8 @@ pub enum Trust {
 impl fmt::Display for Trust {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Trust::Signed { key_id } => write!(f, "signed, key ID {key_id}"),
+            Trust::Signed { key_id, has_expired: false } => write!(f, "signed, key ID {key_id}"),
+            Trust::Signed { key_id, .. } => write!(f, "signed, key ID {key_id}; the key or its signature has expired"),
             Trust::Unsigned => f.write_str("not signed: the registry has no key for this provider"),
             Trust::Checksum => f.write_str("matches the mirror's checksum"),
             Trust::Unchecked => f.write_str("the mirror gives no checksum"),
@@ -100,6 +104,11 @@ impl fmt::Display for Progress {
             ),
             Progress::LockFileWritten { is_new: true } => write!(f, "Created {LOCK_FILE_NAME}; commit it"),
             Progress::LockFileWritten { is_new: false } => write!(f, "Updated {LOCK_FILE_NAME}; review and commit it"),
+            Progress::LockFileOutdated => write!(
+                f,
+                "Left {LOCK_FILE_NAME} as it is, though it lacks checksums for this platform; \
+                 to add them, run `settle init` without `-lockfile=readonly`"
+            ),
             Progress::FetchingModule { path, source, version } => {
                 let version = version.as_ref().map(|version| format!(" v{version}")).unwrap_or_default();
                 write!(f, "Fetching {source}{version} for {path}")

@@ -6,10 +6,9 @@ use settle_config::Version;
 use settle_syntax::Diagnostic;
 
 use crate::download::Download;
-use crate::hosts::Network;
-use crate::{Trust, http, signature};
-
-const SERVICE: &str = "providers.v1";
+use crate::hosts::{Network, Service};
+use crate::signature::{self, SignaturePolicy};
+use crate::{Trust, http};
 
 #[derive(Deserialize)]
 struct Listing {
@@ -24,6 +23,8 @@ struct Listed {
 #[derive(Deserialize)]
 struct Release {
     protocols: Option<Vec<String>>,
+    os: String,
+    arch: String,
     filename: String,
     download_url: String,
     shasums_url: String,
@@ -39,11 +40,14 @@ struct SigningKeys {
 
 #[derive(Deserialize)]
 struct Key {
+    #[serde(default)]
     ascii_armor: String,
 }
 
 pub fn versions(network: &Network, source: &ProviderSource) -> Result<Vec<Version>, Diagnostic> {
-    let Some(answer) = network.ask(source.host_name(), SERVICE, &[&source.namespace, &source.name, "versions"])? else {
+    let Some(answer) =
+        network.ask(source.host_name(), Service::Providers, &[&source.namespace, &source.name, "versions"])?
+    else {
         return Ok(Vec::new());
     };
     Ok(answer.json::<Listing>()?.versions.iter().flatten().filter_map(|it| it.version.parse().ok()).collect())
@@ -55,11 +59,11 @@ pub fn package(
     source: &ProviderSource,
     version: &Version,
     platform: &str,
-    requires_signature: bool,
+    policy: SignaturePolicy,
 ) -> Result<Option<Download>, Diagnostic> {
     let (system, processor) = platform.split_once('_').unwrap_or((platform, ""));
     let path = [&*source.namespace, &source.name, &version.to_string(), "download", system, processor];
-    let Some(answer) = network.ask(source.host_name(), SERVICE, &path)? else { return Ok(None) };
+    let Some(answer) = network.ask(source.host_name(), Service::Providers, &path)? else { return Ok(None) };
     let release: Release = answer.json()?;
     check_protocols(source, version, release.protocols.as_deref().unwrap_or_default())?;
     let fetch = |address: &str| network.http.require(&http::resolve(&answer.url, address)?).map(|answer| answer.body);
@@ -69,13 +73,16 @@ pub fn package(
             .help("do not use this release; tell the provider's author, or whoever runs the registry")
     };
 
+    if (&*release.os, &*release.arch) != (system, processor) {
+        return Err(distrust(format!("The registry gives a package for another platform than {platform}.")));
+    }
     let list = fetch(&release.shasums_url)?;
     let keys = release.signing_keys.and_then(|keys| keys.gpg_public_keys).unwrap_or_default();
     let trust = if !keys.is_empty() {
         let signature = fetch(&release.shasums_signature_url.ok_or_else(|| distrust("It has no signature.".into()))?)?;
         let armors = keys.iter().map(|key| key.ascii_armor.as_str());
-        Trust::Signed { key_id: signature::signer(&list, &signature, armors).map_err(distrust)? }
-    } else if source.host_name() == ProviderSource::PUBLIC_HOSTS[0] && !requires_signature {
+        signature::verify(&list, &signature, armors, policy).map_err(distrust)?
+    } else if source.host_name() == ProviderSource::PUBLIC_HOSTS[0] && !policy.requires_key {
         Trust::Unsigned
     } else {
         return Err(distrust("The registry gives no signing key for it.".into()));
@@ -84,13 +91,15 @@ pub fn package(
     let list = String::from_utf8_lossy(&list);
     let listed: Vec<_> = list.lines().filter_map(checksum_line).collect();
     let own = format!("zh:{}", release.shasum.to_lowercase());
-    if !listed.contains(&(own.clone(), &release.filename)) {
+    if listed.iter().find(|(_, name)| *name == release.filename).is_none_or(|(hash, _)| *hash != own) {
         return Err(distrust(format!("Its list of checksums does not have the one given for `{}`.", release.filename)));
     }
+    // OpenTofu records the others only from a list that holds nothing else.
+    let is_plain = listed.len() == list.lines().filter(|line| !line.trim().is_empty()).count();
     Ok(Some(Download {
         url: http::resolve(&answer.url, &release.download_url)?,
         expected: vec![own],
-        vouched: listed.into_iter().map(|(hash, _)| hash).collect(),
+        vouched: listed.into_iter().filter(|_| is_plain).map(|(hash, _)| hash).collect(),
         trust,
     }))
 }

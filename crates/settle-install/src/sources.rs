@@ -13,7 +13,8 @@ use crate::download::Download;
 use crate::hosts::Network;
 use crate::lock_file::LockFile;
 use crate::package::{Package, platform};
-use crate::{addresses, http, mirror, network_mirror, registry};
+use crate::signature::SignaturePolicy;
+use crate::{Requirements, addresses, http, mirror, network_mirror, registry};
 
 pub struct Sources<'a> {
     pub network: Network<'a>,
@@ -21,7 +22,9 @@ pub struct Sources<'a> {
     methods: &'a [Method],
     /// Without a `provider_installation` block, a provider that is in a local folder is never looked up elsewhere.
     prefers_folders: bool,
-    requires_signatures: bool,
+    /// The providers for which that is so.
+    kept_to_folders: BTreeSet<ProviderSource>,
+    signature_policy: SignaturePolicy,
 }
 
 pub enum Offer {
@@ -33,12 +36,35 @@ impl<'a> Sources<'a> {
     /// `only`, if it has any methods, stands in place of the configuration's methods and plugin cache.
     pub fn new(config: &'a CliConfig, only: &'a [Method], stop: &CancellationToken) -> Self {
         Self {
-            network: Network::new(&config.hosts, stop),
+            network: Network::new(config, stop),
             plugin_cache: config.plugin_cache.as_deref().filter(|_| only.is_empty()),
             methods: if only.is_empty() { &config.methods } else { only },
             prefers_folders: only.is_empty() && !config.has_installation_block,
-            requires_signatures: config.requires_signatures,
+            kept_to_folders: BTreeSet::new(),
+            signature_policy: config.signature_policy,
         }
+    }
+
+    /// Finds the providers whose registry is not to be asked.
+    ///
+    /// OpenTofu does not see a package under the other public host, so that counts only if it can serve.
+    pub fn preferring_folders(mut self, requirements: &Requirements, lock: &LockFile) -> Self {
+        let methods = self.methods.iter().filter(|_| self.prefers_folders);
+        let folders =
+            methods.filter_map(|it| if let Origin::Folder(folder) = &it.origin { Some(folder) } else { None });
+        for (source, requirement) in requirements {
+            let (source, constraint) = (requirement.origin(source), requirement.constraint());
+            let fits =
+                |version: &Version| lock.pin(&source).map_or(constraint.allows(version), |it| it.version == *version);
+            let can_serve = |folder: &Path| {
+                let mut versions = addresses(&source).into_iter().flat_map(|it| versions_in(folder, &it)).flatten();
+                lock.get(&source).is_none() && versions.any(|version| fits(&version))
+            };
+            if folders.clone().any(|folder| mirror::has_provider(folder, &source) || can_serve(folder)) {
+                self.kept_to_folders.insert(source);
+            }
+        }
+        self
     }
 
     /// The version in the lock file, if `lock` is given and has one.
@@ -95,12 +121,7 @@ impl<'a> Sources<'a> {
     /// The registry of the other public host is not among them: its builds are for the other engine.
     pub fn origins(&self, source: &ProviderSource, address: &ProviderSource) -> Vec<&Origin> {
         let origins = self.methods.iter().filter(|method| method.admits(address)).map(|method| &method.origin);
-        let has_provider = |origin: &Origin| {
-            let is_in = |folder: &Path| addresses(source).iter().any(|it| folder.join(it.to_string()).is_dir());
-            matches!(origin, Origin::Folder(folder) if is_in(folder))
-        };
-        let asks_registry =
-            address.host_name() == source.host_name() && !(self.prefers_folders && origins.clone().any(has_provider));
+        let asks_registry = address.host_name() == source.host_name() && !self.kept_to_folders.contains(source);
         origins.filter(|origin| asks_registry || !matches!(origin, Origin::Registry)).collect()
     }
 
@@ -120,7 +141,7 @@ impl<'a> Sources<'a> {
                     .map(|(_, package)| Offer::Local(package))
                     .collect());
             }
-            Origin::Registry => registry::package(&self.network, address, version, platform, self.requires_signatures),
+            Origin::Registry => registry::package(&self.network, address, version, platform, self.signature_policy),
             Origin::NetworkMirror(base) => network_mirror::package(&self.network, base, address, version, platform),
             Origin::Unsupported { kind, place } => Err(unsupported(kind, place, address)),
         };

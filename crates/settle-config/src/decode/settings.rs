@@ -8,7 +8,7 @@ use settle_value::Str;
 
 use super::{ParsedFile, provider};
 use crate::content::{Decoded, Schema, constant_text, duplicate, only_attributes, repeated_block, unsupported};
-use crate::{Backend, Module, RequiredProvider, VersionConstraint, overrides};
+use crate::{Backend, LooseConstraint, Module, RequiredProvider, overrides};
 
 const SCHEMA: Schema = Schema {
     attributes: &["required_version", "language", "experiments"],
@@ -138,7 +138,7 @@ fn required_versions(file: &Body) -> Vec<Expr> {
 
 fn check_requirement(requirement: &Expr) -> Result<(), Diagnostic> {
     let text = constant_text(requirement, "required_version")?;
-    let constraint = VersionConstraint::parse_for_language(&text).map_err(|error| error.at(&requirement.span))?;
+    let constraint = text.parse::<LooseConstraint>().map_err(|error| error.at(&requirement.span))?;
     if constraint.allows(&LANGUAGE_VERSION.parse()?) {
         return Ok(());
     }

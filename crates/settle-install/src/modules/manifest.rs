@@ -52,6 +52,13 @@ impl Manifest {
         written.map_err(file_error("write", &self.path))
     }
 
+    /// Drops the records of a module and of those that it calls, which are then chosen anew. False if there were none.
+    pub fn forget(&mut self, key: &str) -> bool {
+        let (before, below) = (self.records.len(), format!("{key}."));
+        self.records.retain(|other, _| other != key && !other.starts_with(&below));
+        self.records.len() < before
+    }
+
     /// The folder of the module that a call asks for, if that is what is installed.
     pub fn folder(&self, folders: &InstallFolders, request: &ModuleRequest) -> Result<String, Diagnostic> {
         let needs_init =

@@ -1,10 +1,13 @@
 //! Modules from elsewhere: installing them while the configuration is loaded, and finding them afterwards.
 
+mod archive_checksum;
 mod fetch;
-mod git;
 mod manifest;
+mod referral;
 mod registry;
+mod repository;
 mod source;
+mod subfolder;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -12,7 +15,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use settle_config::{Files, Folder, ModuleRequest, Version};
+use settle_config::{Files, Folder, LooseVersion, ModuleRequest};
 use settle_syntax::{Diagnostic, SourceFile};
 
 use self::manifest::{Manifest, Record};
@@ -75,7 +78,7 @@ impl<'a> ModuleInstaller<'a> {
         options: &InstallOptions,
         report: &'a dyn Fn(Progress),
     ) -> Self {
-        let (network, manifest) = (Network::new(&config.hosts, &options.stop), Manifest::read(folders));
+        let (network, manifest) = (Network::new(config, &options.stop), Manifest::read(folders));
         Self {
             folders,
             network,
@@ -110,10 +113,10 @@ impl<'a> ModuleInstaller<'a> {
         (self.report)(Progress::FetchingModule { path, source: source.shown(), version: version.clone() });
         let target = self.folders.data_folder.join("modules").join(&key);
         let staged = self.stage(&remote, &target)?;
-        let within = fetch::find_folder(&staged.folder(), &format!("{base}/{}", source.within))?;
+        let within = subfolder::find(&staged.folder(), &format!("{base}/{}", source.within))?;
 
         // If the run dies from here on, no record may describe the folder wrongly.
-        if self.manifest.records.remove(&key).is_some() {
+        if self.manifest.forget(&key) {
             self.manifest.write()?;
         }
         staged.put_in_place().map_err(file_error("write", &target))?;
@@ -132,7 +135,7 @@ impl<'a> ModuleInstaller<'a> {
         &mut self,
         module: &RegistryModule,
         request: &ModuleRequest,
-    ) -> Result<(Remote, String, Option<Version>), Diagnostic> {
+    ) -> Result<(Remote, String, Option<LooseVersion>), Diagnostic> {
         let address = module.to_string();
         if !self.releases.contains_key(&address) {
             self.releases.insert(address.clone(), registry::releases(&self.network, module)?);
@@ -147,7 +150,7 @@ impl<'a> ModuleInstaller<'a> {
         let staged = Staged::beside(target).map_err(file_error("write", target))?;
         match self.fetched.iter().find(|(fetched, _)| fetched == remote) {
             Some((_, copy)) => fetch::copy_tree(copy, &staged.folder()).map_err(file_error("copy", copy))?,
-            None => fetch::package(&self.network.http, remote, &staged)?,
+            None => fetch::package(&self.network.http, remote, &self.folders.folder, &staged)?,
         }
         Ok(staged)
     }

@@ -2,18 +2,37 @@
 
 use std::fmt;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use settle_address::ProviderSource;
 use settle_syntax::Diagnostic;
 use url::{Url, form_urlencoded};
 
+use super::subfolder;
 use crate::{hosts, http};
 
 const GIT_HOSTS: [&str; 2] = ["github.com", "bitbucket.org"];
+/// git's ways to run a command or to use an open file, which no module's address may choose.
+const GIT_ESCAPES: [&str; 2] = ["ext", "fd"];
+/// What is escaped when `git@host:path` becomes a URL, so that the server sees the path as it was written.
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~')
+    .remove(b'$')
+    .remove(b'&')
+    .remove(b'+')
+    .remove(b',')
+    .remove(b'/')
+    .remove(b':')
+    .remove(b';')
+    .remove(b'=')
+    .remove(b'@');
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {
     pub package: Package,
-    /// What follows `//`, cleaned. It is empty or leads straight down.
+    /// What follows `//`, cleaned. It never leads up.
     pub within: String,
 }
 
@@ -41,6 +60,7 @@ pub struct Remote {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Git,
+    Mercurial,
     Http,
     /// A folder or an archive at an absolute path.
     File,
@@ -62,9 +82,9 @@ impl PartialEq for Remote {
 
 impl Source {
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
-        let (package, within) = split_folder(text);
+        let (package, within) = subfolder::split(text);
         match RegistryModule::parse(&package) {
-            Some(module) => Ok(Self { package: Package::Registry(module), within: clean_folder(within)? }),
+            Some(module) => Ok(Self { package: Package::Registry(module), within: subfolder::clean(within)? }),
             None => Remote::parse(text).map(|(remote, within)| Self { package: Package::Remote(remote), within }),
         }
     }
@@ -103,26 +123,36 @@ impl Remote {
             Some((forced, rest)) if is_word(forced) => (Some(forced), rest),
             _ => (None, text),
         };
-        let (address, within) = split_folder(rest);
+        let (address, within) = subfolder::split(rest);
         let (implied, address, more_within) = expand_shorthand(&address)?;
         let url = Url::parse(&address).map_err(|_| unrecognised())?;
         let forced = forced.or(implied);
         let kind = match (forced.unwrap_or(url.scheme()), url.scheme()) {
-            ("git", "https" | "http" | "ssh" | "git" | "file") => Kind::Git,
+            ("git", scheme) if !GIT_ESCAPES.contains(&scheme) => Kind::Git,
+            ("hg", _) => Kind::Mercurial,
             ("http" | "https", "http" | "https") => Kind::Http,
             ("file", "file") => Kind::File,
-            ("git", scheme) => return Err(unsupported(&format!("git over `{scheme}`"))),
+            ("git", _) => return Err(unrecognised()),
             (kind, _) => return Err(unsupported(&format!("`{kind}`"))),
         };
+        let within = Vec::from_iter([&more_within, within].into_iter().filter(|part| !part.is_empty())).join("/");
         let text = forced.map_or_else(|| address.clone(), |forced| format!("{forced}::{address}"));
-        Ok((Self { kind, url, text }, clean_folder(&format!("{more_within}/{within}"))?))
+        Ok((Self { kind, url, text }, subfolder::clean(&within)?))
+    }
+
+    /// The address with another query. Unlike `url`, it keeps the spelling that the user's git settings may match.
+    pub fn written_with(&self, query: Option<&str>) -> String {
+        let address = ["git::", "hg::"].iter().find_map(|kind| self.text.strip_prefix(kind)).unwrap_or(&self.text);
+        let address = address.split('?').next().unwrap_or_default().replace(' ', "%20");
+        query.map_or_else(|| address.clone(), |query| format!("{address}?{query}"))
     }
 }
 
 /// Gives the kind that a shorthand implies, its URL, and any sub-folder that it names.
 fn expand_shorthand(address: &str) -> Result<(Option<&'static str>, String, String), Diagnostic> {
     let (path, query) = address.split_at(address.find('?').unwrap_or(address.len()));
-    if path.contains("://") {
+    // To git, `host:path` is an address too.
+    if path.contains("://") || Url::parse(path).is_ok() {
         return Ok((None, address.into(), String::new()));
     }
     if path.starts_with('/') {
@@ -132,10 +162,11 @@ fn expand_shorthand(address: &str) -> Result<(Option<&'static str>, String, Stri
         path.split_once(':').filter(|(login, _)| login.contains('@') && !login.contains('/'))
     {
         let mut pairs: Vec<_> = form_urlencoded::parse(query.trim_start_matches('?').as_bytes()).collect();
-        pairs.sort();
+        pairs.sort_by(|a, b| a.0.cmp(&b.0));
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         let separator = if query.is_empty() { "" } else { "?" };
-        let url = format!("ssh://{login}/{}{separator}{query}", repository.trim_start_matches('/'));
+        let repository = utf8_percent_encode(repository.strip_prefix('/').unwrap_or(repository), ESCAPED_IN_PATH);
+        let url = format!("ssh://{login}/{repository}{separator}{query}");
         return Ok((Some("git"), url, String::new()));
     }
     match path.split('/').collect::<Vec<_>>()[..] {
@@ -149,23 +180,18 @@ fn expand_shorthand(address: &str) -> Result<(Option<&'static str>, String, Stri
     }
 }
 
-/// `a://b//c?d` is the folder `c` within `a://b?d`.
-fn split_folder(text: &str) -> (String, &str) {
-    let (path, query) = text.split_at(text.find('?').unwrap_or(text.len()));
-    let start = path.find("://").map_or(0, |position| position + 3);
-    match path[start..].split_once("//") {
-        Some((before, within)) => (format!("{}{before}{query}", &path[..start]), within),
-        None => (text.into(), ""),
-    }
+/// Removes a parameter, and gives its first value unless that is empty.
+/// The rest of the query stays byte for byte, since it may be signed.
+pub fn take_parameter(url: &mut Url, name: &str) -> Option<String> {
+    let value = url.query_pairs().find(|(key, _)| key == name)?.1.into_owned();
+    let is_kept = |pair: &&str| !pair.is_empty() && pair.split('=').next() != Some(name);
+    let others = Vec::from_iter(url.query()?.split('&').filter(is_kept)).join("&");
+    url.set_query(Some(others.as_str()).filter(|query| !query.is_empty()));
+    Some(value).filter(|value| !value.is_empty())
 }
 
-fn clean_folder(within: &str) -> Result<String, Diagnostic> {
-    let clean = super::manifest::clean_path(within);
-    if clean.split('/').next() == Some("..") {
-        let error = Diagnostic::error("the folder after `//` leads outside the module's package");
-        return Err(error.help("name a folder within the package"));
-    }
-    Ok(clean)
+pub fn decoded_path(url: &Url) -> String {
+    percent_decode_str(url.path()).decode_utf8_lossy().into_owned()
 }
 
 fn unsupported(kind: &str) -> Diagnostic {

@@ -89,9 +89,13 @@ fn a_zip_cannot_write_outside_its_folder() {
     let world = World::new();
     let absolute = world.path("escaped").display().to_string();
     let link = format!("link->{}", world.path("").display());
-    for names in [&["../../../../../../../../../escaped"][..], &[&absolute], &[&link, "link/escaped"]] {
+    for (names, cause) in [
+        (&["../../../../../../../../../escaped"][..], "could lead outside the package"),
+        (&[&absolute], "holds no executable"),
+        (&[&link, "link/escaped"], "cannot install"),
+    ] {
         world.offer_zip(names);
-        assert_fails(world.init(&thing("")), &["could lead outside the package"]);
+        assert_fails(world.init(&thing("")), &[cause]);
         assert!(!world.path("escaped").exists());
     }
     world.offer_zip(&["README"]);

@@ -1,0 +1,161 @@
+"""Which keys may vouch for a release. Every verdict is also asked of tofu."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pytest
+
+from installing.keys import (
+    CRITICAL_NOTATION,
+    KEY_EXPIRED,
+    MAIN_USER,
+    MAY_CERTIFY,
+    MAY_ENCRYPT,
+    MAY_SIGN,
+    SIGNATURE_EXPIRED,
+    SigningKey,
+    armored,
+)
+from installing.registry import Page, Registry
+from installing.steps import init_both, require
+from support.project import Project
+
+UNREADABLE, UNKNOWN, REVOKED = "cannot be read", "No key", "is revoked"
+
+
+@dataclass
+class Release:
+    """`own` and its subkey `sub` are the publisher's."""
+
+    own: SigningKey
+    sub: SigningKey
+    other: SigningKey
+    sums: bytes
+
+    def with_subkey(self, packets: bytes) -> "Offer":
+        return [self.own.certificate(MAY_CERTIFY) + packets], self.sub.sign(self.sums)
+
+    def with_keys(self, *keys: bytes | str) -> "Offer":
+        return list(keys), self.own.sign(self.sums)
+
+    def with_signature(self, signature: bytes) -> "Offer":
+        return [self.own.armor], signature
+
+
+# The registry's keys, as packets or armored, and the signature.
+Offer = tuple[list[bytes | str], bytes]
+Case = Callable[[Release], Offer]
+
+GOOD: dict[str, Case] = {
+    "subkey": lambda r: r.with_subkey(r.own.subkey(r.sub)),
+    "second subkey": lambda r: r.with_subkey(r.own.subkey(r.other, MAY_ENCRYPT) + r.own.subkey(r.sub)),
+    "renewed subkey": lambda r: r.with_subkey(r.own.subkey(r.sub, more=KEY_EXPIRED) + r.own.binding(r.sub, later=9)),
+    "other subkey revoked": lambda r: r.with_subkey(
+        r.own.subkey(r.other) + r.own.subkey_revocation(r.other) + r.own.subkey(r.sub)
+    ),
+    "endorsed key": lambda r: r.with_keys(r.own.certificate() + r.other.endorsement(r.own)),
+    "old user revoked": lambda r: r.with_keys(
+        r.own.certificate() + r.own.user(MAY_SIGN, MAIN_USER, b"Old", later=9) + r.own.user_revocation(b"Old")
+    ),
+    "main user decides": lambda r: r.with_keys(
+        r.own.certificate(more=MAIN_USER) + r.own.user(MAY_CERTIFY, KEY_EXPIRED, b"New", later=9)
+    ),
+    "second in the list": lambda r: r.with_keys(r.other.armor, r.own.armor),
+    "second in a block": lambda r: r.with_keys(r.other.certificate() + r.own.certificate()),
+    "after a bare key in a block": lambda r: r.with_keys(r.other.packet + r.own.certificate()),
+    "before an unreadable key": lambda r: r.with_keys(r.own.armor, "nonsense"),
+    "renewed in the list": lambda r: r.with_keys(r.own.certificate(more=KEY_EXPIRED), r.own.armor),
+    "untidy armor": lambda r: r.with_keys(
+        "Our key:\n  " + r.own.armor.replace("\n\n", "\nVersion:\nComment: a\n \n").replace("\n", "\r\n").strip()
+    ),
+    "second signature": lambda r: r.with_signature(r.other.sign(r.sums) + r.own.sign(r.sums)),
+    "SHA-1": lambda r: r.with_signature(r.own.sign(r.sums, digest="sha1")),
+    "SHA-512": lambda r: r.with_signature(r.own.sign(r.sums, digest="sha512")),
+}
+EXPIRED: dict[str, Case] = {
+    "key": lambda r: r.with_keys(r.own.certificate(more=KEY_EXPIRED)),
+    "user": lambda r: r.with_keys(r.own.certificate(more=SIGNATURE_EXPIRED)),
+    "subkey": lambda r: r.with_subkey(r.own.subkey(r.sub, more=KEY_EXPIRED)),
+    "binding": lambda r: r.with_subkey(r.own.subkey(r.sub, more=SIGNATURE_EXPIRED)),
+    "owner of a subkey": lambda r: ([r.own.certificate(more=KEY_EXPIRED) + r.own.subkey(r.sub)], r.sub.sign(r.sums)),
+    "signature": lambda r: r.with_signature(r.own.sign(r.sums, SIGNATURE_EXPIRED)),
+    "signature from the future": lambda r: r.with_signature(r.own.sign(r.sums, later=10**6)),
+}
+BAD: dict[str, tuple[str, Case]] = {
+    "subkey without a binding": (UNREADABLE, lambda r: r.with_subkey(r.sub.subkey_packet())),
+    "subkey bound by another": (UNREADABLE, lambda r: r.with_subkey(r.other.subkey(r.sub))),
+    "subkey without consent": (
+        UNREADABLE,
+        lambda r: r.with_subkey(r.sub.subkey_packet() + r.own.binding(r.sub, consent=b"")),
+    ),
+    "subkey of another owner": (
+        UNREADABLE,
+        lambda r: r.with_subkey(r.sub.subkey_packet() + r.own.binding(r.sub, consent=r.sub.consent(r.other))),
+    ),
+    "subkey for encryption": (UNKNOWN, lambda r: r.with_subkey(r.own.subkey(r.sub, MAY_ENCRYPT))),
+    "subkey that signs no more": (
+        UNKNOWN,
+        lambda r: r.with_subkey(r.own.subkey(r.sub) + r.own.binding(r.sub, MAY_ENCRYPT, later=9)),
+    ),
+    "revoked subkey": (REVOKED, lambda r: r.with_subkey(r.own.subkey(r.sub) + r.own.subkey_revocation(r.sub))),
+    "subkey of a revoked key": (
+        REVOKED,
+        lambda r: (
+            [r.own.packet + r.own.revocation() + r.own.user(MAY_SIGN) + r.own.subkey(r.sub)],
+            r.sub.sign(r.sums),
+        ),
+    ),
+    "revoked and expired key": (
+        REVOKED,
+        lambda r: r.with_keys(r.own.packet + r.own.revocation() + r.own.user(MAY_SIGN, KEY_EXPIRED), r.own.armor),
+    ),
+    "revoked user": (REVOKED, lambda r: r.with_keys(r.own.certificate() + r.own.user_revocation())),
+    "key that only certifies": (UNKNOWN, lambda r: r.with_keys(r.own.certificate(MAY_CERTIFY))),
+    "key without a user": (UNREADABLE, lambda r: r.with_keys(r.own.packet)),
+    "altered user": (UNREADABLE, lambda r: r.with_keys(r.own.certificate().replace(b"Test <", b"Best <"))),
+    "after an unreadable key": (UNREADABLE, lambda r: r.with_keys("nonsense", r.own.armor)),
+    "second block": (UNKNOWN, lambda r: r.with_keys(r.other.armor + r.own.armor)),
+    "after a false signature": ("does not fit", lambda r: r.with_signature(r.own.sign(b"a") + r.own.sign(r.sums))),
+    "critical notation": ("notation", lambda r: r.with_signature(r.own.sign(r.sums, CRITICAL_NOTATION))),
+    "MD5": (UNKNOWN, lambda r: r.with_signature(r.own.sign(r.sums, digest="md5"))),
+    "no signature": (UNKNOWN, lambda r: r.with_signature(b"")),
+    "text for a signature": (UNREADABLE, lambda r: r.with_signature(b"<html></html>")),
+}
+
+
+@pytest.fixture(scope="session")
+def more_keys(tmp_path_factory: pytest.TempPathFactory) -> list[SigningKey]:
+    return [SigningKey(tmp_path_factory.mktemp("pgp") / "key.pem") for _ in range(2)]
+
+
+def publish(project: Project, registry: Registry, more_keys: list[SigningKey], case: Case) -> None:
+    registry.publish_provider("1.0.0")
+    keys, signature = case(Release(registry.key, more_keys[0], more_keys[1], registry.pages["/files/1.0.0.sums"].body))
+    listed = [{"ascii_armor": key if isinstance(key, str) else armored(key)} for key in keys]
+    registry.amend(registry.release_path("1.0.0"), signing_keys={"gpg_public_keys": listed})
+    registry.pages["/files/1.0.0.sig"] = Page(signature)
+    require(project)
+
+
+@pytest.mark.parametrize("name", GOOD)
+def test_a_good_signature_is_taken(project: Project, registry: Registry, more_keys, name: str) -> None:
+    publish(project, registry, more_keys, GOOD[name])
+    project.environment |= {"OPENTOFU_ENFORCE_GPG_EXPIRATION": "true", "OPENTOFU_ENFORCE_GPG_VALIDATION": "true"}
+    assert f"(signed, key ID {registry.key.id.hex().upper()})" in init_both(project)
+
+
+@pytest.mark.parametrize("name", EXPIRED)
+def test_expiry_is_reported_and_refused_on_request(project: Project, registry: Registry, more_keys, name: str) -> None:
+    publish(project, registry, more_keys, EXPIRED[name])
+    project.environment["OPENTOFU_ENFORCE_GPG_VALIDATION"] = "true"
+    assert "has expired" in init_both(project)
+    project.environment["OPENTOFU_ENFORCE_GPG_EXPIRATION"] = "true"
+    assert "has expired" in init_both(project, code=1)
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_signature_is_refused(project: Project, registry: Registry, more_keys, name: str) -> None:
+    cause, case = BAD[name]
+    publish(project, registry, more_keys, case)
+    assert cause in init_both(project, code=1)
+    assert not list(project.folder.glob(".terraform/**/terraform-provider-*"))
