@@ -82,6 +82,8 @@ def test_role_that_may_not_list_has_its_state(applied, strict_aws):
     # The workspace that it cannot see is not replaced by an empty one.
     applied.finish(applied.start("workspace", "new", "blue"), code=None)
     assert len(json.loads(strict_aws.objects["env:/blue/state"])["resources"]) == 1
+    assert "no workspace" not in applied.run("init").output
+    assert applied.run("workspace", "show").stdout == "blue\n"
 
 
 def test_other_refusal_of_a_listing_is_an_error(applied, strict_aws):

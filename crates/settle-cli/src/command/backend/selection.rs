@@ -17,7 +17,8 @@ pub async fn check(context: &Context, backend: &Backend, has_block: bool) -> Res
     }
     backend.check_workspace(&selected)?;
     let names = backend.workspaces().await?;
-    if names.contains(&selected) {
+    // A role may be allowed to read its own state, and not to list it.
+    if names.contains(&selected) || backend.read(&selected).await.is_ok_and(|state| !state.is_empty()) {
         return Ok(());
     }
     let is_forced = workspace_override(&context.root.parameters.environment).is_some();
