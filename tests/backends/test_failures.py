@@ -84,6 +84,16 @@ def test_long_outage_leaves_a_state_to_push(project, state_server, rest):
     assert "1 added, 0 changed, 0 destroyed" in project.apply().stdout
 
 
+def test_errored_state_can_be_pushed_after_a_plan_has_recovered_the_journal(project, state_server):
+    state_server.store.declare(project)
+    project.configure(GATED + 'output "text" { value = terraform_data.first.output }')
+    apply_with(project, lambda: setattr(state_server, "failures", 1000), code=1)
+    state_server.failures = 0
+    project.run("plan")
+    project.run("state", "push", "errored.tfstate")
+    assert project.output("text") == "a-secret"
+
+
 def test_outage_is_not_forgotten_when_a_teammate_writes_first(project, elsewhere, state_server):
     for folder in (project, elsewhere):
         state_server.store.declare(folder)

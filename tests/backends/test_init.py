@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from backends.stores import Store
+from backends.stores import ENCRYPTION, Store
 
 NOTE = """
     resource "terraform_data" "note" { input = terraform.workspace }
@@ -70,6 +70,23 @@ def test_first_init_leaves_no_local_state_to_come_back(project, state_server, is
     project.apply()
     project.run("init", "-reconfigure", "-force-copy")
     project.assert_at_rest()
+
+
+def test_local_state_is_not_left_in_clear_beside_an_encrypted_one(project, http):
+    project.configure(NOTE)
+    project.apply()
+    http.declare(project)
+    fallback = """
+        method "unencrypted" "old" {}
+        state {
+          method = method.aes_gcm.main
+          fallback { method = method.unencrypted.old }
+        }
+    """
+    project.write("encryption.tf", ENCRYPTION.replace("state { method = method.aes_gcm.main }", fallback))
+    project.run("init", "-force-copy")
+    assert project.state_file.read_bytes() == b""
+    assert "encrypted_data" in (project.folder / "terraform.tfstate.backup").read_text()
 
 
 def test_older_copy_of_the_state_is_not_forced_over_it(project, http):

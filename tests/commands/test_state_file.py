@@ -93,6 +93,18 @@ def test_tofu_that_waits_for_the_lock_gets_the_newest_state_and_keeps_its_own(pr
     project.plan("-var=size=2", code=0)
 
 
+def test_tofu_that_waits_for_the_first_state_keeps_it(project):
+    project.state_file.unlink()
+    running = project.start("apply")
+    running.wait_for_output("yes")
+    waiting = project.start("apply", "-auto-approve", "-lock-timeout=2m", engine=tools.tofu())
+    wait_until(lambda: has_open(waiting, project.state_file), "tofu opens the state")
+
+    project.finish(running, code=1, answer="no\n")
+    project.finish(waiting)
+    assert project.addresses() == ["terraform_data.disk"]
+
+
 def test_plan_leaves_an_apply_without_the_lock_alone(project):
     running = hold_lock(project, "settle", "-lock=false")
     before = project.state_file.read_bytes()

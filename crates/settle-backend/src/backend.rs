@@ -18,7 +18,7 @@ use crate::storage::RemoteStorage;
 
 pub const DEFAULT_WORKSPACE: &str = "default";
 /// Where a state goes that its backend would not take.
-const REFUGE: &str = "errored.tfstate";
+pub const REFUGE: &str = "errored.tfstate";
 
 #[derive(Clone)]
 pub struct Backend(Place);
@@ -126,14 +126,6 @@ impl Backend {
             Place::Remote(remote) => remote.delete(workspace).await,
         };
         deleted.map_err(|error| self.failure("delete", workspace, &error))
-    }
-
-    /// Empties a local state into its backup, as tofu does, so that nothing takes it for the current one.
-    pub async fn retire(&self, workspace: &str, access: Access<'_>) -> Result<(), Diagnostic> {
-        let Place::Local(local) = &self.0 else { return Ok(()) };
-        let file = local.state_file(workspace);
-        let emptied = LocalStorage::open(&file, access).await?.write_state(&[]).await;
-        emptied.map_err(|error| file_error("empty", &file, &error))
     }
 
     /// The state as it is stored, which is empty if there is none.

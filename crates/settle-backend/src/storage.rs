@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use async_trait::async_trait;
-use settle_state::{Access, JournalFile, LockInfo, Storage, may_write_in};
+use settle_state::{Access, JournalFile, LockInfo, Storage};
 use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
@@ -24,7 +24,6 @@ pub(crate) struct RemoteStorage {
     workspace: String,
     /// It is opened once the lock is ours, and let go before the lock is.
     journal: Option<JournalFile>,
-    is_writable: bool,
     lock: Option<LockInfo>,
     /// Held by the write that is under way.
     writing: Arc<Mutex<()>>,
@@ -39,24 +38,18 @@ impl RemoteStorage {
         let name = remote.locate(workspace);
         let (workspace, runtime) = (workspace.to_owned(), Handle::current());
         let (journal, lock, writing) = Default::default();
-        let is_writable = !matches!(access, Access::Read);
-        let mut storage = Self { remote, workspace, journal, is_writable, lock, writing, runtime, on_stuck_lock };
+        let mut storage = Self { remote, workspace, journal, lock, writing, runtime, on_stuck_lock };
         if let Some((operation, timeout)) = access.lock() {
             storage.lock = Some(storage.take_lock(operation, timeout, stop).await?);
         }
-        // A remote state names the creates in flight, so a folder that cannot be written only loses the latest results.
-        let folder = data_folder.join("journals");
-        let access = if may_write_in(data_folder) && may_write_in(&folder) { access } else { Access::Read };
-        let path = folder.join(format!("{:.16x}.tfstate.journal", Sha256::digest(&name)));
+        let path = data_folder.join("journals").join(format!("{:.16x}.tfstate.journal", Sha256::digest(&name)));
         let journal = stop.run_until_cancelled(JournalFile::open(path, &name, access)).await;
-        let journal = journal.ok_or_else(interrupted)??;
-        storage.is_writable &= journal.is_writable() || matches!(access, Access::Read);
-        storage.journal = Some(journal);
+        storage.journal = Some(journal.ok_or_else(interrupted)??);
         Ok(storage)
     }
 
-    fn own_journal(&self) -> Option<&JournalFile> {
-        self.journal.as_ref().filter(|journal| journal.is_writable())
+    fn journal(&self) -> io::Result<&JournalFile> {
+        Ok(self.journal.as_ref().ok_or(io::ErrorKind::NotFound)?)
     }
 
     /// Only the pauses can be interrupted: an abandoned request might take the lock for nobody.
@@ -100,7 +93,7 @@ impl Storage for RemoteStorage {
     }
 
     fn is_writable(&self) -> bool {
-        self.is_writable
+        self.journal().is_ok_and(JournalFile::is_writable)
     }
 
     async fn read_state(&self) -> io::Result<Vec<u8>> {
@@ -119,26 +112,23 @@ impl Storage for RemoteStorage {
     }
 
     async fn read_journal(&self) -> io::Result<Option<Vec<u8>>> {
-        self.journal.as_ref().map_or(Ok(None), JournalFile::read)
+        self.journal()?.read()
     }
 
     fn append_to_journal(&self, line: &[u8]) -> io::Result<()> {
-        self.own_journal().map_or(Ok(()), |journal| journal.append(line))
+        self.journal()?.append(line)
     }
 
     async fn sync_journal(&self) -> io::Result<()> {
-        match self.own_journal() {
-            Some(journal) => journal.sync().await,
-            None => Ok(()),
-        }
+        self.journal()?.sync().await
     }
 
     fn remove_journal(&self) -> io::Result<()> {
-        self.own_journal().map_or(Ok(()), JournalFile::remove)
+        self.journal()?.remove()
     }
 
     fn set_journal_aside(&self) -> io::Result<String> {
-        self.journal.as_ref().ok_or(io::ErrorKind::NotFound)?.set_aside()
+        self.journal()?.set_aside()
     }
 }
 

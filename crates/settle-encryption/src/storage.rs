@@ -55,7 +55,7 @@ impl Storage for EncryptedStorage {
     }
 
     fn stored_form(&self, bytes: &[u8]) -> io::Result<Vec<u8>> {
-        self.target.seal(bytes, Identity::of_state).map_err(io_error)
+        if bytes.is_empty() { Ok(Vec::new()) } else { self.target.seal(bytes, Identity::of_state).map_err(io_error) }
     }
 
     fn needs_rewriting(&self) -> bool {

@@ -19,4 +19,4 @@ pub use memory::{MemoryFiles, MemoryStorage};
 pub use model::*;
 pub use notes::{Difference, Doubt, DoubtCause, Notes};
 pub use storage::{Access, Explained, Storage};
-pub use sys::{is_same_file, may_write_in, private_file, write_private_file};
+pub use sys::{is_same_file, private_file, write_private_file};

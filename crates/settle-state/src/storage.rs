@@ -41,6 +41,7 @@ pub trait Storage {
         false
     }
     /// Replaces the state durably. However this ends, a later read gives the old state or the new one.
+    /// No bytes stand for no state.
     async fn write_state(&self, bytes: &[u8]) -> io::Result<()>;
     /// What a write of these bytes would store.
     fn stored_form(&self, bytes: &[u8]) -> io::Result<Vec<u8>> {

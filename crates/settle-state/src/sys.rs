@@ -31,6 +31,17 @@ pub fn write_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)
 }
 
+/// Opens a file to be written anew. Nobody may read it who could not before, or who may not read the `model`.
+pub(crate) fn create_no_wider_than(model: &Metadata, path: &Path) -> io::Result<File> {
+    let mode = model.mode() & 0o666 | OWNER_ONLY;
+    let file = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path)?;
+    if let Some(own) = Some(file.metadata()?).filter(Metadata::is_file) {
+        // Another user's file keeps the permissions that they gave it.
+        let _ = file.set_permissions(Permissions::from_mode(own.mode() & mode));
+    }
+    Ok(file)
+}
+
 pub(crate) fn write_at(file: &File, offset: usize, bytes: &[u8]) -> io::Result<()> {
     file.write_all_at(bytes, offset as u64)
 }
@@ -80,9 +91,21 @@ fn identity(file: Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
 }
 
-/// A folder that is yet to be made gets the benefit of the doubt.
-pub fn may_write_in(folder: &Path) -> bool {
-    !matches!(access(folder, AccessFlags::W_OK), Err(Errno::EACCES | Errno::EROFS | Errno::EPERM))
+/// Whether another process that we can see has the file open.
+pub(crate) fn is_open_elsewhere(path: &Path) -> bool {
+    let (Ok(path), ours) = (path.canonicalize(), std::process::id()) else { return false };
+    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_other = |name: &str| name.parse().is_ok_and(|process: u32| process != ours);
+    let others = entries(Path::new("/proc")).filter(|entry| entry.file_name().to_str().is_some_and(is_other));
+    let mut descriptors = others.flat_map(|process| entries(&process.path().join("fd")));
+    descriptors.any(|descriptor| fs::read_link(descriptor.path()).is_ok_and(|target| target == path))
+}
+
+/// For a folder that is yet to be made, the nearest one above it decides.
+pub(crate) fn may_write_in(folder: &Path) -> bool {
+    let mut answers = folder.ancestors().chain([Path::new(".")]).map(|folder| access(folder, AccessFlags::W_OK));
+    let answer = answers.find(|answer| *answer != Err(Errno::ENOENT));
+    !matches!(answer, Some(Err(Errno::EACCES | Errno::EROFS | Errno::EPERM)))
 }
 
 /// A part that is not known is empty.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use settle_backend::REFUGE;
 use settle_config::Config;
 use settle_state::{Ledger, State};
 use settle_syntax::Diagnostic;
@@ -15,7 +16,8 @@ pub async fn run(context: &Context, config: &Config, file: &Path, force: bool, b
     let pushed = read_given(context, config, file)?;
     let edited = EditedState::open(context, config, None, "state push").await?;
     let ledger = &edited.ledger;
-    if !force && !covers_recovery(ledger, &pushed) && !only_ends_doubts(&ledger.state(), &pushed) {
+    let is_own_ending = file.ends_with(REFUGE) && completes(&ledger.state(), &pushed);
+    if !force && !covers_recovery(ledger, &pushed) && !is_own_ending {
         check_succession(&ledger.state(), &pushed)?;
     }
     if *ledger.state() != pushed || force {
@@ -37,13 +39,12 @@ fn covers_recovery(ledger: &Ledger, pushed: &State) -> bool {
         && accounts_for_doubts(&current, pushed)
 }
 
-/// Whether the pushed state differs in knowing what came of the creates in doubt, as after a full disk.
-fn only_ends_doubts(current: &State, pushed: &State) -> bool {
+/// Whether the pushed state adds only what a recovered journal may lack: outputs, and what came of the creates in doubt.
+fn completes(current: &State, pushed: &State) -> bool {
     let undoubted = pushed.objects.iter().filter(|(address, _)| {
         current.objects.contains_key(address) || !current.notes.doubts.contains_key(&address.instance)
     });
     (&pushed.lineage, pushed.serial) == (&current.lineage, current.serial)
-        && pushed.objects.len() > current.objects.len()
         && undoubted.eq(&current.objects)
         && current.outputs.keys().all(|name| pushed.outputs.contains_key(name))
         && accounts_for_doubts(current, pushed)

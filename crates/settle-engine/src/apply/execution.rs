@@ -113,7 +113,7 @@ impl<'e> Execution<'e> {
         if self.ledger.is_remote() {
             self.ledger.queue_creates(self.remote_creates(&order));
         }
-        let work = schedule::run(&order.waits, async |position| {
+        let halts = schedule::run(&order.waits, async |position| {
             let result = match blocked.get(&position) {
                 _ if runtime.is_stopping() => Err(Halt::Stopped),
                 Some(by) => Err(Halt::Blocked { by: Box::new((*by).clone()) }),
@@ -123,12 +123,8 @@ impl<'e> Execution<'e> {
                 self.ledger.unqueue_create(&plan.changes[change].address.instance);
             }
             result.inspect_err(|halt| runtime.report(halt.clone().into_errors()))
-        });
-        let halts = tokio::select! {
-            biased;
-            halts = work => halts,
-            never = self.ledger.checkpoint_regularly() => match never {},
-        };
+        })
+        .await;
         self.ledger.queue_creates([]);
         self.note_what_is_left(&self.tally(&order, &halts));
         // Verification is when an apply holds the most memory.

@@ -66,7 +66,11 @@ impl Run {
             if plan.changes.iter().any(Change::has_effect) {
                 runtime.pool.renew(AGE_OF_STALE_PROCESS).await;
             }
-            self.supervise(apply.all_rounds(plan, approver)).await;
+            tokio::select! {
+                biased;
+                () = self.supervise(apply.all_rounds(plan, approver)) => {}
+                never = ledger.keep_saving(runtime.stop.cancelled()) => match never {},
+            }
             apply.conclude(plan);
             runtime.reported(ledger.finish().await.map_err(Into::into));
         }

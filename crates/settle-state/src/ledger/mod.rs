@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use settle_address::ResourceInstance;
 use settle_syntax::Diagnostic;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, sleep_until};
 
 use self::notices::Notices;
@@ -47,6 +47,7 @@ pub struct Ledger {
     /// The storage may hold the text of errors, which is reason enough to write it.
     holds_error_text: Cell<bool>,
     has_records: Cell<bool>,
+    recorded: Notify,
     /// The lines appended since the journal was begun, which is zero while there is none.
     appended: Cell<u64>,
     /// How many of them are durable. Held during a sync, so that all who wait share the next one.
@@ -146,6 +147,7 @@ impl Ledger {
             self.unqueue_create(instance);
         }
         self.has_records.set(true);
+        self.recorded.notify_waiters();
         record.apply_to(&mut self.working.borrow_mut());
         appended
     }
@@ -173,7 +175,21 @@ impl Ledger {
     }
 
     /// The journal is what survives a kill. A checkpoint is for other engines, and for when this disk is lost.
-    pub async fn checkpoint_regularly(&self) -> Infallible {
+    /// Once a run is told to `stop`, a kill may follow, and so every result is saved as it comes.
+    pub async fn keep_saving(&self, stop: impl Future<Output = ()>) -> Infallible {
+        tokio::select! {
+            biased;
+            () = stop => self.queue_creates([]),
+            never = self.checkpoint_regularly() => match never {},
+        }
+        loop {
+            let next_record = self.recorded.notified();
+            let _ = self.checkpoint().await;
+            next_record.await;
+        }
+    }
+
+    async fn checkpoint_regularly(&self) -> Infallible {
         let due = || {
             let affordable = Duration::from_secs(self.size.get() as u64) / REMOTE_CHECKPOINT_RATE;
             let shortest = if self.is_remote() { SHORTEST_CHECKPOINT_INTERVAL } else { CHECKPOINT_INTERVAL };
@@ -205,6 +221,11 @@ impl Ledger {
         self.write(state.clone(), &mut unconfirmed).await?;
         self.working.replace(state);
         Ok(())
+    }
+
+    /// Leaves no state in the storage. One that keeps a backup has it there.
+    pub async fn erase(self) -> Result<(), Diagnostic> {
+        self.storage.write_state(&[]).await.map_err(|error| self.unwritable(&error))
     }
 
     async fn save(&self, unconfirmed: &mut Option<Version>) -> Result<(), Diagnostic> {

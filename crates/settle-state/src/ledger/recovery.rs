@@ -55,7 +55,7 @@ impl Ledger {
         let journal = storage.read_journal().await.map_err(unreadable)?;
         let mut notices = Notices::default();
         notices.confirm(&saved.notes.doubts, false);
-        let (appended, synced, is_journal_broken, unconfirmed, has_records, refusal) = Default::default();
+        let (appended, synced, is_journal_broken, unconfirmed, has_records, recorded, refusal) = Default::default();
         let ledger = Ledger {
             storage,
             refuge,
@@ -66,6 +66,7 @@ impl Ledger {
             last_checkpoint: Cell::new(Instant::now()),
             holds_error_text,
             has_records,
+            recorded,
             appended,
             synced,
             is_journal_broken,

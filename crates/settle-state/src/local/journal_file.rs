@@ -17,6 +17,8 @@ use crate::{Access, LockInfo};
 pub struct JournalFile {
     path: PathBuf,
     is_writable: bool,
+    /// In a folder that cannot be written a run does without a journal, as tofu always does.
+    is_kept: bool,
     /// The file, for as long as it is ours.
     held: RefCell<Option<Arc<File>>>,
 }
@@ -25,9 +27,10 @@ impl JournalFile {
     /// A writer takes over the journal of a run that has ended. Beside one that is going, a plan only reads, and any
     /// other writer is kept out. `state` is for messages.
     pub async fn open(path: PathBuf, state: &str, access: Access<'_>) -> Result<Self, Diagnostic> {
-        let mut journal = Self { path, is_writable: !matches!(access, Access::Read), held: RefCell::default() };
+        let (is_writable, is_kept) = (!matches!(access, Access::Read), sys::may_write_in(folder_of(&path)));
+        let mut journal = Self { path, is_writable, is_kept, held: RefCell::default() };
         let (started, timeout) = (Instant::now(), access.lock().map(|(_, timeout)| timeout).unwrap_or_default());
-        while journal.is_writable && !journal.take_over().map_err(|error| journal.unusable(&error))? {
+        while journal.is_writable && is_kept && !journal.take_over().map_err(|error| journal.unusable(&error))? {
             match access {
                 Access::Plan { .. } => journal.is_writable = false,
                 _ if started.elapsed() < timeout => sleep(LOCK_POLL).await,
@@ -81,7 +84,7 @@ impl JournalFile {
     }
 
     pub fn read(&self) -> io::Result<Option<Vec<u8>>> {
-        let file = match self.is_writable {
+        let file = match self.is_writable && self.is_kept {
             true => self.held.borrow().clone(),
             // A reader of the state need not be the user whose run this is.
             false => match if_present(File::open(&self.path)) {
@@ -97,6 +100,7 @@ impl JournalFile {
         let mut held = self.held.borrow_mut();
         let file = match &*held {
             Some(file) => file,
+            None if !self.is_kept => return Ok(()),
             None => held.insert(self.create()?),
         };
         file.as_ref().write_all(line)
@@ -117,6 +121,9 @@ impl JournalFile {
 
     /// Says where it is now.
     pub fn set_aside(&self) -> io::Result<String> {
+        if !self.is_kept {
+            return Ok(self.path.display().to_string());
+        }
         let kept = self.path.with_added_extension(format!("kept-{}", jiff::Timestamp::now().as_millisecond()));
         fs::rename(&self.path, &kept)?;
         self.held.take();

@@ -17,8 +17,7 @@ use tokio::time::{Instant, sleep};
 pub use self::journal_file::JournalFile;
 use self::paths::{Paths, folder_of};
 use self::state_file::StateFile;
-use crate::sys::{self, private_file};
-use crate::{Access, LockInfo, Storage};
+use crate::{Access, LockInfo, Storage, sys};
 
 const LOCK_POLL: Duration = Duration::from_millis(200);
 
@@ -75,11 +74,7 @@ impl LocalStorage {
             return Ok(());
         };
         let original = self.backup_substitute.borrow().clone().map_or_else(|| self.file.borrow().read(), Ok)?;
-        let mut backup = private_file().write(true).truncate(true).open(&self.paths.backup)?;
-        if backup.metadata()?.is_file() {
-            // Another user's backup keeps the permissions that they gave it.
-            let _ = backup.set_permissions(state.permissions());
-        }
+        let mut backup = sys::create_no_wider_than(&state, &self.paths.backup)?;
         backup.write_all(&original)?;
         sys::sync(&backup)
     }

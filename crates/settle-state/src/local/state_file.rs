@@ -99,7 +99,11 @@ impl StateFile {
         if self.make_copy(bytes).is_err() {
             self.drop_copy();
         }
-        overwrite(self.for_writing()?, bytes)?;
+        if overwrite(self.for_writing()?, bytes).is_err() {
+            // The copy may have taken the room that the file needs.
+            self.mend()?;
+            overwrite(self.for_writing()?, bytes)?;
+        }
         self.is_new = false;
         self.drop_copy();
         Ok(())
@@ -156,11 +160,13 @@ fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
 }
 
 impl Drop for StateFile {
-    /// A file that was made for a lock, or for a write that failed, goes again.
+    /// A file that was made for a lock, or for a write that failed, goes again. Not if a tofu waits for its lock, as that
+    /// would then write into nothing.
     fn drop(&mut self) {
         if let Some(file) = self.open.as_ref().filter(|_| self.is_new)
             && file.metadata().is_ok_and(|it| it.len() == 0)
             && sys::is_file_at(file, &self.path).unwrap_or(false)
+            && !sys::is_open_elsewhere(&self.path)
         {
             let _ = fs::remove_file(&self.path);
         }

@@ -97,6 +97,18 @@ async fn the_journal_is_private_and_the_state_keeps_its_permissions() {
 }
 
 #[tokio::test]
+async fn the_backup_is_as_private_as_it_was_and_as_the_state_is() {
+    for (state, backup) in [(0o644, 0o600), (0o600, 0o644)] {
+        let (_folder, path) = folder_with_state();
+        fs::write(path.with_extension("backup"), "").unwrap();
+        fs::set_permissions(&path, Permissions::from_mode(state)).unwrap();
+        fs::set_permissions(path.with_extension("backup"), Permissions::from_mode(backup)).unwrap();
+        save_a_change(&open(&path, LOCKED).await.unwrap()).await;
+        assert_eq!(mode(&path.with_extension("backup")), 0o600);
+    }
+}
+
+#[tokio::test]
 async fn a_journal_on_disk_is_recovered_or_else_kept() {
     for (journal, kept) in [(format!("{JOURNAL}{{\"torn"), 0), (JOURNAL.replacen("5d26", "0000", 1), 1)] {
         let (folder, path) = folder_with_state();

@@ -1,8 +1,10 @@
 //! A remote state names every create before it is sent, at a cost that grows with the state and no faster.
 
 use std::cell::Cell;
+use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::task::{Context, Waker};
 
 use jiff::Timestamp;
 use settle_address::ResourceInstance;
@@ -138,6 +140,22 @@ async fn a_journal_clears_the_creates_that_its_own_run_never_sent() {
     let elsewhere = MemoryStorage::holding(files);
     open(elsewhere.clone()).await.begin().await.unwrap();
     assert_eq!(open(elsewhere).await.state().notes.doubts, named);
+}
+
+#[tokio::test]
+async fn once_told_to_stop_a_run_saves_at_once_and_with_each_result() {
+    let apply = Apply::begin(1 << 20, 100).await;
+    let next = apply.create_until_named_ahead().await;
+    apply.announce(next, &next.to_string()).await;
+    let mut saving = pin!(tokio::task::unconstrained(apply.ledger.keep_saving(async {})));
+    // Memory never makes it wait, so one poll does all that is due now.
+    let mut save_what_is_due = || assert!(saving.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+
+    save_what_is_due();
+    assert!(apply.stored().notes.doubts.keys().eq([&item(next)]));
+    apply.conclude(next, object(0));
+    save_what_is_due();
+    assert!(apply.stored().current(&item(next)).is_some());
 }
 
 #[tokio::test]

@@ -56,9 +56,10 @@ impl Migration<'_> {
             {
                 continue;
             }
-            // Opening it takes in its journal, if it has one.
-            drop(ledger::open_in(&context.root, config, source, &workspace, access).await?);
-            source.retire(&workspace, access).await?;
+            let open = || ledger::open_in(&context.root, config, source, &workspace, access);
+            // The first opening takes in a journal, so that the backup of the second has that too.
+            drop(open().await?);
+            open().await?.erase().await?;
             context.terminal.print(&format!("- Moved the local state to {file}.backup\n"));
         }
         Ok(())
