@@ -11,6 +11,7 @@ from email.utils import formatdate
 import pytest
 
 from backends.front import Front, Response, server_context
+from backends.stores import Store
 
 ITEM = 'resource "terraform_data" "item" {}'
 
@@ -164,3 +165,20 @@ def test_lock_that_was_never_taken_is_not_lifted(project, front):
     assert {request.method for request in front.requests} == {"GET", "POST"}
     project.run("force-unlock", "-force", "some-id")
     assert front.requests[-1].method == "UNLOCK"
+
+
+@pytest.mark.parametrize("path", ["/team/./state", "/team/old/../state"])
+def test_dots_in_an_address_are_sent_as_written(project, front, path):
+    kept_at = path
+
+    def only_there(request):
+        return front.forward(request) if request.target == kept_at else Response(404)
+
+    front.answer = only_there
+    Store("http", {"address": f"http://{front.host}{path}"}).declare(project)
+    project.configure(ITEM)
+    project.tofu("apply", "-auto-approve")
+    project.assert_at_rest()
+
+    kept_at = "/team/state"
+    assert project.plan(code=1).errors.names("no state at this path", kept_at)

@@ -130,12 +130,15 @@ def test_pooler_gets_each_parameter_by_itself_and_no_named_statement(project, po
     assert statements == {b""}
 
 
-@pytest.mark.parametrize("kind", ["varchar", "json", "jsonb", "bytea"])
-def test_table_of_the_users_making(project, postgres, pg, kind):
+@pytest.mark.parametrize(
+    ("name", "kind"), [("varchar(90)", "varchar"), ("text", "json"), ("{}.choice", "jsonb"), ("text", "bytea")]
+)
+def test_table_of_the_users_making(project, postgres, pg, name, kind):
     schema = pg.arguments["schema_name"]
     # Ids are the keys of locks, which other tests take too.
-    columns = f"id integer GENERATED ALWAYS AS IDENTITY (START 1000000), name varchar(90) UNIQUE, data {kind}"
-    postgres.query(f"CREATE SCHEMA {schema}; CREATE TABLE {schema}.states ({columns})")
+    columns = f"id integer GENERATED ALWAYS AS IDENTITY (START 1000000), name {name.format(schema)} UNIQUE, data {kind}"
+    postgres.query(f"CREATE SCHEMA {schema}; CREATE TYPE {schema}.choice AS ENUM ('default')")
+    postgres.query(f"CREATE TABLE {schema}.states ({columns})")
     pg.having(skip_table_creation=True, skip_index_creation=True).declare(project)
     project.configure(ITEM)
     project.apply()
@@ -193,21 +196,18 @@ def test_full_verification_of_a_self_signed_server(project, make_certificate):
         check(project, f"host=localhost port={server.port} {LOGIN} sslmode=verify-full sslrootcert={own.path}")
 
 
-def test_client_certificate_inline_in_files_and_at_home(project, secured):
+def test_client_certificate_inline_and_in_files(project, secured):
     address, robot = f"postgres://robot@127.0.0.1:{secured.port}/postgres?sslmode=verify-ca", secured.robot
     texts = {"sslrootcert": secured.root.pem, "sslcert": robot.pem, "sslkey": robot.key.read_text()}
     check(project, address + "&sslinline=true" + "".join(f"&{key}={quote(text)}" for key, text in texts.items()))
     project.environment["PGSSLROOTCERT"] = str(secured.root.path)
     check(project, f"{address}&sslcert={robot.path}&sslkey={robot.key}")
 
-    # tofu would look only in the account's real home.
-    Store("pg", {"conn_str": address}).declare(project)
+    # Only the account's own home counts.
     project.environment["HOME"] = str(project.folder)
-    assert project.run("init", "-reconfigure", code=1).errors.names("certificate")
     project.write(".postgresql/postgresql.crt", robot.pem)
     shutil.copy(robot.key, project.folder / ".postgresql/postgresql.key")
-    project.run("init", "-reconfigure")
-    project.apply()
+    check(project, address, "certificate")
 
 
 def test_key_in_place_of_its_path_is_not_shown(project, secured):

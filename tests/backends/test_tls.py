@@ -34,6 +34,15 @@ def under(make, root, *between, server=(LOOPBACK,), **how):
     return make(*server, by=issuer, **how), root
 
 
+REQUIRES_POLICY = "policyConstraints=requireExplicitPolicy:0"
+LONG_ID = "1.3.6.1.4.1.311.21.8.16245382.12313948.10571683.3565079.1665071.100.15924968.15384388.1234567"
+
+
+def with_policy(make, of_server, *of_issuer):
+    issuer = [AUTHORITY, REQUIRES_POLICY, "certificatePolicies=1.2.3.4", *of_issuer]
+    return under(make, make(AUTHORITY), issuer, server=[LOOPBACK, f"certificatePolicies={of_server}"])
+
+
 def limited(make, limits, names=LOOPBACK):
     return under(make, make(AUTHORITY, f"nameConstraints=critical,{limits}"), [AUTHORITY], server=[names])
 
@@ -50,6 +59,11 @@ ACCEPTED = {
     ),
     "any purpose": lambda make: under(make, make(AUTHORITY), server=[LOOPBACK, "extendedKeyUsage=anyExtendedKeyUsage"]),
     "permitted names": lambda make: limited(make, "permitted;DNS:localhost,permitted;IP:127.0.0.0/255.0.0.0"),
+    "required policy": lambda make: with_policy(make, f"{LONG_ID},1.2.3.4"),
+    "any policy": lambda make: with_policy(make, "anyPolicy"),
+    "mapped policy": lambda make: with_policy(make, "1.2.3.5", "policyMappings=1.2.3.4:1.2.3.5"),
+    "root that requires a policy": lambda make: under(make, make(AUTHORITY, REQUIRES_POLICY)),
+    "odd identifiers": lambda make: alone(make(f"{LOOPBACK},RID:1.2.3", "1.2.3=DER:0500", f"{LONG_ID}=DER:0500")),
     "P-384 with SHA-512": lambda make: under(make, make(AUTHORITY, key="P-384"), key="P-384", digest="sha512"),
     "P-521": lambda make: under(make, make(AUTHORITY, key="P-521"), key="P-521"),
     "Ed25519": lambda make: under(make, make(AUTHORITY, key="ED25519"), key="ED25519"),
@@ -90,10 +104,10 @@ REFUSED = {
     "intermediate of version 1": ("sign", lambda make: under(make, make(AUTHORITY), [])),
     "too long": ("fewer", lambda make: under(make, make(f"{AUTHORITY},pathlen:0"), [AUTHORITY])),
     "critical extension": ("critical", lambda make: alone(make(LOOPBACK, "1.2.3.4=critical,ASN1:NULL"))),
-    "missing policy": (
-        "critical",
-        lambda make: under(make, make(AUTHORITY), [AUTHORITY, "policyConstraints=requireExplicitPolicy:0"]),
-    ),
+    "missing policy": ("policy", lambda make: under(make, make(AUTHORITY), [AUTHORITY, REQUIRES_POLICY])),
+    "other policy": ("policy", lambda make: with_policy(make, "1.2.3.5")),
+    "policy that is mapped away": ("policy", lambda make: with_policy(make, "1.2.3.4", "policyMappings=1.2.3.4:1.2.3.5")),
+    "any policy, inhibited": ("policy", lambda make: with_policy(make, "anyPolicy", "inhibitAnyPolicy=0")),
     "name not permitted": ("vouch", lambda make: limited(make, "permitted;DNS:a.test")),
     "address excluded": ("vouch", lambda make: limited(make, "excluded;IP:127.0.0.0/255.0.0.0")),
     "wildcard excluded": ("vouch", lambda make: limited(make, "excluded;DNS:b.a.test", f"{LOOPBACK},DNS:*.a.test")),

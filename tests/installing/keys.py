@@ -48,6 +48,7 @@ def _subpacket(kind: int, body: bytes) -> bytes:
 
 
 KEY_EXPIRED, SIGNATURE_EXPIRED = (_subpacket(kind, (60).to_bytes(4)) for kind in (9, 3))
+CRITICAL_PRIVATE_PART = _subpacket(0x80 | 101, b"x")
 CRITICAL_NOTATION = _subpacket(0x80 | 20, bytes([0x80, 0, 0, 0, 0, 3, 0, 1]) + b"a@bc")
 MAIN_USER = _subpacket(25, b"\x01")
 

@@ -22,6 +22,7 @@ class Page:
     body: bytes = b""
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
+    has_length: bool = True
 
 
 def json_page(document: object) -> Page:
@@ -83,7 +84,8 @@ class _Handler(BaseHTTPRequestHandler):
         failures = self.server.failures.get(path)
         page = Page(status=failures.pop()) if failures else self.server.pages.get(path, Page(status=404))
         self.send_response(page.status)
-        for name, value in (page.headers | {"Content-Length": str(len(page.body))}).items():
+        length = {"Content-Length": str(len(page.body))} if page.has_length else {}
+        for name, value in (page.headers | length).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(page.body)

@@ -71,6 +71,14 @@ def test_a_subfolder_is_recorded_as_tofu_spells_it(project: Project, registry: R
     install_all(project, [*sources, "github.com/acme/net/parts///inner?ref=v1", "github.com/acme/net/"])
 
 
+def test_a_subfolder_may_be_recorded_in_another_spelling(project: Project, registry: Registry) -> None:
+    registry.pages["/net.zip"] = Page(ARCHIVE)
+    call(project, top=f"{registry.url}/net.zip", inner=f"{registry.url}/net.zip//parts/inner")
+    project.run("init")
+    call(project, top=f"{registry.url}/net.zip//.", inner=f"{registry.url}/net.zip///parts/inner")
+    project.run("validate")
+
+
 def test_an_archive_may_have_any_checksum_that_tofu_takes(project: Project, registry: Registry) -> None:
     registry.pages["/files/net.zip"] = Page(ARCHIVE)
     (project.folder / "net.zip").write_bytes(ARCHIVE)

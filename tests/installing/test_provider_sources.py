@@ -86,6 +86,13 @@ def test_a_mirror_in_a_bucket_is_read(project: Project, registry: Registry) -> N
     assert "v1.0.0" in init_both(project)
 
 
+def test_an_answer_may_end_by_closing_the_connection(project: Project, registry: Registry) -> None:
+    serve_mirror(project, registry, f"{registry.url}/m/")
+    for page in registry.pages.values():
+        page.has_length = False
+    assert "v1.0.0" in init_both(project)
+
+
 def test_the_count_of_retries_can_be_raised(project: Project, registry: Registry) -> None:
     for more, code in (("", 1), ("download_retry_count = 3", 0)):
         serve_mirror(project, registry, f"{registry.url}/m/", more=more)

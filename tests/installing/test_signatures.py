@@ -7,6 +7,7 @@ import pytest
 
 from installing.keys import (
     CRITICAL_NOTATION,
+    CRITICAL_PRIVATE_PART,
     KEY_EXPIRED,
     MAIN_USER,
     MAY_CERTIFY,
@@ -116,6 +117,7 @@ BAD: dict[str, tuple[str, Case]] = {
     "after an unreadable key": (UNREADABLE, lambda r: r.with_keys("nonsense", r.own.armor)),
     "second block": (UNKNOWN, lambda r: r.with_keys(r.other.armor + r.own.armor)),
     "after a false signature": ("does not fit", lambda r: r.with_signature(r.own.sign(b"a") + r.own.sign(r.sums))),
+    "critical private part": ("No key", lambda r: r.with_signature(r.own.sign(r.sums, CRITICAL_PRIVATE_PART))),
     "critical notation": ("notation", lambda r: r.with_signature(r.own.sign(r.sums, CRITICAL_NOTATION))),
     "MD5": (UNKNOWN, lambda r: r.with_signature(r.own.sign(r.sums, digest="md5"))),
     "no signature": (UNKNOWN, lambda r: r.with_signature(b"")),

@@ -1,6 +1,5 @@
 //! What the backends that speak HTTP share: a client, replies, and retries.
 
-use std::error::Error;
 use std::io;
 use std::time::{Duration, SystemTime};
 
@@ -8,9 +7,9 @@ use backon::{ExponentialBuilder, Retryable};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
-use reqwest::header::{CONTENT_LENGTH, HeaderMap, RETRY_AFTER, TRANSFER_ENCODING};
+use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, Url};
-use settle_net::Proxies;
+use settle_net::{Proxies, is_end_by_closing, parse_as_written};
 
 use crate::remote::explain;
 
@@ -29,7 +28,7 @@ pub(crate) fn client(tls: rustls::ClientConfig) -> ClientBuilder {
 }
 
 pub(crate) fn parse_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    parse_as_written(text).filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 pub(crate) fn md5_base64(bytes: &[u8]) -> String {
@@ -48,13 +47,11 @@ impl Reply {
         let failed = |error: reqwest::Error| explain(&error.without_url());
         let mut response = request.send().await.map_err(failed)?;
         let mut reply = Self { status: response.status(), headers: response.headers().clone(), body: Vec::new() };
-        let ends_by_closing = ![CONTENT_LENGTH, TRANSFER_ENCODING].iter().any(|name| reply.headers.contains_key(name));
         loop {
             match response.chunk().await {
                 Ok(Some(part)) => reply.body.extend_from_slice(&part),
                 Ok(None) => return Ok(reply),
-                // Many small servers close without the farewell of TLS, and Go does not ask for it.
-                Err(error) if ends_by_closing && is_abrupt_end(&error) => return Ok(reply),
+                Err(error) if is_end_by_closing(&reply.headers, &error) => return Ok(reply),
                 Err(error) => return Err(failed(error)),
             }
         }
@@ -87,11 +84,6 @@ impl AsRef<Reply> for Reply {
     fn as_ref(&self) -> &Self {
         self
     }
-}
-
-fn is_abrupt_end(error: &(dyn Error + 'static)) -> bool {
-    let mut causes = std::iter::successors(Some(error), |error| (*error).source());
-    causes.any(|cause| cause.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::UnexpectedEof))
 }
 
 #[derive(Clone, Copy)]

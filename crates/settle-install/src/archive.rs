@@ -1,5 +1,6 @@
 //! Unpacking archives from elsewhere, within one folder and within limits.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufReader, Read};
@@ -46,6 +47,7 @@ enum Kind {
     HardLink(PathBuf),
 }
 
+#[derive(Clone)]
 struct Link {
     target: PathBuf,
     /// The content of the file that OpenTofu makes of any link, and settle of one that it cannot keep.
@@ -56,7 +58,7 @@ struct Link {
 pub fn unpack(archive: &Path, format: Format, folder: &Path, allowance: Allowance) -> io::Result<()> {
     let file = BufReader::new(File::open(archive)?);
     fs::create_dir(folder)?;
-    let mut unpacker = Unpacker { folder, limit: allowance, left: allowance, links: Vec::new() };
+    let mut unpacker = Unpacker { folder, limit: allowance, left: allowance, links: BTreeMap::new() };
     match format {
         Format::Zip => unpacker.zip(file)?,
         Format::TarGz => unpacker.tar(flate2::bufread::MultiGzDecoder::new(file))?,
@@ -71,7 +73,7 @@ struct Unpacker<'a> {
     folder: &'a Path,
     limit: Allowance,
     left: Allowance,
-    links: Vec<(PathBuf, Link)>,
+    links: BTreeMap<PathBuf, Link>,
 }
 
 impl Unpacker<'_> {
@@ -124,9 +126,12 @@ impl Unpacker<'_> {
         fs::create_dir_all(self.folder.join(name.parent().unwrap_or(name)))?;
         match kind {
             Kind::Folder => fs::create_dir_all(path)?,
-            Kind::Link(link) => self.links.push((name.into(), link)),
+            Kind::Link(link) => _ = self.links.insert(name.into(), link),
             Kind::File { mode } => self.write(&path, mode, content)?,
             Kind::HardLink(target) if leading_down(&target)? == name => {}
+            Kind::HardLink(target) if let Some(link) = self.links.get(leading_down(&target)?) => {
+                self.links.insert(name.into(), link.clone());
+            }
             Kind::HardLink(target) => {
                 let mut file = File::open(self.folder.join(leading_down(&target)?))?;
                 self.write(&path, file.metadata()?.permissions().mode(), &mut file)?;

@@ -11,7 +11,7 @@ use flate2::read::MultiGzDecoder;
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::{StatusCode, header, redirect};
 use serde::de::DeserializeOwned;
-use settle_net::{Proxies, Tls};
+use settle_net::{Proxies, Tls, is_end_by_closing};
 use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
@@ -165,13 +165,17 @@ impl Http {
         take: &mut dyn FnMut(&[u8]) -> Result<(), Diagnostic>,
     ) -> Result<(), Failure> {
         let (url, mut buffer, mut left) = (response.url().clone(), vec![0; 1 << 16], limit);
+        let headers = response.headers().clone();
         // A bucket serves a file as it was stored, whatever the request accepts.
-        let is_packed = response.headers().get(header::CONTENT_ENCODING).is_some_and(|it| it == "gzip");
+        let is_packed = headers.get(header::CONTENT_ENCODING).is_some_and(|it| it == "gzip");
         let mut body: Box<dyn Read> =
             if is_packed { Box::new(MultiGzDecoder::new(response)) } else { Box::new(response) };
         loop {
             self.check_not_stopped()?;
-            let length = body.read(&mut buffer).map_err(|error| unreachable(&url, &error))?;
+            let length = match body.read(&mut buffer) {
+                Err(error) if is_end_by_closing(&headers, &error) => 0,
+                result => result.map_err(|error| unreachable(&url, &error))?,
+            };
             if length == 0 {
                 return Ok(());
             }

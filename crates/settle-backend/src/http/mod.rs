@@ -91,9 +91,26 @@ impl Http {
         stored.is_ok_and(|Answer { reply, .. }| reply.status == StatusCode::OK && is_same_json(&reply.body, bytes))
     }
 
+    /// A state that a client stored without the `.` and `..` of the address must not pass for no state.
+    async fn check_resolved_address(&self) -> io::Result<()> {
+        let resolved = Url::parse(self.update.url.as_str()).ok().filter(|url| *url != self.update.url);
+        let Some(url) = resolved else { return Ok(()) };
+        let path = url.path().to_owned();
+        match self.client.send_once(&Endpoint { method: Method::GET, url }, None).await {
+            Ok(Answer { reply, .. }) if reply.status == StatusCode::OK && is_state(&reply.body) => {
+                Err(io::Error::other(format!("there is no state at this path, but there is one at {path}: give that")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn held_id(&self) -> std::sync::MutexGuard<'_, Option<String>> {
         self.held_id.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn is_state(bytes: &[u8]) -> bool {
+    serde_json::from_slice::<Json>(bytes).is_ok_and(|state| state["lineage"].is_string())
 }
 
 /// A server may store a state in a layout of its own.
@@ -123,7 +140,7 @@ impl Remote for Http {
         let reply = self.client.send(&self.reading(), None).await?.reply;
         match reply.status {
             StatusCode::OK => Ok(reply.body),
-            StatusCode::NO_CONTENT | StatusCode::NOT_FOUND => Ok(Vec::new()),
+            StatusCode::NO_CONTENT | StatusCode::NOT_FOUND => self.check_resolved_address().await.map(|()| Vec::new()),
             _ => Err(reply.error()),
         }
     }

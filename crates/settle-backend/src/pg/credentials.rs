@@ -20,10 +20,10 @@ pub(super) fn system_user() -> Option<String> {
     account().map(|account| account.name).or_else(|| variable("USER"))
 }
 
-/// lib/pq looks in the account's home, and libpq in `HOME`.
+/// `HOME` counts only for a user without an account, as in lib/pq.
 fn usual_file(name: &str) -> Option<String> {
-    let homes = account().map(|account| account.dir).into_iter().chain(std::env::home_dir());
-    homes.map(|home| home.join(".postgresql").join(name)).find(|path| path.exists())?.to_str().map(str::to_owned)
+    let home = account().map(|account| account.dir).or_else(std::env::home_dir)?;
+    Some(home.join(".postgresql").join(name)).filter(|path| path.exists())?.to_str().map(str::to_owned)
 }
 
 /// `None` for a connection without TLS, for which no file is read.

@@ -12,6 +12,8 @@ use crate::arguments::Arguments;
 
 /// Ids are the keys of locks, so all tables of a database draw them from one sequence.
 const SEQUENCE: &str = "public.global_states_id_seq";
+/// In a table of the user's own, a name may be `citext` or an enum.
+const AS_THE_COLUMN: Type = Type::UNKNOWN;
 
 pub(super) struct Table {
     schema: String,
@@ -108,13 +110,13 @@ impl Table {
 
     pub async fn id(&self, client: &Client, workspace: &str) -> io::Result<Option<i64>> {
         let query = format!("SELECT id::bigint FROM {} WHERE name = $1", self.sql_name());
-        let rows = self.select(client, &query, &[(&workspace, Type::TEXT)]).await?;
+        let rows = self.select(client, &query, &[(&workspace, AS_THE_COLUMN)]).await?;
         rows.first().map(|row| row.try_get(0)).transpose().map_err(failed)
     }
 
     pub async fn read(&self, client: &Client, workspace: &str) -> io::Result<Vec<u8>> {
         let query = format!("SELECT data FROM {} WHERE name = $1 AND data IS NOT NULL", self.sql_name());
-        let rows = self.select(client, &query, &[(&workspace, Type::TEXT)]).await?;
+        let rows = self.select(client, &query, &[(&workspace, AS_THE_COLUMN)]).await?;
         rows.first().map_or(Ok(Document(&[])), |row| row.try_get(0)).map(|data| data.0.to_vec()).map_err(failed)
     }
 
@@ -131,13 +133,14 @@ impl Table {
             self.sql_name()
         );
         let data_type = self.data_type(client).await?;
-        let values: [(&(dyn ToSql + Sync), _); 2] = [(&workspace, Type::TEXT), (&Document(text.as_bytes()), data_type)];
+        let values: [(&(dyn ToSql + Sync), _); 2] =
+            [(&workspace, AS_THE_COLUMN), (&Document(text.as_bytes()), data_type)];
         client.query_typed_one(&query, &values).await.and_then(|row| row.try_get(0)).map_err(failed)
     }
 
     pub async fn delete(&self, client: &Client, workspace: &str) -> io::Result<()> {
         let query = format!("DELETE FROM {} WHERE name = $1", self.sql_name());
-        client.query_typed(&query, &[(&workspace, Type::TEXT)]).await.map(drop).map_err(failed)
+        client.query_typed(&query, &[(&workspace, AS_THE_COLUMN)]).await.map(drop).map_err(failed)
     }
 }
 

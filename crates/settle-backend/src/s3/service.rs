@@ -18,7 +18,7 @@ use reqwest::{Client, Method, Url};
 use serde_json::Value as Json;
 
 use crate::remote::explain;
-use crate::web::{Reply, Retries};
+use crate::web::{Reply, Retries, parse_url};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// Errors that are worth a retry whatever their status, as is any with `Throttl` in its code.
@@ -104,16 +104,7 @@ fn is_transient(reply: &Reply) -> bool {
 fn verbatim(base: &Url, target: &str) -> io::Result<Url> {
     let text = base.as_str().trim_end_matches('/');
     let wanted = if target.starts_with('?') { format!("{text}{target}") } else { format!("{text}/{target}") };
-    if !target.split('/').any(|part| matches!(part, "." | "..")) {
-        return Url::parse(&wanted).map_err(io::Error::other);
-    }
-    // reqwest takes only a `Url`, and this is the one way to make one that is not resolved. The offsets after the
-    // text stay right, as only the path grows.
-    let mut fields = base.serialize_internal(serde_json::value::Serializer)?;
-    if let Some(text) = fields.get_mut(0) {
-        *text = wanted.into();
-    }
-    Ok(Url::deserialize_internal(fields)?)
+    parse_url(&wanted).ok_or_else(|| io::Error::other("the endpoint and the key do not make an address"))
 }
 
 /// Only 307 and 308 keep a write a write. A state never leaves TLS.

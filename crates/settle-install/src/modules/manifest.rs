@@ -66,8 +66,7 @@ impl Manifest {
         let record = self.records.get(&key(request.path)).filter(|record| folders.folder.join(&record.dir).is_dir());
         let record = record.ok_or_else(|| needs_init("is not installed"))?;
         // The same text is enough, so a kind of source that only another engine can install still works.
-        if record.source != request.source && Source::parse(&record.source).ok() != Some(Source::parse(request.source)?)
-        {
+        if record.source != request.source && !Source::parse(request.source)?.is_recorded_as(&record.source) {
             return Err(needs_init("was installed from another source"));
         }
         let version = record.version.as_ref().and_then(|version| version.parse().ok());

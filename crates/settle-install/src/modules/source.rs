@@ -7,6 +7,7 @@ use settle_address::ProviderSource;
 use settle_syntax::Diagnostic;
 use url::{Url, form_urlencoded};
 
+use super::manifest::clean_path;
 use super::subfolder;
 use crate::{hosts, http};
 
@@ -81,6 +82,12 @@ impl PartialEq for Remote {
 }
 
 impl Source {
+    /// Whether `recorded` names the same folder of the same package, however it spells that.
+    pub fn is_recorded_as(&self, recorded: &str) -> bool {
+        let folder = |source: &Self| clean_path(source.within.trim_start_matches('/'));
+        Self::parse(recorded).is_ok_and(|other| other.package == self.package && folder(&other) == folder(self))
+    }
+
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         let (package, within) = subfolder::split(text);
         match RegistryModule::parse(&package) {

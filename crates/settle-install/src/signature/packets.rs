@@ -38,7 +38,8 @@ fn is_understood(signature: &Signature) -> bool {
     matches!(signature.version(), SignatureVersion::V4 | SignatureVersion::V6)
         && matches!(signature.hash_alg(), Some(Sha1 | Sha224 | Sha256 | Sha384 | Sha512 | Sha3_256 | Sha3_512))
         && signature.created().is_some()
-        && !critical_parts(signature).any(|part| matches!(part.typ(), SubpacketType::Other(_)))
+        && !critical_parts(signature)
+            .any(|part| matches!(part.typ(), SubpacketType::Other(_) | SubpacketType::Experimental(_)))
 }
 
 /// The parts that a reader must understand, or else refuse the signature.

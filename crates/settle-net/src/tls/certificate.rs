@@ -8,15 +8,15 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use x509_cert::Version;
-use x509_cert::der::asn1::{AnyRef, BitString};
+use x509_cert::der::asn1::{AnyRef, BitString, OctetStringRef};
 use x509_cert::der::oid::ObjectIdentifier;
 use x509_cert::der::oid::db::rfc5280 as oid;
 use x509_cert::der::{self, Decode, Reader, Tag, TagMode, TagNumber, Tagged};
-use x509_cert::ext::Extensions;
+use x509_cert::ext::pkix::NameConstraints;
 use x509_cert::ext::pkix::name::GeneralName;
-use x509_cert::ext::pkix::{NameConstraints, PolicyConstraints};
 use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
 
+use super::policy::Policies;
 use super::{names, signature};
 
 const ANY_PURPOSE: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.5.29.37.0");
@@ -41,7 +41,8 @@ pub(super) struct Certificate {
     pub name_limits: Option<NameConstraints>,
     pub is_for_servers: bool,
     pub is_for_signing: bool,
-    /// Whether it makes a demand that is not checked here, and must not be ignored.
+    pub policies: Policies,
+    /// Whether it is malformed, or makes a demand that is not checked here and must not be ignored.
     pub has_unknown_demand: bool,
 }
 
@@ -51,7 +52,7 @@ impl Certificate {
             AnyRef::from_der(bytes)?.sequence(|parts| Ok((parts.tlv_bytes()?, parts.decode()?, parts.decode()?)))?;
         AnyRef::from_der(signed)?.sequence(|fields| {
             let version = fields.context_specific(TagNumber::N0, TagMode::Explicit)?.unwrap_or_default();
-            let _serial_number = fields.tlv_bytes()?;
+            let is_negative = fields.decode::<AnyRef>()?.value().first().is_some_and(|byte| *byte >= 0x80);
             if fields.decode::<AlgorithmIdentifierOwned>()? != algorithm {
                 return Err(Tag::Sequence.value_error());
             }
@@ -70,14 +71,18 @@ impl Certificate {
                 name_limits: None,
                 is_for_servers: true,
                 is_for_signing: true,
-                has_unknown_demand: false,
+                policies: Policies::default(),
+                has_unknown_demand: is_negative,
             };
-            let extensions: Option<Extensions> = fields.context_specific(TagNumber::N3, TagMode::Explicit)?;
+            let extensions: Option<Vec<AnyRef>> = fields.context_specific(TagNumber::N3, TagMode::Explicit)?;
             let mut seen = BTreeSet::new();
             for extension in extensions.into_iter().flatten() {
-                let outcome = certificate.take(extension.extn_id, extension.extn_value.as_bytes());
-                let is_fine = outcome.is_ok_and(|is_understood| is_understood || !extension.critical);
-                certificate.has_unknown_demand |= !is_fine || !seen.insert(extension.extn_id) || version != Version::V3;
+                let (id, is_critical, value): (AnyRef, Option<bool>, OctetStringRef) =
+                    extension.sequence(|parts| Ok((parts.decode()?, parts.decode()?, parts.decode()?)))?;
+                // The library's type refuses very short and very long identifiers, none of which is known here.
+                let outcome = id.decode_as().map_or(Ok(false), |id| certificate.take(id, value.as_bytes()));
+                let is_fine = outcome.is_ok_and(|is_understood| is_understood || is_critical != Some(true));
+                certificate.has_unknown_demand |= !is_fine || !seen.insert(id.value()) || version != Version::V3;
             }
             Ok(certificate)
         })
@@ -86,7 +91,7 @@ impl Certificate {
     /// Returns whether the extension is wholly understood.
     fn take(&mut self, extension: ObjectIdentifier, value: &[u8]) -> der::Result<bool> {
         match extension {
-            oid::ID_CE_SUBJECT_ALT_NAME => self.names = Decode::from_der(value)?,
+            oid::ID_CE_SUBJECT_ALT_NAME => self.names = names::read(value)?,
             oid::ID_CE_BASIC_CONSTRAINTS => {
                 let (is_authority, most_below) = AnyRef::from_der(value)?
                     .sequence(|parts| Ok((parts.decode::<Option<bool>>()?, parts.decode()?)))?;
@@ -104,11 +109,10 @@ impl Certificate {
                 let has = |wanted: ObjectIdentifier| purposes.contains(&AnyRef::from(&wanted));
                 self.is_for_servers = purposes.is_empty() || has(oid::ID_KP_SERVER_AUTH) || has(ANY_PURPOSE);
             }
-            // Policies decide nothing unless one is required.
-            oid::ID_CE_POLICY_CONSTRAINTS => {
-                self.has_unknown_demand |= PolicyConstraints::from_der(value)?.require_explicit_policy.is_some();
-            }
-            oid::ID_CE_CERTIFICATE_POLICIES | oid::ID_CE_POLICY_MAPPINGS | oid::ID_CE_INHIBIT_ANY_POLICY => {}
+            oid::ID_CE_CERTIFICATE_POLICIES => self.policies.read_held(value)?,
+            oid::ID_CE_POLICY_MAPPINGS => self.policies.read_mappings(value)?,
+            oid::ID_CE_POLICY_CONSTRAINTS => self.policies.read_constraints(value)?,
+            oid::ID_CE_INHIBIT_ANY_POLICY => self.policies.until_no_wildcard = Some(Decode::from_der(value)?),
             oid::ID_CE_CRL_DISTRIBUTION_POINTS => {}
             _ => return Ok(false),
         }

@@ -8,7 +8,7 @@ use x509_cert::der::Decode;
 use x509_cert::name::Name;
 
 use super::certificate::Certificate;
-use super::names;
+use super::{names, policy};
 
 /// The server chooses the intermediates, so the search among them needs an end.
 const MOST_SIGNATURES: usize = 100;
@@ -75,7 +75,10 @@ impl Search<'_> {
             let outcome = require(last, last.is_signed_by(issuer), "has a wrong signature, or one that is too weak")
                 .and_then(|()| check_alone(issuer, self.now))
                 .and_then(|()| check_as_issuer(issuer, is_root, &chain))
-                .and_then(|()| if is_root { Ok(()) } else { self.extend(&chain, issuer) });
+                .and_then(|()| match is_root {
+                    true => require(chain[0], policy::are_met(&chain), "lacks the policy that a CA requires"),
+                    false => self.extend(&chain, issuer),
+                });
             match outcome {
                 Ok(()) => return Ok(()),
                 Err(latest) => refusal = latest,
@@ -94,7 +97,7 @@ fn check_alone(certificate: &Certificate, now: Timestamp) -> Result<(), Refusal>
     require(
         certificate,
         !certificate.has_unknown_demand,
-        "has an extension that is malformed, or critical and not supported",
+        "has a negative serial number, or an extension that is malformed, or critical and not supported",
     )
 }
 

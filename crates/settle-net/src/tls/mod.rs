@@ -9,6 +9,7 @@ mod curves;
 mod identity;
 mod names;
 mod pem;
+mod policy;
 mod roots;
 mod signature;
 

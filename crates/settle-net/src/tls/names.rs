@@ -4,9 +4,17 @@ use std::mem::discriminant;
 use std::net::IpAddr;
 
 use rustls::pki_types::ServerName;
+use x509_cert::der::{self, AnyRef, Decode, Encode, Tagged};
 use x509_cert::ext::pkix::NameConstraints;
 use x509_cert::ext::pkix::constraints::name::GeneralSubtrees;
 use x509_cert::ext::pkix::name::GeneralName::{self, DnsName, IpAddress, Rfc822Name, UniformResourceIdentifier};
+
+/// Leaves out the kinds that say nothing about a server, so that an odd one among them does no harm.
+pub(super) fn read(value: &[u8]) -> der::Result<Vec<GeneralName>> {
+    const MAILBOX_HOST_URI_ADDRESS: [u8; 4] = [1, 2, 6, 7];
+    let is_known = |name: &AnyRef| MAILBOX_HOST_URI_ADDRESS.contains(&name.tag().number().value());
+    Vec::<AnyRef>::from_der(value)?.into_iter().filter(is_known).map(|it| Decode::from_der(&it.to_der()?)).collect()
+}
 
 /// Only alternative names count, never the subject's common name.
 pub(super) fn include(names: &[GeneralName], server: &ServerName) -> bool {
