@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from backends.front import Front
-from backends.stores import Moto, StateServer, Store, serving_moto, serving_state
-from backends.strict_aws import StrictAws, serving_strict_aws
+from backends.stores import Moto, StateServer, Store, serving_moto
+from backends.strict_aws import StrictAws
+from mocks.server import listening
 from support import postgresql
 from support.certificates import Maker
 from support.project import Project
@@ -29,13 +30,13 @@ def postgres() -> Iterator[postgresql.Server]:
 
 @pytest.fixture
 def state_server() -> Iterator[StateServer]:
-    with serving_state() as server:
+    with listening(StateServer()) as server:
         yield server
 
 
 @pytest.fixture
 def front(state_server: StateServer) -> Iterator[Front]:
-    with Front(state_server).serving() as server:
+    with listening(Front(state_server)) as server:
         yield server
 
 
@@ -56,7 +57,7 @@ def s3(moto: Moto) -> Store:
 
 @pytest.fixture
 def strict_aws() -> Iterator[StrictAws]:
-    with serving_strict_aws() as server:
+    with listening(StrictAws()) as server:
         yield server
 
 

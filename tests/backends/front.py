@@ -2,9 +2,8 @@
 
 import socket
 import ssl
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -61,15 +60,6 @@ class Front(ThreadingHTTPServer):
     def forward(self, request: Request) -> Response:
         with self.states.guard:
             return Response(*self.states.answer(request.method, parse_qs(urlsplit(request.target).query), request.body))
-
-    @contextmanager
-    def serving(self) -> Iterator["Front"]:
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        with self:
-            try:
-                yield self
-            finally:
-                self.shutdown()
 
 
 class _Connection(BaseHTTPRequestHandler):

@@ -113,16 +113,6 @@ class StateServer(ThreadingHTTPServer):
         return 200, b""
 
 
-@contextmanager
-def serving_state() -> Iterator[StateServer]:
-    with StateServer() as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-
-
 class _Connection(BaseHTTPRequestHandler):
     server: StateServer
 

@@ -6,8 +6,7 @@ import json
 import re
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -187,16 +186,6 @@ def _role(action: str, caller: str, form: dict[str, str]) -> Answer:
     name = "+".join(filter(None, [caller, form["RoleArn"].rpartition("/")[2], form.get("ExternalId")]))
     keys = xml("Credentials", AccessKeyId=name, SecretAccessKey=SECRET, SessionToken="token", Expiration=FAR_OFF)
     return Answer(200, xml(f"{action}Response", xml(f"{action}Result", keys)))
-
-
-@contextmanager
-def serving_strict_aws() -> Iterator[StrictAws]:
-    with StrictAws() as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
 
 
 class _Connection(BaseHTTPRequestHandler):

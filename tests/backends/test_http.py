@@ -12,6 +12,7 @@ import pytest
 
 from backends.front import Front, Response, server_context
 from backends.stores import Store
+from mocks.server import listening
 
 ITEM = 'resource "terraform_data" "item" {}'
 
@@ -91,7 +92,7 @@ def test_write_may_be_answered_with_see_other(project, front):
 
 @pytest.mark.parametrize("status", [301, 302, 307, 308])
 def test_redirect_on_the_same_host_keeps_the_method_and_the_login(project, front, status):
-    with Front(front.states).serving() as old:
+    with listening(Front(front.states)) as old:
         old.answer = lambda request: Response(status, headers={"Location": f"http://{front.host}{request.target}"})
         old.store().having(username="me", password="secret").declare(project)
         assert_applies(project, front)
@@ -104,7 +105,7 @@ def test_redirect_on_the_same_host_keeps_the_method_and_the_login(project, front
     ("status", "code", "methods"), [(307, 0, {"GET", "LOCK", "POST", "UNLOCK"}), (302, 1, {"GET"})]
 )
 def test_redirect_to_another_host_drops_the_login(project, front, status, code, methods):
-    with Front(front.states).serving() as old:
+    with listening(Front(front.states)) as old:
         old.answer = lambda request: Response(status, headers={"Location": f"http://{front.host}{request.target}"})
         old.store(f"http://localhost:{old.server_port}").having(username="me", password="secret").declare(project)
         project.configure(ITEM)
@@ -136,7 +137,7 @@ def test_requests_are_those_of_tofu(project, front, arguments, expected):
 
 
 def test_moved_permanently_does_not_take_a_lock_or_a_state_out_of_tls(project, front, make_certificate):
-    with Front(front.states).serving() as old:
+    with listening(Front(front.states)) as old:
         old.tls = server_context(make_certificate())
         old.answer = lambda request: Response(301, headers={"Location": f"http://{front.host}{request.target}"})
         old.store(f"https://{old.host}").having(skip_cert_verification=True).declare(project)

@@ -6,12 +6,13 @@ import pytest
 
 from backends.front import Front, Response, server_context
 from backends.stores import Store
+from mocks.server import listening
 from support.certificates import AUTHORITY, LOOPBACK
 
 
 @pytest.fixture
 def bystander(state_server):
-    with Front(state_server).serving() as server:
+    with listening(Front(state_server)) as server:
         yield server
 
 

@@ -106,7 +106,10 @@ REFUSED = {
     "critical extension": ("critical", lambda make: alone(make(LOOPBACK, "1.2.3.4=critical,ASN1:NULL"))),
     "missing policy": ("policy", lambda make: under(make, make(AUTHORITY), [AUTHORITY, REQUIRES_POLICY])),
     "other policy": ("policy", lambda make: with_policy(make, "1.2.3.5")),
-    "policy that is mapped away": ("policy", lambda make: with_policy(make, "1.2.3.4", "policyMappings=1.2.3.4:1.2.3.5")),
+    "policy that is mapped away": (
+        "policy",
+        lambda make: with_policy(make, "1.2.3.4", "policyMappings=1.2.3.4:1.2.3.5"),
+    ),
     "any policy, inhibited": ("policy", lambda make: with_policy(make, "anyPolicy", "inhibitAnyPolicy=0")),
     "name not permitted": ("vouch", lambda make: limited(make, "permitted;DNS:a.test")),
     "address excluded": ("vouch", lambda make: limited(make, "excluded;IP:127.0.0.0/255.0.0.0")),

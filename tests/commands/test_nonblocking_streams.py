@@ -30,7 +30,7 @@ def test_slow_reader_gets_the_whole_output(project, command):
     fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
     os.set_blocking(writer, False)
 
-    with start(project, *command, "saved.plan", stdout=writer) as process, open(reader) as output:
+    with start(project, *command, "saved.plan", stdout=writer) as process, os.fdopen(reader) as output:
         os.close(writer)
         wait_until(lambda: unread(reader) > 2048, "the pipe fills")
         assert output.read() == whole
@@ -42,7 +42,7 @@ def test_prompt_waits_for_its_answer(project):
     reader, writer = os.pipe()
     os.set_blocking(reader, False)
 
-    with start(project, "apply", stdin=reader, stdout=subprocess.PIPE) as process, open(writer, "w") as answers:
+    with start(project, "apply", stdin=reader, stdout=subprocess.PIPE) as process, os.fdopen(writer, "w") as answers:
         os.close(reader)
         assert any(b"yes" in line for line in process.stdout)
         answers.write("ye")

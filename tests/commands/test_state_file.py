@@ -79,7 +79,7 @@ def test_lock_can_be_waited_for_or_done_without(project):
 
 def has_open(running, file):
     with suppress(OSError):
-        return any(os.path.samefile(link, file) for link in Path(f"/proc/{running.pid}/fd").iterdir())
+        return any(link.samefile(file) for link in Path(f"/proc/{running.pid}/fd").iterdir())
     return False
 
 

@@ -9,6 +9,7 @@ import pytest
 from installing.keys import SigningKey, make_certificate
 from installing.registry import Registry
 from installing.steps import package
+from mocks.server import listening
 from support.project import Project
 
 HOSTS = ("registry.opentofu.org", "registry.terraform.io", "my-registry.example.com")
@@ -34,7 +35,7 @@ def registry(project: Project, certificate: tuple[Path, Path], signing_key: Sign
     project.environment |= {"HOME": str(project.folder / "home"), "SSL_CERT_FILE": str(certificate[0])}
     # git may use no network at all.
     project.environment |= {"GIT_ALLOW_PROTOCOL": "file", "GIT_CONFIG_NOSYSTEM": "1"}
-    with registry.serving():
+    with listening(registry):
         yield registry
 
 

@@ -5,12 +5,10 @@ import io
 import json
 import ssl
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 from installing.keys import SigningKey
@@ -57,13 +55,6 @@ class Server(ThreadingHTTPServer):
         self.pages: dict[str, Page] = {}
         self.failures: dict[str, list[int]] = {}
         self.requests: list[tuple[str, str | None]] = []
-
-    @contextmanager
-    def serving(self) -> Iterator[None]:
-        Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        with self:
-            yield
-            self.shutdown()
 
     def amend(self, path: str, **fields: object) -> None:
         self.pages[path] = json_page(json.loads(self.pages[path].body) | fields)

@@ -10,6 +10,7 @@ import pytest
 
 from installing.registry import Page, Registry, Server, json_page, zipped
 from installing.steps import SETTINGS, init_both, lock, require, start_over
+from mocks.server import listening
 from support.project import Project
 
 FOLDER = "/m/registry.opentofu.org/hashicorp/null"
@@ -20,7 +21,7 @@ LOGIN, BASIC = "me%40acme:pass%2Fword", "Basic " + base64.b64encode(b"me@acme:pa
 @pytest.fixture
 def elsewhere(certificate) -> Iterator[Server]:
     server = Server(certificate)
-    with server.serving():
+    with listening(server):
         yield server
 
 
@@ -117,7 +118,7 @@ def test_a_signed_package_may_come_over_plain_http(project: Project, registry: R
     plain.pages["/a.zip"] = registry.pages[registry.archive_path("1.0.0")]
     registry.amend(registry.release_path("1.0.0"), download_url=f"{plain.url}/a.zip")
     require(project)
-    with plain.serving():
+    with listening(plain):
         assert "signed" in init_both(project)
         plain.pages["/a.zip"] = Page(ARCHIVE)
         assert "does not have the checksum" in init_both(project, code=1)

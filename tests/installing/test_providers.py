@@ -8,6 +8,7 @@ import pytest
 from installing.keys import SigningKey
 from installing.registry import Page, Registry, Server, json_page, null_provider, zipped
 from installing.steps import LOCK, SETTINGS, lock, require, start_over
+from mocks.server import listening
 from support.project import Project
 
 
@@ -108,7 +109,7 @@ def test_a_token_goes_to_its_own_host_alone(project: Project, registry: Registry
     elsewhere, versions = Server(certificate), "/providers/hashicorp/null/versions"
     elsewhere.pages = {"/a": Page(status=302, headers={"Location": "/b"}), "/b": registry.pages[versions]}
     registry.pages[versions] = Page(status=302, headers={"Location": f"{elsewhere.url}/a"})
-    with elsewhere.serving():
+    with listening(elsewhere):
         require(project, f"{host}/hashicorp/null")
         project.run("init")
         assert registry.authorizations("/providers") == {"Bearer secret"}

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from backends.stores import serving_state
+from backends.stores import StateServer
 from mocks.faults import OverlapMeter, Stall, first, is_write, method, refuse
-from mocks.server import error
+from mocks.server import error, listening
 from reconcile.loops import OFTEN, SELDOM, Loop, methods
 from support.configurations import stored_variables, variable, variables
 from support.processes import is_running
@@ -240,7 +240,7 @@ def test_lock_is_waited_out_and_is_free_between_passes(project, github):
 
 
 def test_remote_state_is_locked_only_for_a_pass_and_not_written_while_idle(project):
-    with serving_state() as server:
+    with listening(StateServer()) as server:
         server.store.declare(project)
         project.configure(ECHO)
         server.lock = json.dumps({"ID": "other", "Who": "a colleague"}).encode()

@@ -52,7 +52,7 @@ impl JournalFile {
 
     /// `false` if there is a journal, and its run is still going.
     fn take_over(&self) -> io::Result<bool> {
-        while let Some(file) = if_present(OpenOptions::new().read(true).append(true).open(&self.path))? {
+        while let Some(file) = if_present(OpenOptions::new().append(true).open(&self.path))? {
             if !lock(&file) {
                 return Ok(false);
             }
@@ -84,16 +84,16 @@ impl JournalFile {
     }
 
     pub fn read(&self) -> io::Result<Option<Vec<u8>>> {
-        let file = match self.is_writable && self.is_kept {
-            true => self.held.borrow().clone(),
+        if self.is_writable && self.is_kept {
+            return self.held.borrow().as_ref().map(|_| fs::read(&self.path)).transpose();
+        }
+        let file = match if_present(File::open(&self.path)) {
             // A reader of the state need not be the user whose run this is.
-            false => match if_present(File::open(&self.path)) {
-                Err(error) if error.kind() == ErrorKind::PermissionDenied => None,
-                result => result?.filter(|file| !sys::is_locked(file)).map(Arc::new),
-            },
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => None,
+            result => result?.filter(|file| !sys::is_locked(file)),
         };
         let mut bytes = Vec::new();
-        file.map(|file| file.as_ref().read_to_end(&mut bytes).map(|_| bytes)).transpose()
+        file.map(|mut file| file.read_to_end(&mut bytes).map(|_| bytes)).transpose()
     }
 
     pub fn append(&self, line: &[u8]) -> io::Result<()> {
