@@ -90,8 +90,49 @@ def test_errored_state_can_be_pushed_after_a_plan_has_recovered_the_journal(proj
     apply_with(project, lambda: setattr(state_server, "failures", 1000), code=1)
     state_server.failures = 0
     project.run("plan")
-    project.run("state", "push", "errored.tfstate")
     assert project.output("text") == "a-secret"
+    project.run("state", "push", "errored.tfstate")
+    project.assert_at_rest()
+
+
+def test_push_keeps_the_doubt_about_a_replacement(project, state_server):
+    state_server.store.declare(project)
+    project.configure('resource "terraform_data" "old" {}')
+    project.apply()
+    stored = json.loads(state_server.state)
+    stored["serial"] += 1
+    ours = stored["resources"][0] | {"name": "ours"}
+    project.write("errored.tfstate", json.dumps(stored | {"resources": [*stored["resources"], ours]}))
+
+    def push_over(*doubted, code):
+        doubt = {"since": "2026-01-01T00:00:00Z", "cause": "interrupted"}
+        doubts = {f"terraform_data.{name}": doubt for name in doubted}
+        state_server.state = json.dumps(stored | {"settle": {"version": 2, "doubts": doubts}}).encode()
+        project.run("state", "push", "errored.tfstate", code=code)
+
+    push_over("ours", "old", code=1)
+    push_over("ours", code=0)
+
+
+def test_create_that_waits_for_the_backend_is_not_sent_after_an_interrupt(project, state_server, rest):
+    state_server.store.declare(project)
+    project.configure('resource "terraform_data" "first" {}' + REMOTE_SECOND)
+    answer, arrived, released = state_server.answer, threading.Event(), threading.Event()
+
+    def stall_the_notice(method, query, body):
+        if b"restapi_object.second" in body:
+            arrived.set()
+            released.wait()
+        return answer(method, query, body)
+
+    state_server.answer = stall_the_notice
+    running = project.start("apply", "-auto-approve")
+    wait_until(arrived.is_set, "the create is announced")
+    running.send(signal.SIGINT)
+    running.wait_for_output("Interrupt")
+    released.set()
+    project.finish(running, code=1)
+    assert (rest.objects, project.noted("doubts")) == ({}, [])
 
 
 def test_outage_is_not_forgotten_when_a_teammate_writes_first(project, elsewhere, state_server):

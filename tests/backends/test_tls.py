@@ -105,6 +105,7 @@ REFUSED = {
     "too long": ("fewer", lambda make: under(make, make(f"{AUTHORITY},pathlen:0"), [AUTHORITY])),
     "critical extension": ("critical", lambda make: alone(make(LOOPBACK, "1.2.3.4=critical,ASN1:NULL"))),
     "missing policy": ("policy", lambda make: under(make, make(AUTHORITY), [AUTHORITY, REQUIRES_POLICY])),
+    "policy twice": ("malformed", lambda make: alone(make(LOOPBACK, "2.5.29.32=DER:300c300406022a03300406022a03"))),
     "other policy": ("policy", lambda make: with_policy(make, "1.2.3.5")),
     "policy that is mapped away": (
         "policy",
@@ -231,3 +232,7 @@ def test_answer_may_end_with_the_connection(project, front, make_certificate):
     project.configure('resource "terraform_data" "item" {}')
     project.tofu("apply", "-auto-approve")
     project.assert_at_rest()
+
+    # A connection that breaks before the state looks the same as an empty answer.
+    front.answer = lambda request: Response(200, has_length=False)
+    assert project.plan(code=1).errors.names("cannot read")

@@ -1,11 +1,13 @@
 """Creates that got no usable answer, and may have made an object."""
 
+import json
 from urllib.parse import quote
 
 import pytest
 
 from mocks.aws import NO_RETRIES, Aws
 from mocks.server import Reply
+from support.configurations import variable
 
 
 class EchoingSecretsManager(Aws):
@@ -84,3 +86,14 @@ def test_doubt_stores_no_write_only_value_that_the_error_quotes(project):
     assert not [path for path in project.folder.glob("*terraform.tfstate*") if b"canary" in path.read_bytes()]
     assert result.is_unsettled
     assert project.noted("doubts") == [f"aws_secretsmanager_secret_version.{name}" for name in secrets]
+
+
+def test_absence_is_not_proved_by_a_provider_whose_settings_are_unknown(project, github):
+    address = "github_actions_variable.lost"
+    doubt = {"since": "2026-01-01T00:00:00Z", "cause": "queued", "id": "app:LOST"}
+    project.state_file.write_text(json.dumps({"version": 4, "settle": {"version": 2, "doubts": {address: doubt}}}))
+    project.configure(variable("lost", '"text"') + 'resource "terraform_data" "delay" { input = 1 }')
+    assert "in doubt" not in project.plan(code=2).output
+
+    project.write("override.tf", 'provider "github" { write_delay_ms = terraform_data.delay.output }')
+    assert project.plan(code=2).warnings.names(address, "in doubt")

@@ -18,7 +18,7 @@ use crate::storage::RemoteStorage;
 
 pub const DEFAULT_WORKSPACE: &str = "default";
 /// Where a state goes that its backend would not take.
-pub const REFUGE: &str = "errored.tfstate";
+const REFUGE: &str = "errored.tfstate";
 
 #[derive(Clone)]
 pub struct Backend(Place);

@@ -12,6 +12,6 @@ mod schema;
 mod storage;
 mod web;
 
-pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, REFUGE, file_error};
+pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, file_error};
 pub use record::BackendRecord;
 pub use schema::BackendSettings;

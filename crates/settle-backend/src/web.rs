@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, Url};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode, Url};
 use settle_net::{Proxies, is_end_by_closing, parse_as_written};
 
 use crate::remote::explain;
@@ -45,12 +45,19 @@ impl Reply {
     pub async fn to(request: RequestBuilder) -> io::Result<Self> {
         // An address may have a token in it.
         let failed = |error: reqwest::Error| explain(&error.without_url());
-        let mut response = request.send().await.map_err(failed)?;
+        let (client, request) = request.build_split();
+        let request = request.map_err(failed)?;
+        let is_read = request.method() == Method::GET;
+        let mut response = client.execute(request).await.map_err(failed)?;
         let mut reply = Self { status: response.status(), headers: response.headers().clone(), body: Vec::new() };
         loop {
             match response.chunk().await {
                 Ok(Some(part)) => reply.body.extend_from_slice(&part),
                 Ok(None) => return Ok(reply),
+                // A state that is cut short does not parse, unless nothing is left: that would pass for no state.
+                Err(error) if is_read && reply.status == StatusCode::OK && reply.body.is_empty() => {
+                    return Err(failed(error));
+                }
                 Err(error) if is_end_by_closing(&reply.headers, &error) => return Ok(reply),
                 Err(error) => return Err(failed(error)),
             }

@@ -36,6 +36,7 @@ pub fn watch(terminal: &Terminal) -> CancellationToken {
                     terminal.print_error("\nExiting at once. The next run recovers what the journal holds.\n");
                     std::process::exit(1);
                 }
+                stop.cancel();
                 let headline = paint(YELLOW.bold(), "Interrupt received.");
                 // A loop's standard error is its log.
                 match tracing::enabled!(tracing::Level::INFO) {
@@ -44,7 +45,6 @@ pub fn watch(terminal: &Terminal) -> CancellationToken {
                         "\n{headline} Stopping, and saving what has finished. Interrupt again to exit at once.\n"
                     )),
                 }
-                stop.cancel();
                 first = Some(Instant::now());
             }
         });

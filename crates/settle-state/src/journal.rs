@@ -26,9 +26,10 @@ pub trait Journal {
     fn record(&self, record: Record) -> Result<(), Diagnostic>;
     /// Waits until the records are durable. No write is sent before this has succeeded.
     async fn sync(&self) -> Result<(), Diagnostic>;
-    /// Waits until the recorded doubt about a remote object would outlast the loss of this machine.
-    async fn announce(&self, _instance: &ResourceInstance) -> Result<(), Diagnostic> {
-        Ok(())
+    /// Waits until the recorded doubt about a remote object would outlast the loss of this machine. Says whether
+    /// there was anything to wait for.
+    async fn announce(&self, _instance: &ResourceInstance) -> Result<bool, Diagnostic> {
+        Ok(false)
     }
 }
 
@@ -120,6 +121,17 @@ pub(crate) enum Replay {
 
 pub(crate) fn digest(state: &[u8]) -> String {
     format!("{:x}", Sha256::digest(state))
+}
+
+/// Whether the journal's run went on to save this very state, and recorded nothing more.
+pub(crate) fn ends_in(journal: &[u8], state: &[u8]) -> bool {
+    let wanted = Some(digest(state));
+    let records = journal.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    let mut last_bases = records.map_while(|record| match record {
+        Record::Base { digest, .. } => Some(digest),
+        _ => None,
+    });
+    last_bases.any(|digest| digest == wanted)
 }
 
 /// Applies to `state`, which was read from `stored`, the records that follow its own `Base`.

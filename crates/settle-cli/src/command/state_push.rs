@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use settle_backend::REFUGE;
 use settle_config::Config;
 use settle_state::{Ledger, State};
 use settle_syntax::Diagnostic;
@@ -16,11 +15,11 @@ pub async fn run(context: &Context, config: &Config, file: &Path, force: bool, b
     let pushed = read_given(context, config, file)?;
     let edited = EditedState::open(context, config, None, "state push").await?;
     let ledger = &edited.ledger;
-    let is_own_ending = file.ends_with(REFUGE) && completes(&ledger.state(), &pushed);
-    if !force && !covers_recovery(ledger, &pushed) && !is_own_ending {
+    let is_redundant = !force && adds_nothing(&ledger.state(), &pushed);
+    if !force && !is_redundant && !covers_recovery(ledger, &pushed) && !ends_doubts(&ledger.state(), &pushed) {
         check_succession(&ledger.state(), &pushed)?;
     }
-    if *ledger.state() != pushed || force {
+    if !is_redundant {
         edited.back_up(backup.backup_file.as_deref())?;
         ledger.overwrite(pushed).await?;
     }
@@ -39,19 +38,26 @@ fn covers_recovery(ledger: &Ledger, pushed: &State) -> bool {
         && accounts_for_doubts(&current, pushed)
 }
 
-/// Whether the pushed state adds only what a recovered journal may lack: outputs, and what came of the creates in doubt.
-fn completes(current: &State, pushed: &State) -> bool {
+fn adds_nothing(current: &State, pushed: &State) -> bool {
+    pushed.lineage == current.lineage && pushed.serial <= current.serial && pushed.has_same_content(current)
+}
+
+/// Whether the pushed state adds only what came of the creates in doubt, which a full disk keeps out of the journal.
+fn ends_doubts(current: &State, pushed: &State) -> bool {
     let undoubted = pushed.objects.iter().filter(|(address, _)| {
         current.objects.contains_key(address) || !current.notes.doubts.contains_key(&address.instance)
     });
     (&pushed.lineage, pushed.serial) == (&current.lineage, current.serial)
+        && pushed.objects.len() > current.objects.len()
         && undoubted.eq(&current.objects)
-        && current.outputs.keys().all(|name| pushed.outputs.contains_key(name))
+        && current.outputs.iter().all(|(name, output)| pushed.outputs.get(name) == Some(output))
         && accounts_for_doubts(current, pushed)
 }
 
 fn accounts_for_doubts(current: &State, pushed: &State) -> bool {
-    current.notes.doubts.keys().all(|it| pushed.notes.doubts.contains_key(it) || pushed.current(it).is_some())
+    // The object that a doubted create was to replace says nothing of that create.
+    let has_outcome = |it| pushed.current(it).is_some_and(|object| current.current(it) != Some(object));
+    current.notes.doubts.keys().all(|it| pushed.notes.doubts.contains_key(it) || has_outcome(it))
 }
 
 fn check_succession(current: &State, pushed: &State) -> Result<(), Diagnostic> {

@@ -71,6 +71,11 @@ impl Connection {
         Rc::new(Self { address, build, release, config, place, is_private, process, prober, stand_in })
     }
 
+    /// Otherwise its calls may go to another account or region than those of the apply.
+    pub(crate) fn has_known_config(&self) -> bool {
+        self.config.is_wholly_known()
+    }
+
     fn private_twin(&self) -> Rc<Self> {
         let place = self.place.borrow().clone();
         Self::with_privacy(self.build.clone(), self.address.clone(), self.config.clone(), place, true)

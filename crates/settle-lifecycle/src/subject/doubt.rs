@@ -27,6 +27,9 @@ impl Subject<'_> {
     /// Looks under the id that the create was sent for, or failing that under the sure id of what is `planned` now.
     /// One that was named ahead may have got its id from a result that was lost with it, such as a random suffix.
     pub async fn look_into_doubt(&self, doubt: &Doubt, planned: &Value) -> Fallible<Presence> {
+        if !self.connection.has_known_config() {
+            return Ok(Presence::Unknown);
+        }
         let of_today = || self.sure_id(planned).filter(|_| doubt.cause != DoubtCause::Queued);
         self.look_for_doubted(&Doubt { id: doubt.id.clone().or_else(of_today), ..*doubt }).await
     }

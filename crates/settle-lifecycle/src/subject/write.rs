@@ -10,7 +10,7 @@ use settle_value::{Path, Value};
 
 use super::Subject;
 use crate::pool::gate::{Passage, Traffic};
-use crate::{Activity, Fallible};
+use crate::{Activity, Fallible, Halt};
 
 /// One call that changes a remote object.
 pub(super) struct Write<'a> {
@@ -39,7 +39,12 @@ impl Subject<'_> {
         self.record(journal, write.intent)?;
         journal.sync().await.inspect_err(|_| self.runtime.stop.cancel())?;
         if matches!(write.activity, Activity::Create) && self.connection.build.is_remote() {
-            journal.announce(&self.address.instance).await.inspect_err(|_| {
+            let leave = match journal.announce(&self.address.instance).await {
+                Ok(has_waited) if has_waited && self.runtime.is_stopping() => Err(Halt::Stopped),
+                Ok(_) => Ok(()),
+                Err(error) => Err(error.into()),
+            };
+            leave.inspect_err(|_| {
                 self.runtime.stop.cancel();
                 // It is never sent. A journal that cannot say so leaves a needless doubt, which is safe.
                 let _ = journal.record(self.doubt_record(earlier));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use x509_cert::der::asn1::AnyRef;
-use x509_cert::der::{self, Decode};
+use x509_cert::der::{self, Decode, Tag, Tagged};
 use x509_cert::ext::pkix::PolicyConstraints;
 
 use super::certificate::Certificate;
@@ -26,8 +26,12 @@ pub(super) struct Policies {
 
 impl Policies {
     pub fn read_held(&mut self, value: &[u8]) -> der::Result<()> {
-        let entries = Vec::<Vec<AnyRef>>::from_der(value)?;
-        self.held = entries.iter().filter_map(|entry| Some(entry.first()?.value().to_vec())).collect();
+        for entry in Vec::<Vec<AnyRef>>::from_der(value)? {
+            let policy = entry.first().filter(|it| it.tag() == Tag::ObjectIdentifier && !it.value().is_empty());
+            if !policy.is_some_and(|policy| self.held.insert(policy.value().to_vec())) {
+                return Err(Tag::Sequence.value_error());
+            }
+        }
         Ok(())
     }
 

@@ -91,16 +91,16 @@ impl Journal for Ledger {
     }
 
     /// Creates that wait together share one write, and its failure.
-    async fn announce(&self, instance: &ResourceInstance) -> Result<(), Diagnostic> {
-        let Some(notices) = &self.notices else { return Ok(()) };
+    async fn announce(&self, instance: &ResourceInstance) -> Result<bool, Diagnostic> {
+        let Some(notices) = &self.notices else { return Ok(false) };
         let is_named = || self.state().notes.doubts.get(instance).is_none_or(|it| notices.borrow().names(instance, it));
         if is_named() {
-            return Ok(());
+            return Ok(false);
         }
         let failures_before = self.refusal.borrow().0;
         let mut unconfirmed = self.unconfirmed.lock().await;
         if is_named() {
-            return Ok(());
+            return Ok(true);
         }
         if let (failures, Some(error)) = &*self.refusal.borrow()
             && *failures > failures_before
@@ -108,7 +108,7 @@ impl Journal for Ledger {
             return Err(error.clone());
         }
         notices.borrow_mut().charge(self.size.get());
-        self.save(&mut unconfirmed).await.inspect_err(|error| {
+        self.save(&mut unconfirmed).await.map(|()| true).inspect_err(|error| {
             self.refusal.replace_with(|(failures, _)| (*failures + 1, Some(error.clone())));
         })
     }

@@ -105,6 +105,7 @@ impl Ledger {
                 if !journal.ends_with(b"\n") && self.storage.append_to_journal(journal::CANCEL_LINE).is_err() {
                     self.is_journal_broken.set(true);
                 }
+                self.take_from_refuge(journal).await;
                 self.finish().await?;
                 Ok((count > 0).then(|| {
                     Diagnostic::warning("the last apply was interrupted")

@@ -3,7 +3,7 @@
 use settle_syntax::Diagnostic;
 
 use super::{Ledger, Version};
-use crate::State;
+use crate::{State, journal};
 
 impl Ledger {
     /// Adds to the error where the state is now.
@@ -29,6 +29,17 @@ impl Ledger {
                 .detail(format!("{detail}\nThis is the state:\n\n{}", String::from_utf8_lossy(&stored)))
                 .help(format!("save it as {name}; {push}")),
             None => error.detail(detail),
+        }
+    }
+
+    /// The state that the journal's own run left there has the outputs too, which a journal lacks.
+    pub(super) async fn take_from_refuge(&self, journal: &[u8]) {
+        if let Some(refuge) = &self.refuge
+            && let Ok(bytes) = refuge.read_state().await
+            && journal::ends_in(journal, &bytes)
+            && let Ok(kept) = State::decode(&bytes, &refuge.name())
+        {
+            self.edit(|state| *state = kept);
         }
     }
 
