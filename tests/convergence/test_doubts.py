@@ -92,8 +92,8 @@ def test_absence_is_not_proved_by_a_provider_whose_settings_are_unknown(project,
     address = "github_actions_variable.lost"
     doubt = {"since": "2026-01-01T00:00:00Z", "cause": "queued", "id": "app:LOST"}
     project.state_file.write_text(json.dumps({"version": 4, "settle": {"version": 2, "doubts": {address: doubt}}}))
-    project.configure(variable("lost", '"text"') + 'resource "terraform_data" "delay" { input = 1 }')
+    project.configure(variable("lost", '"text"') + 'resource "terraform_data" "switch" { input = false }')
     assert "in doubt" not in project.plan(code=2).output
 
-    project.write("override.tf", 'provider "github" { write_delay_ms = terraform_data.delay.output }')
+    project.write("override.tf", 'provider "github" { insecure = terraform_data.switch.output }')
     assert project.plan(code=2).warnings.names(address, "in doubt")

@@ -8,7 +8,9 @@ use std::task::{Context, Waker};
 
 use jiff::Timestamp;
 use settle_address::ResourceInstance;
-use settle_state::{Doubt, DoubtCause, Journal, Keeping, Ledger, MemoryStorage, Record, State, StoredObject};
+use settle_state::{
+    Doubt, DoubtCause, Journal, Keeping, Ledger, MemoryFiles, MemoryStorage, Record, State, StoredObject,
+};
 use settle_syntax::Diagnostics;
 
 use crate::{STATE, decode, instance};
@@ -165,4 +167,14 @@ async fn a_run_that_stops_early_leaves_none_named_ahead() {
     apply.ledger.checkpoint().await.unwrap();
     apply.ledger.finish().await.unwrap();
     assert!(apply.stored().notes.doubts.is_empty());
+}
+
+#[tokio::test]
+async fn version_2_of_creates_named_ahead_is_read() {
+    let (state, journal) =
+        (include_bytes!("fixtures/queued_version_2.json"), include_bytes!("fixtures/queued_version_2.jsonl"));
+    let files = MemoryFiles { state: state.into(), journal: Some(journal.into()), set_aside: None };
+    let ledger = open(MemoryStorage::holding(files)).await;
+    let causes: Vec<_> = ledger.state().notes.doubts.iter().map(|(at, doubt)| (at.clone(), doubt.cause)).collect();
+    assert_eq!(causes, [(item(0), DoubtCause::Interrupted), (item(2), DoubtCause::Queued)]);
 }
