@@ -97,3 +97,16 @@ def test_absence_is_not_proved_by_a_provider_whose_settings_are_unknown(project,
 
     project.write("override.tf", 'provider "github" { insecure = terraform_data.switch.output }')
     assert project.plan(code=2).warnings.names(address, "in doubt")
+
+
+def test_create_named_ahead_is_no_doubt_if_the_state_has_an_object_under_its_id(project, github):
+    address = "github_actions_variable.kept"
+    project.configure(variable("kept", '"text"'))
+    project.apply()
+    state = json.loads(project.state_file.read_text())
+
+    for sure_id, remaining in (("app:OTHER", [address]), ("app:KEPT", [])):
+        doubt = {"since": "2026-01-01T00:00:00Z", "cause": "queued", "id": sure_id}
+        project.state_file.write_text(json.dumps(state | {"settle": {"version": 2, "doubts": {address: doubt}}}))
+        project.apply()
+        assert project.noted("doubts") == remaining

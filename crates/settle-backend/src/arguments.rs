@@ -1,16 +1,13 @@
 //! Reading a backend's arguments, with the environment variables that stand in for them.
 
 use serde_json::{Map, Value as Json};
+use settle_net::variable;
 use settle_syntax::Diagnostic;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Arguments<'a> {
     pub kind: &'a str,
     pub values: &'a Map<String, Json>,
-}
-
-pub(crate) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|text| !text.is_empty())
 }
 
 impl<'a> Arguments<'a> {

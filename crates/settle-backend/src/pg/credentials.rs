@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use nix::unistd::{User, getuid};
 use rustls::pki_types::ServerName;
-use settle_net::{Check, Tls};
+use settle_net::{Check, Tls, variable};
 
 use super::parameters::Parameters;
 use super::socket::Encryption;
-use crate::arguments::variable;
 
 fn account() -> Option<User> {
     User::from_uid(getuid()).ok().flatten()

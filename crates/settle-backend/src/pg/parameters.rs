@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
-
-use crate::arguments::variable;
+use settle_net::variable;
 
 const VARIABLES: [(&str, &str); 16] = [
     ("host", "PGHOST"),

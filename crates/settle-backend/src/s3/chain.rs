@@ -3,6 +3,7 @@
 
 use aws_config::sso::SsoCredentialsProvider;
 use aws_credential_types::Credentials;
+use settle_net::variable;
 use settle_syntax::Diagnostic;
 
 use super::container::Container;
@@ -11,7 +12,7 @@ use super::network::Network;
 use super::profiles::{KEY_ID, SECRET, TOKEN};
 use super::role::{Role, Token};
 use super::sso;
-use crate::arguments::{Arguments, variable};
+use crate::arguments::Arguments;
 
 /// Each of them gives a profile its credentials.
 const RIVAL_SETTINGS: [&str; 4] =

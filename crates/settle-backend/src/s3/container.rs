@@ -7,10 +7,10 @@ use std::{fs, io};
 use aws_credential_types::Credentials;
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
+use settle_net::variable;
 use tokio::net::lookup_host;
 
 use super::process::decode;
-use crate::arguments::variable;
 use crate::remote::explain;
 use crate::web::{Reply, Retries, parse_url};
 

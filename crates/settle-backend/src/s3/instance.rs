@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use aws_credential_types::Credentials;
 use reqwest::{Client, StatusCode, Url};
+use settle_net::variable;
 use settle_syntax::Diagnostic;
 use tokio::time::sleep;
 
 use super::network::Network;
 use super::process::decode;
-use crate::arguments::{Arguments, variable};
+use crate::arguments::Arguments;
 use crate::web::{Reply, parse_url};
 
 const ROLES: &str = "/latest/meta-data/iam/security-credentials/";

@@ -1,5 +1,6 @@
 //! The key of each workspace's state.
 
+use settle_net::clean_path;
 use settle_syntax::Diagnostic;
 
 use crate::DEFAULT_WORKSPACE;
@@ -20,14 +21,15 @@ impl Layout {
                 return Err(arguments.invalid(name, "give a path that has no slash at either end"));
             }
         }
-        Ok(Self { key, prefix: clean(prefix).iter().map(|part| format!("{part}/")).collect() })
+        let prefix = clean_path(prefix);
+        Ok(Self { key, prefix: if prefix.is_empty() { prefix } else { prefix + "/" } })
     }
 
     /// As in tofu, `.`, `..` and `//` are letters of the default workspace's key, and are resolved in the others.
     pub fn state_key(&self, workspace: &str) -> String {
         match workspace {
             DEFAULT_WORKSPACE => self.key.clone(),
-            _ => clean(&format!("{}{workspace}/{}", self.prefix, self.key)).join("/"),
+            _ => clean_path(&format!("{}{workspace}/{}", self.prefix, self.key)),
         }
     }
 
@@ -35,17 +37,4 @@ impl Layout {
         let (name, _) = key.strip_prefix(&self.prefix)?.split_once('/')?;
         (!name.is_empty() && self.state_key(name) == key).then(|| name.to_owned())
     }
-}
-
-/// The parts of the shortest path that means the same to a file system.
-fn clean(path: &str) -> Vec<&str> {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    parts
 }

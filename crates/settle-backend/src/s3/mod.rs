@@ -166,6 +166,6 @@ impl Remote for S3 {
     }
 
     fn why_no_forced_unlock(&self) -> Option<&'static str> {
-        (!self.uses_lock_file && self.table.is_none()).then_some("set `use_lockfile` or `dynamodb_table` to have locks")
+        (!self.has_locks()).then_some("set `use_lockfile` or `dynamodb_table` to have locks")
     }
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use reqwest::Client;
 use reqwest::redirect::Policy;
-use settle_net::{Check, Proxies, Tls};
+use settle_net::{Check, Proxies, Tls, variable};
 use settle_syntax::Diagnostic;
 
 use super::profiles::Profiles;
 use super::service::Service;
-use crate::arguments::{Arguments, variable};
+use crate::arguments::Arguments;
 use crate::{file_error, web};
 
 pub(super) struct Network<'a> {

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::PathBuf;
 
+use settle_net::variable;
 use settle_syntax::Diagnostic;
 
 use super::ini::{self, Section, Sections};
 use super::network::expand_home;
-use crate::arguments::{Arguments, variable};
+use crate::arguments::Arguments;
 
 pub(super) const KEY_ID: &str = "aws_access_key_id";
 pub(super) const SECRET: &str = "aws_secret_access_key";

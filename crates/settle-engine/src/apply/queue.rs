@@ -27,7 +27,7 @@ impl Execution<'_> {
         creates.into_iter().map(named).collect()
     }
 
-    pub(super) fn creates_remotely(&self, change: &Change) -> bool {
+    fn creates_remotely(&self, change: &Change) -> bool {
         let build = self.run.program.builds.get(&change.provider.config.source);
         change.action.creates() && build.is_some_and(|build| build.is_remote())
     }

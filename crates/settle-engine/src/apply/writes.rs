@@ -160,7 +160,7 @@ impl<'e> Execution<'e> {
         let deposing = (change.action == Action::CreateThenDelete).then(|| self.new_deposed_key());
         self.deposed.borrow_mut().extend(deposing.clone().map(|key| (position, key)));
         let awaits_provisioners = !provisioners.is_empty();
-        if ledger.is_remote() && self.creates_remotely(change) {
+        if ledger.is_remote() && subject.connection.build.is_remote() {
             ledger.advance_create(&change.address.instance, subject.sure_id(&planned.value));
         }
         let created = async {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use settle_address::ModulePath;
 use settle_config::{Config, ModuleRequest, is_local_source};
+use settle_net::clean_path;
 use settle_syntax::Diagnostic;
 
 use super::source::Source;
@@ -105,17 +106,4 @@ impl InstallFolders {
 fn local_source(source: &str) -> String {
     let clean = clean_path(source);
     if clean.starts_with("../") { clean } else { format!("./{clean}") }
-}
-
-/// A relative path without `.`, and with `..` only at its start.
-pub fn clean_path(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
 }

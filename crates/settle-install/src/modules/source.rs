@@ -4,10 +4,10 @@ use std::fmt;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use settle_address::ProviderSource;
+use settle_net::clean_path;
 use settle_syntax::Diagnostic;
 use url::{Url, form_urlencoded};
 
-use super::manifest::clean_path;
 use super::subfolder;
 use crate::{hosts, http};
 

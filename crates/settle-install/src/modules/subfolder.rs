@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use glob::Pattern;
+use settle_net::clean_path;
 use settle_syntax::Diagnostic;
-
-use super::manifest::clean_path;
 
 /// `a://b//c?d` is the folder `c` within `a://b?d`.
 pub fn split(text: &str) -> (String, &str) {
