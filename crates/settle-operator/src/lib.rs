@@ -2,6 +2,7 @@
 
 mod controller;
 mod crds;
+pub mod credentials;
 pub mod fields;
 pub mod lease;
 mod manifests;
