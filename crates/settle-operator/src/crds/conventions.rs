@@ -42,28 +42,7 @@ pub(super) fn managed(type_name: &str, for_provider: Json, init_provider: Json, 
     described(&format!("A {type_name}, managed by settle."), root(spec, status))
 }
 
-pub(super) fn provider_config() -> Json {
-    let mut credentials = object(json!({
-        "source": {
-            "description": "With any source but Secret, the provider gets no arguments and finds its own credentials.",
-            "type": "string",
-            "enum": ["Secret", "None", "Environment", "InjectedIdentity"],
-        },
-        "secretRef": described("A key that holds the provider's arguments as a JSON object.", secret_key_ref()),
-    }));
-    credentials["required"] = json!(["source"]);
-    credentials["x-kubernetes-validations"] = json!([{
-        "rule": "self.source != 'Secret' || has(self.secretRef)",
-        "message": "the source Secret needs a secretRef",
-    }]);
-    let mut spec = object(json!({"credentials": credentials}));
-    spec["required"] = json!(["credentials"]);
-    let mut schema = root(spec, object(json!({"conditions": conditions()})));
-    schema["required"] = json!(["spec"]);
-    described("The configuration of a provider.", schema)
-}
-
-fn root(spec: Json, status: Json) -> Json {
+pub(super) fn root(spec: Json, status: Json) -> Json {
     let mut properties =
         json!({"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}});
     (properties["spec"], properties["status"]) = (spec, status);
@@ -101,7 +80,7 @@ fn references() -> Json {
     })
 }
 
-fn conditions() -> Json {
+pub(super) fn conditions() -> Json {
     let mut condition = required_strings(&["type", "status", "reason", "lastTransitionTime"]);
     let properties = &mut condition["properties"];
     properties["lastTransitionTime"]["format"] = "date-time".into();
@@ -119,7 +98,7 @@ pub(super) fn secret_key_ref() -> Json {
     required_strings(&["name", "namespace", "key"])
 }
 
-fn required_strings(names: &[&str]) -> Json {
+pub(super) fn required_strings(names: &[&str]) -> Json {
     let mut schema = object(names.iter().map(|name| (*name, non_empty_string())).collect());
     schema["required"] = json!(names);
     schema
@@ -133,7 +112,7 @@ pub(super) fn object(properties: Json) -> Json {
     Json::from_iter([("type", "object".into()), ("properties", properties)])
 }
 
-fn described(description: &str, mut schema: Json) -> Json {
+pub(super) fn described(description: &str, mut schema: Json) -> Json {
     schema["description"] = description.into();
     schema
 }

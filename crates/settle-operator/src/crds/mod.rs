@@ -1,6 +1,7 @@
 //! CustomResourceDefinitions, straight from a provider's schema.
 
 mod conventions;
+mod provider_config;
 mod provider_fields;
 
 use kube::api::ApiResource;
@@ -17,7 +18,8 @@ const SECOND_VERSION: &str = "v1beta1";
 /// One for `ProviderConfig`, then one for each kind.
 pub fn crds(offer: &Offer) -> impl Iterator<Item = Json> {
     let family = naming::family(&offer.source.name);
-    let version = version(&offer.provider_config.version, conventions::provider_config(), config_columns());
+    let version =
+        version(&offer.provider_config.version, provider_config::schema(&offer.source.name), config_columns());
     let provider_config = definition(&offer.provider_config, ["crossplane", "provider", family], vec![version]);
     std::iter::once(provider_config).chain(offer.kinds.iter().map(move |kind| fitted(kind, family)))
 }

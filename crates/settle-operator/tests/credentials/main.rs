@@ -3,6 +3,7 @@
 
 mod aws;
 mod azure;
+mod crds;
 mod endpoints;
 mod github;
 mod google;
