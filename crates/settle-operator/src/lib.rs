@@ -1,6 +1,7 @@
 //! The Kubernetes operator: objects in, engine calls out.
 
 mod controller;
+pub mod conversion;
 mod crds;
 pub mod credentials;
 pub mod fields;

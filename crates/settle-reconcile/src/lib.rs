@@ -12,4 +12,4 @@ pub use budget::ProviderBudget;
 pub use history::{IntendedWrite, Refusal, WriteHistory};
 pub use logging::start_logging;
 pub use schedule::{backoff, jittered};
-pub use server::{Health, serve};
+pub use server::{Health, listen, serve};

@@ -38,15 +38,21 @@ impl Health {
 
 /// Serves until the runtime ends. `address` is `HOST:PORT`, or `:PORT` for every interface.
 pub async fn serve(address: &str, registry: Registry, health: Health) -> Result<SocketAddr, Diagnostic> {
+    let (listener, bound) = listen(address).await?;
+    tokio::spawn(accept(listener, Arc::new(Pages { registry, health })));
+    tracing::info!(address = %bound, "serving health and metrics");
+    Ok(bound)
+}
+
+/// Takes an address as [`serve`] does, and also returns the one that was bound.
+pub async fn listen(address: &str) -> Result<(TcpListener, SocketAddr), Diagnostic> {
     let cannot_listen = |error: io::Error| {
         Diagnostic::error(format!("cannot listen on `{address}`: {error}"))
             .help("give a free address, such as `127.0.0.1:9090`, or `:9090` for every interface")
     };
     let listener = bind(address).await.map_err(cannot_listen)?;
     let bound = listener.local_addr().map_err(cannot_listen)?;
-    tokio::spawn(accept(listener, Arc::new(Pages { registry, health })));
-    tracing::info!(address = %bound, "serving health and metrics");
-    Ok(bound)
+    Ok((listener, bound))
 }
 
 async fn bind(address: &str) -> io::Result<TcpListener> {
