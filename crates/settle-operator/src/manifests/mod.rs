@@ -1,5 +1,6 @@
 //! What runs an operator in a cluster: its namespace, its account and rights, and its Deployment.
 
+mod conversion;
 mod rights;
 mod workload;
 
@@ -20,6 +21,8 @@ pub struct Installation {
     pub selector: Option<String>,
     /// The text of `settle.hcl`.
     pub settings: Option<String>,
+    /// Whether it answers the conversions of the installed CRDs.
+    pub converts: bool,
 }
 
 pub fn manifests(offer: &Offer, installation: &Installation) -> Vec<Json> {

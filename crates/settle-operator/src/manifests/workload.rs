@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
-use super::{Account, Installation, metadata};
+use super::{Account, Installation, conversion, metadata};
 
 const PORT: u16 = 8080;
 /// The image's working folder and home. Providers are installed there.
@@ -30,6 +30,10 @@ pub(super) fn running(installation: &Installation, account: Account<'_>) -> Vec<
         // The file is read once, so a change to it has to replace the pods.
         pod_metadata["annotations"] = json!({"settle/settings-digest": digest(settings)});
     }
+    if installation.converts {
+        objects.extend(conversion::objects(account));
+        pod_metadata["labels"][conversion::LABEL] = account.name.into();
+    }
     let pod = json!({
         "serviceAccountName": account.name,
         "terminationGracePeriodSeconds": GRACE_SECONDS,
@@ -39,7 +43,7 @@ pub(super) fn running(installation: &Installation, account: Account<'_>) -> Vec<
             "runAsGroup": USER,
             "seccompProfile": {"type": "RuntimeDefault"},
         },
-        "containers": [container(installation, &mounts)],
+        "containers": [container(installation, account, &mounts)],
         "volumes": volumes,
     });
     objects.push(json!({
@@ -55,18 +59,23 @@ pub(super) fn running(installation: &Installation, account: Account<'_>) -> Vec<
     objects
 }
 
-fn container(installation: &Installation, mounts: &[Json]) -> Json {
+fn container(installation: &Installation, account: Account<'_>, mounts: &[Json]) -> Json {
     let mut arguments = vec!["operator".to_owned(), "run".to_owned()];
     arguments.extend(installation.flags.iter().cloned());
     arguments.extend(installation.selector.iter().map(|selector| format!("-selector={selector}")));
     arguments.push(format!("-listen=:{PORT}"));
+    let mut ports = vec![json!({"name": "metrics", "containerPort": PORT})];
+    if installation.converts {
+        arguments.extend(conversion::flags(account));
+        ports.push(json!({"name": conversion::PORT_NAME, "containerPort": conversion::PORT}));
+    }
     let page = |path: &str| json!({"path": path, "port": "metrics"});
     json!({
         "name": "operator",
         "image": installation.image,
         "args": arguments,
         "workingDir": FOLDER,
-        "ports": [{"name": "metrics", "containerPort": PORT}],
+        "ports": ports,
         // Nothing listens until the provider is downloaded.
         "startupProbe": {"httpGet": page("/healthz"), "periodSeconds": 5, "failureThreshold": 120},
         "livenessProbe": {"httpGet": page("/healthz"), "timeoutSeconds": 5},

@@ -4,6 +4,7 @@
 mod arguments;
 mod crds;
 mod lease;
+mod manifests;
 mod names;
 mod observed;
 mod paths;
