@@ -2,6 +2,7 @@
 
 mod backend;
 mod completion;
+mod conversion;
 mod fmt;
 mod grammar;
 mod install;
@@ -20,6 +21,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use settle_project::VariableSource;
 
 pub use backend::*;
+pub use conversion::HandBackFlags;
 pub use fmt::*;
 pub use grammar::*;
 pub use install::*;

@@ -7,6 +7,7 @@ use settle_address::ProviderSource;
 use settle_config::VersionConstraint;
 use settle_syntax::Diagnostic;
 
+use super::conversion::{ConversionFlags, HandBackFlags};
 use super::values::duration;
 
 const LONGEST_INTERVAL: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -20,6 +21,8 @@ pub enum OperatorCommand {
     Manifests(ManifestsFlags),
     /// Keep the objects of the chosen types as the cluster describes them
     Run(OperatorRunFlags),
+    /// Give the CRDs their earlier conversion webhook back, once the operator is stopped
+    HandBack(HandBackFlags),
 }
 
 #[derive(Args)]
@@ -72,6 +75,8 @@ pub struct OperatorRunFlags {
     /// Serve /healthz, /readyz and /metrics, as in 127.0.0.1:9090 or :9090
     #[arg(long, value_name = "ADDRESS")]
     pub listen: Option<String>,
+    #[command(flatten)]
+    pub conversion: ConversionFlags,
 }
 
 #[derive(Clone)]
@@ -82,7 +87,7 @@ pub struct ChosenProvider {
     pub text: String,
 }
 
-fn provider(text: &str) -> Result<ChosenProvider, String> {
+pub(super) fn provider(text: &str) -> Result<ChosenProvider, String> {
     let explain = |error: Diagnostic| [error.summary].into_iter().chain(error.help).collect::<Vec<_>>().join("; ");
     let (source, version) = text.split_once('@').map_or((text, None), |(source, version)| (source, Some(version)));
     let version = version.map(str::parse).transpose().map_err(explain)?;
@@ -93,7 +98,7 @@ fn interval(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|it| !it.is_zero() && *it <= LONGEST_INTERVAL).ok_or("give more than 0s, up to 168h")
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+pub(super) fn namespace(text: &str) -> Result<String, &'static str> {
     is_label(text).then(|| text.to_owned()).ok_or("give up to 63 lower-case letters, digits and inner hyphens")
 }
 

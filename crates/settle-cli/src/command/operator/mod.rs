@@ -1,5 +1,6 @@
 //! `settle operator crds`, `manifests` and `run`
 
+mod conversion;
 mod prepare;
 mod provider;
 mod serve;
@@ -24,6 +25,7 @@ pub async fn run(context: &Context, command: OperatorCommand) -> CommandResult {
             print(context, settle_operator::manifests(&prepared.offer, &installation(context, flags, &prepared)))
         }
         OperatorCommand::Run(flags) => serve::run(context, flags).await,
+        OperatorCommand::HandBack(flags) => conversion::hand_back(context, &flags).await,
     }
 }
 
@@ -47,5 +49,6 @@ fn installation(context: &Context, flags: ManifestsFlags, prepared: &Prepared) -
         flags: run_flags,
         selector: flags.selector,
         settings: prepared.settings_file.as_ref().map(|file| file.text.clone()),
+        converts: flags.offer.types.is_empty(),
     }
 }

@@ -2,6 +2,7 @@
 
 use settle_operator::Operator;
 
+use super::conversion::Conversions;
 use super::prepare::{Prepared, prepare};
 use crate::arguments::OperatorRunFlags;
 use crate::command::context::Context;
@@ -9,8 +10,10 @@ use crate::command::exit::{CommandResult, Exit};
 
 pub async fn run(context: &Context, flags: OperatorRunFlags) -> CommandResult {
     settle_reconcile::start_logging(crate::stdio::errors);
+    let mut conversions = Conversions::serve(context, &flags).await?;
     let Prepared { offer, provider, settings, .. } =
         prepare(context, &flags.offer, &|line| tracing::info!("{line}")).await?;
+    conversions.take_over(context, &offer).await?;
     let operator = Operator {
         offer,
         factory: provider.factory,
