@@ -18,4 +18,6 @@ pub use leaves::{Leaf, differing_leaves};
 pub use owners::{Claim, Wish, contested_arguments, shared_objects};
 pub use pace::Pace;
 pub use retry::{Attempts, Failure, Operation, Response};
-pub use settings::{Budgets, Cap, ErrorClass, ErrorMeaning, FailedCall, HoldPolicy, KindRule, LoopLimits, Settings};
+pub use settings::{
+    Budgets, Cap, ErrorClass, ErrorMeaning, FailedCall, HoldPolicy, KindRule, LoopLimits, Settings, Template,
+};

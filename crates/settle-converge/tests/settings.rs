@@ -32,7 +32,11 @@ fn example(text: &str) -> Settings {
 fn the_built_in_table_and_every_example_are_valid() {
     read(include_str!("../src/built_in.hcl"));
     read(include_str!("../src/effects.hcl"));
-    read(include_str!("../src/kinds.hcl"));
+    read(include_str!("../src/kinds/names.hcl"));
+    read(include_str!("../src/kinds/crd_names.hcl"));
+    read(include_str!("../src/kinds/external_names.hcl"));
+    read(include_str!("../src/kinds/references.hcl"));
+    read(include_str!("../src/kinds/connections.hcl"));
     examples().into_iter().for_each(|example| drop(read(example)));
 }
 
@@ -100,10 +104,13 @@ fn loop_limits() {
 #[test]
 fn each_part_of_a_kind_comes_from_the_first_block_that_gives_it() {
     let settings = example("example_vpc");
-    let [group, kind, name_argument] = ["network", "VPC", "vpc_name"].map(|text| Some(text.to_owned()));
-    assert_eq!(settings.kind_rule("example_vpc_peering"), KindRule { group: group.clone(), ..KindRule::default() });
-    assert_eq!(settings.kind_rule("example_vpc"), KindRule { group, kind, name_argument });
-    assert_eq!(settings.kind_rule("example_subnet"), KindRule::default());
+    let names = |ty| {
+        let KindRule { group, kind, name_argument, .. } = settings.kind_rule(ty);
+        [group, kind, name_argument].map(Option::unwrap_or_default)
+    };
+    assert_eq!(names("example_vpc_peering"), ["network", "", ""]);
+    assert_eq!(names("example_vpc"), ["network", "VPC", "vpc_name"]);
+    assert_eq!(names("example_subnet"), ["", "", ""]);
     let layered = read("kind \"aws_vpc\" { kind = \"First\" }\nkind \"aws_*\" { kind = \"Second\" }");
     assert_eq!(layered.kind_rule("aws_vpc").kind.as_deref(), Some("First"));
 }

@@ -43,8 +43,29 @@ pub(crate) fn family(provider: &str) -> &str {
     FAMILIES.iter().find(|(name, _)| *name == provider).map_or(provider, |(_, family)| family)
 }
 
-fn root_group(provider: &str) -> String {
+pub(crate) fn root_group(provider: &str) -> String {
     format!("{}.upbound.io", family(provider))
+}
+
+/// The group under which Crossplane has the namespaced kinds.
+pub(crate) fn namespaced_root_group(provider: &str) -> String {
+    format!("{}.m.upbound.io", family(provider))
+}
+
+/// The first label and the root of one of a provider's groups. A root's own label is the family.
+pub(crate) fn split_group<'g>(provider: &'g str, group: &'g str) -> Option<(&'g str, &'g str)> {
+    let is_root = |group: &str| group == root_group(provider) || group == namespaced_root_group(provider);
+    if is_root(group) { Some((family(provider), group)) } else { group.split_once('.').filter(|it| is_root(it.1)) }
+}
+
+/// What a field and its argument have in common, however their words are joined.
+pub(crate) fn letters(name: &str) -> String {
+    name.chars().filter(|c| !"_-".contains(*c)).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+pub(crate) fn is_same_name(one: &str, other: &str) -> bool {
+    let letters = |name| str::bytes(name).filter(|byte| !b"_-".contains(byte)).map(|byte| byte.to_ascii_lowercase());
+    letters(one).eq(letters(other))
 }
 
 pub(crate) fn provider_config(provider: &str) -> ApiResource {

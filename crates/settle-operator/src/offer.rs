@@ -25,7 +25,7 @@ pub struct Kind {
 pub struct Offer {
     pub source: ProviderSource,
     pub schemas: Arc<dyn Schemas>,
-    /// In the order of their types' names.
+    /// Those of the chosen types, in the order of their names. With none, every installed kind is served.
     pub kinds: Vec<Kind>,
     pub provider_config: ApiResource,
 }
@@ -79,7 +79,11 @@ impl Kind {
     }
 }
 
-fn resource_type(source: &ProviderSource, schemas: &dyn Schemas, name: &str) -> Result<ResourceType, Diagnostic> {
+pub(crate) fn resource_type(
+    source: &ProviderSource,
+    schemas: &dyn Schemas,
+    name: &str,
+) -> Result<ResourceType, Diagnostic> {
     let kind = settle_provider::Kind::Managed;
     if let Some(schema) = schemas.resource(kind, name) {
         return Ok(ResourceType::new(kind, name.into(), schema));

@@ -12,6 +12,13 @@ pub fn yaml_document(object: &Json) -> Result<String, Diagnostic> {
     Ok(format!("---\n{text}"))
 }
 
+/// The documents of a file.
+pub fn yaml_documents(file: &str, text: &str) -> Result<Vec<Json>, Diagnostic> {
+    serde_saphyr::from_multiple(text).map_err(|error| {
+        Diagnostic::error(format!("{file} is not YAML")).detail(error.to_string()).help("correct it, or leave it out")
+    })
+}
+
 /// With `arbitrary_precision`, a JSON number would reach any other format as a map with a private key.
 struct Plain<'a>(&'a Json);
 

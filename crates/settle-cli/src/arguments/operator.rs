@@ -1,5 +1,6 @@
 //! The commands of the Kubernetes operator. The comments here are the help texts.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Subcommand};
@@ -15,11 +16,14 @@ const LONGEST_NAME: usize = 63;
 
 #[derive(Subcommand)]
 pub enum OperatorCommand {
-    /// Print the CustomResourceDefinitions of the chosen types
+    /// Print CustomResourceDefinitions, for types that have none from Crossplane
+    #[command(mut_arg("types", |types| types.required(true)))]
     Crds(OfferFlags),
+    /// Say which of the objects in some files the operator would not understand
+    Check(CheckFlags),
     /// Print the namespace, account, RBAC and Deployment that run the operator
     Manifests(ManifestsFlags),
-    /// Keep the objects of the chosen types as the cluster describes them
+    /// Keep the provider's objects as the cluster describes them
     Run(OperatorRunFlags),
     /// Give the CRDs their earlier conversion webhook back, once the operator is stopped
     HandBack(HandBackFlags),
@@ -30,12 +34,24 @@ pub struct OfferFlags {
     /// Such as integrations/github or hashicorp/aws@6.46.0
     #[arg(long, value_name = "SOURCE[@VERSION]", value_parser = provider)]
     pub provider: ChosenProvider,
-    /// A resource type, such as github_repository_file; may be repeated
-    #[arg(long = "type", value_name = "TYPE", required = true, value_delimiter = ',')]
+    /// A resource type, such as github_repository_file; may be repeated. By default every installed kind is served
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
     pub types: Vec<String>,
     /// How often the running operator checks each object for drift
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = interval)]
     pub interval: Duration,
+}
+
+#[derive(Args)]
+pub struct CheckFlags {
+    #[command(flatten)]
+    pub offer: OfferFlags,
+    /// Print a line of JSON for every object
+    #[arg(long)]
+    pub json: bool,
+    /// YAML files with the objects and their CRDs, or folders of them
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -77,6 +93,12 @@ pub struct OperatorRunFlags {
     pub listen: Option<String>,
     #[command(flatten)]
     pub conversion: ConversionFlags,
+    /// Write nothing anywhere: report what would be done to each object, and end
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Report each object as a line of JSON
+    #[arg(long, requires = "dry_run")]
+    pub json: bool,
 }
 
 #[derive(Clone)]

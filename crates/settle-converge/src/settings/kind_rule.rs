@@ -1,42 +1,99 @@
-//! `kind` blocks: what the operator calls a resource type in Kubernetes.
+//! `kind` blocks: what the operator knows of a resource type in Kubernetes.
 
-use settle_syntax::{Block, Diagnostic, Diagnostics, Expr};
+use std::collections::BTreeMap;
+
+use settle_syntax::{Block, Diagnostic, Diagnostics, Expr, ExprKind};
 
 use super::pattern::Pattern;
 use super::reader::{self, Reader};
+use super::template::Template;
 
 /// The longest label of a DNS name.
 const LONGEST_NAME: usize = 63;
 
-/// What is `None` is left to the operator's naming convention.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// What is not given is left to the operator's conventions. In the maps, `None` hides the entries of later blocks.
+#[derive(Clone, Debug, Default)]
 pub struct KindRule {
     /// The first label of the API group, such as `ec2`.
     pub group: Option<String>,
     pub kind: Option<String>,
+    /// The names of an installed CRD, where they are not those of settle's own.
+    pub crd_group: Option<String>,
+    pub crd_kind: Option<String>,
     /// The argument that holds the object's external name.
     pub name_argument: Option<String>,
+    /// What that argument has before the name.
+    pub name_prefix: Option<String>,
+    /// The attribute that stands for a missing `id`.
+    pub id_attribute: Option<String>,
+    /// `Some(None)` says that no object can be found from its arguments.
+    pub import_id: Option<Option<Template>>,
+    /// By the dotted path of an argument, the attribute that a reference takes from its target.
+    pub references: BTreeMap<String, Option<String>>,
+    /// By the dotted path of a field that the provider lacks, the argument that it stands for, if any.
+    pub fields: BTreeMap<String, Option<String>>,
+    /// By a switch of the CRD, the sensitive argument whose Secret it fills.
+    pub generates: BTreeMap<String, Option<String>>,
+    /// Further keys of the connection Secret.
+    pub connection: BTreeMap<String, Option<Template>>,
 }
 
 impl KindRule {
     pub(super) fn read(block: &Block, mistakes: &mut Diagnostics) -> Option<(Pattern, KindRule)> {
         let types = mistakes.take(reader::pattern_label(block, "aws_vpc"));
         let mut body = Reader::new(&block.body, mistakes);
+        let texts = |expr: &Expr| entries(expr, |it| Template::read(it).map(|_| reader::text(it)).transpose());
         let rule = KindRule {
             group: body.argument("group", group),
             kind: body.argument("kind", kind),
+            crd_group: body.argument("crd_group", group),
+            crd_kind: body.argument("crd_kind", kind),
             name_argument: body.argument("name_argument", argument_name),
+            name_prefix: body.argument("name_prefix", reader::text),
+            id_attribute: body.argument("id_attribute", argument_name),
+            import_id: body.argument("import_id", import_id),
+            references: body.argument("references", texts).unwrap_or_default(),
+            fields: body.argument("fields", texts).unwrap_or_default(),
+            generates: body.argument("generates", texts).unwrap_or_default(),
+            connection: body.argument("connection", |it| entries(it, |it| Ok(Template::read(it)))).unwrap_or_default(),
         };
         body.finish();
         Some((types?, rule))
     }
 
     pub(super) fn or(self, later: &KindRule) -> KindRule {
+        let later = later.clone();
         KindRule {
-            group: self.group.or_else(|| later.group.clone()),
-            kind: self.kind.or_else(|| later.kind.clone()),
-            name_argument: self.name_argument.or_else(|| later.name_argument.clone()),
+            group: self.group.or(later.group),
+            kind: self.kind.or(later.kind),
+            crd_group: self.crd_group.or(later.crd_group),
+            crd_kind: self.crd_kind.or(later.crd_kind),
+            name_argument: self.name_argument.or(later.name_argument),
+            name_prefix: self.name_prefix.or(later.name_prefix),
+            id_attribute: self.id_attribute.or(later.id_attribute),
+            import_id: self.import_id.or(later.import_id),
+            references: later.references.into_iter().chain(self.references).collect(),
+            fields: later.fields.into_iter().chain(self.fields).collect(),
+            generates: later.generates.into_iter().chain(self.generates).collect(),
+            connection: later.connection.into_iter().chain(self.connection).collect(),
         }
+    }
+}
+
+fn entries<T>(expr: &Expr, read: impl Fn(&Expr) -> Result<T, Diagnostic>) -> Result<BTreeMap<String, T>, Diagnostic> {
+    let ExprKind::Object(entries) = &expr.kind else {
+        return Err(Diagnostic::error("this is not a map").at(&expr.span).help("write it like `{ key = … }`"));
+    };
+    entries.iter().map(|(key, value)| Ok((reader::text(key)?, read(value)?))).collect()
+}
+
+fn import_id(expr: &Expr) -> Result<Option<Template>, Diagnostic> {
+    match &expr.kind {
+        // Every object of the type would adopt the same one.
+        ExprKind::Literal(value) if !value.is_null() => Err(Diagnostic::error("this import id uses no attribute")
+            .at(&expr.span)
+            .help(r#"put the attribute's name in `${…}`, as in "${name}""#)),
+        _ => Ok(Template::read(expr)),
     }
 }
 

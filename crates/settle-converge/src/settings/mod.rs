@@ -11,6 +11,7 @@ mod pattern;
 mod read;
 mod reader;
 mod retention;
+mod template;
 
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -25,6 +26,7 @@ pub use kind_rule::KindRule;
 pub use loop_limits::LoopLimits;
 use message::Message;
 use pattern::Pattern;
+pub use template::Template;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -148,8 +150,16 @@ static BUILT_IN: LazyLock<Arc<Rules>> = LazyLock::new(|| table("built_in.hcl", i
 
 static BUILT_IN_EFFECTS: LazyLock<Arc<Rules>> = LazyLock::new(|| table("effects.hcl", include_str!("../effects.hcl")));
 
-/// A table of its own, since only the operator needs it.
-static BUILT_IN_KINDS: LazyLock<Arc<Rules>> = LazyLock::new(|| table("kinds.hcl", include_str!("../kinds.hcl")));
+/// Tables of their own, since only the operator needs them.
+static BUILT_IN_KINDS: LazyLock<[Arc<Rules>; 5]> = LazyLock::new(|| {
+    [
+        table("names.hcl", include_str!("../kinds/names.hcl")),
+        table("crd_names.hcl", include_str!("../kinds/crd_names.hcl")),
+        table("external_names.hcl", include_str!("../kinds/external_names.hcl")),
+        table("references.hcl", include_str!("../kinds/references.hcl")),
+        table("connections.hcl", include_str!("../kinds/connections.hcl")),
+    ]
+});
 
 /// A test reads the same text as a user's file, so it is known to hold no mistake.
 fn table(name: &str, text: &str) -> Arc<Rules> {
@@ -263,7 +273,7 @@ impl Settings {
 
     /// Each field comes from the first matching block that gives it.
     pub fn kind_rule(&self, resource_type: &str) -> KindRule {
-        let blocks = self.own.kinds.iter().chain(&BUILT_IN_KINDS.kinds);
+        let blocks = self.own.kinds.iter().chain(BUILT_IN_KINDS.iter().flat_map(|table| &table.kinds));
         let matching = blocks.filter(|(types, _)| types.matches(resource_type));
         matching.fold(KindRule::default(), |first, (_, later)| first.or(later))
     }

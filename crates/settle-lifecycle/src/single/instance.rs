@@ -26,6 +26,7 @@ pub struct Instance {
     pub has_fresh_dependency: bool,
 }
 
+#[derive(Clone)]
 pub struct Wish {
     pub config: Value,
     /// The paths that count only at creation.
@@ -70,6 +71,10 @@ pub enum Verified {
 }
 
 impl Proposal {
+    pub fn planned(&self) -> &Value {
+        &self.planned.object.value
+    }
+
     fn wish(&self) -> settle_converge::Wish<'_> {
         settle_converge::Wish { config: &self.config, planned: &self.planned.object.value, ignored: &self.initial }
     }
@@ -149,13 +154,37 @@ impl Instance {
         journal.state().notes.created.get(&self.address.instance).map(|at| self.runtime.age_of(*at))
     }
 
-    /// Stores the object that `id` stands for, if there is one. A wrong id can crash a provider, so a process apart asks.
-    pub async fn adopt(&self, journal: &dyn Journal, id: &str) -> Fallible<Option<Object>> {
-        let subject = self.subject(&[]).apart();
-        let Some(object) = subject.find(&Value::string(id)).await? else { return Ok(None) };
-        let (instance, stored) = (self.address.instance.clone(), Arc::new(subject.storable(&object, false)?));
-        subject.record(journal, Record::Created { instance, object: stored, deposing: None, at: None })?;
-        Ok(Some(object))
+    /// The object that an import id stands for. A wrong id can crash a provider, so a process apart asks.
+    pub async fn import(&self, id: &str) -> Fallible<Option<Object>> {
+        self.subject(&[]).apart().find(&Value::string(id)).await
+    }
+
+    /// Reads an object that is not stored, from what is known of it. A process apart asks for one that is a guess.
+    pub async fn read(&self, known: Value, is_guess: bool) -> Fallible<Option<Object>> {
+        let subject = if is_guess { self.subject(&[]).apart() } else { self.subject(&[]) };
+        let known = marks::like(self.ty.block(), &known, &known);
+        self.runtime.secrets.learn(&known);
+        let read = subject.read(&Object::new(known), None).await?;
+        Ok(Some(read).filter(|read| !read.value.is_null()))
+    }
+
+    /// A configuration with the provider's defaults. It is not validated, since a look-up needs only some arguments.
+    pub async fn with_defaults(&self, config: &Value) -> Fallible<Value> {
+        let config = marks::like(self.ty.block(), config, config);
+        self.runtime.secrets.learn(&config);
+        Ok(self.subject(&[]).apart().plan_create(&config, Vec::new()).await?.object.value.unknown_as_null())
+    }
+
+    /// Reads this instance as a data source without arguments.
+    pub async fn read_data(&self) -> Fallible<Value> {
+        Ok(self.subject(&[]).read_data(&self.ty.block().empty_value()).await?.value)
+    }
+
+    /// Stores an object that exists already.
+    pub fn adopt(&self, journal: &dyn Journal, object: &Object) -> Fallible<()> {
+        let subject = self.subject(&[]);
+        let (instance, stored) = (self.address.instance.clone(), Arc::new(subject.storable(object, false)?));
+        subject.record(journal, Record::Created { instance, object: stored, deposing: None, at: None })
     }
 
     pub async fn propose(&self, journal: &dyn Journal, current: Option<Object>, wish: Wish) -> Fallible<Proposal> {

@@ -7,19 +7,20 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{ApiResource, DynamicObject};
+use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::core::GroupVersion;
 use kube::{Api, Client};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout};
 
-use super::managed::Managed;
+use super::managed::{Key, Managed};
 use super::outcome::{Attempt, Outcome};
 use crate::fields::SecretKeyRef;
 
 /// Each call at once takes a connection of its own.
 const MOST_CALLS: usize = 16;
 const LONGEST_CALL: Duration = Duration::from_secs(30);
+const PAGE: u32 = 500;
 /// Thousands of objects read one credentials Secret.
 const SECRET_FRESHNESS: Duration = Duration::from_secs(1);
 
@@ -30,6 +31,8 @@ pub struct Cluster {
     pub client: Client,
     /// Where the state Secrets and the lease are.
     pub namespace: String,
+    /// A dry run, in which every write is refused.
+    pub is_dry: bool,
     calls: Semaphore,
     secrets: RefCell<HashMap<(String, String), (Instant, SecretRead)>>,
     discovered: RefCell<HashMap<(String, String), ApiResource>>,
@@ -43,6 +46,14 @@ pub struct CallError {
 }
 
 impl CallError {
+    pub fn of(purpose: &str, error: kube::Error) -> Self {
+        let (code, cause) = match error {
+            kube::Error::Api(status) => (Some(status.code), status.message),
+            error => (None, error.to_string()),
+        };
+        Self { code, message: format!("cannot {purpose}: {cause}") }
+    }
+
     /// The object is no longer the one that the caller knew.
     pub fn is_stale(&self) -> bool {
         matches!(self.code, Some(404 | 409))
@@ -62,14 +73,17 @@ impl From<CallError> for Outcome {
 }
 
 impl Cluster {
-    pub fn new(client: Client, namespace: Option<String>) -> Self {
+    pub fn new(client: Client, namespace: Option<String>, is_dry: bool) -> Self {
         let namespace = namespace.unwrap_or_else(|| client.default_namespace().to_owned());
         let (secrets, discovered) = Default::default();
-        Self { client, namespace, calls: Semaphore::new(MOST_CALLS), secrets, discovered }
+        Self { client, namespace, is_dry, calls: Semaphore::new(MOST_CALLS), secrets, discovered }
     }
 
-    pub fn objects(&self, resource: &ApiResource) -> Api<DynamicObject> {
-        Api::all_with(self.client.clone(), resource)
+    pub fn objects(&self, resource: &ApiResource, namespace: Option<&str>) -> Api<DynamicObject> {
+        match namespace {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, resource),
+            None => Api::all_with(self.client.clone(), resource),
+        }
     }
 
     pub fn secrets(&self, namespace: &str) -> Api<Secret> {
@@ -79,18 +93,45 @@ impl Cluster {
     /// `purpose` completes "cannot …".
     pub async fn call<T>(&self, purpose: &str, call: impl Future<Output = kube::Result<T>>) -> Answer<T> {
         let _turn = self.calls.acquire().await;
-        let (code, cause) = match timeout(LONGEST_CALL, Box::pin(call)).await {
-            Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(kube::Error::Api(status))) => (Some(status.code), status.message),
-            Ok(Err(error)) => (None, error.to_string()),
-            Err(_) => (None, "the API server did not answer".to_owned()),
-        };
-        Err(CallError { code, message: format!("cannot {purpose}: {cause}") })
+        match timeout(LONGEST_CALL, Box::pin(call)).await {
+            Ok(answer) => answer.map_err(|error| CallError::of(purpose, error)),
+            Err(_) => {
+                Err(CallError { code: None, message: format!("cannot {purpose}: the API server did not answer") })
+            }
+        }
     }
 
-    pub async fn get(&self, resource: &ApiResource, name: &str) -> Attempt<Option<Managed>> {
-        let purpose = format!("read the {} `{name}`", resource.kind);
-        Ok(self.call(&purpose, self.objects(resource).get_opt(checked_name(name)?)).await?.map(Managed::from))
+    pub async fn write<T>(&self, purpose: &str, call: impl Future<Output = kube::Result<T>>) -> Answer<T> {
+        match self.is_dry {
+            true => Err(CallError { code: None, message: format!("cannot {purpose} in a dry run") }),
+            false => self.call(purpose, call).await,
+        }
+    }
+
+    pub async fn get(&self, resource: &ApiResource, key: &Key) -> Attempt<Option<Managed>> {
+        let objects = self.objects(resource, key.namespace.as_deref().map(checked_name).transpose()?);
+        let purpose = format!("read {}", key.title());
+        Ok(self.call(&purpose, objects.get_opt(checked_name(&key.name)?)).await?.map(Managed::from))
+    }
+
+    /// Hands over a page's objects before it asks for the next.
+    pub async fn list(
+        &self,
+        resource: &ApiResource,
+        namespace: Option<&str>,
+        mut take: impl FnMut(DynamicObject),
+    ) -> Attempt<()> {
+        let objects = self.objects(resource, namespace.map(checked_name).transpose()?);
+        let (purpose, mut params) =
+            (format!("list {}.{}", resource.plural, resource.group), ListParams::default().limit(PAGE));
+        loop {
+            let page = self.call(&purpose, objects.list(&params)).await?;
+            page.items.into_iter().for_each(&mut take);
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(());
+            }
+        }
     }
 
     pub async fn discover(&self, api_version: &str, kind: &str) -> Attempt<ApiResource> {
@@ -105,6 +146,10 @@ impl Cluster {
         let (resource, _) = self.call(&purpose, kube::discovery::pinned_kind(&self.client, &wanted)).await?;
         self.discovered.borrow_mut().insert(key, resource.clone());
         Ok(resource)
+    }
+
+    pub fn forget_secret(&self, namespace: &str, name: &str) {
+        self.secrets.borrow_mut().remove(&(namespace.to_owned(), name.to_owned()));
     }
 
     pub async fn secret_value(&self, wanted: &SecretKeyRef) -> Attempt<Vec<u8>> {

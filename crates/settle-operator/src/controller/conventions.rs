@@ -5,10 +5,14 @@ pub const PAUSED: &str = "crossplane.io/paused";
 pub const CREATE_PENDING: &str = "crossplane.io/external-create-pending";
 pub const CREATE_SUCCEEDED: &str = "crossplane.io/external-create-succeeded";
 pub const CREATE_FAILED: &str = "crossplane.io/external-create-failed";
+pub const POLL_INTERVAL: &str = "crossplane.io/poll-interval";
+pub const RECONCILE_REQUESTED: &str = "crossplane.io/reconcile-requested-at";
 pub const FINALIZER: &str = "finalizer.managedresource.crossplane.io";
 pub const IN_USE_FINALIZER: &str = "in-use.crossplane.io";
 
 pub const APPROVE_REPLACEMENT: &str = "settle/approve-replacement";
+pub const ACCEPT_ABSENCE: &str = "settle/accept-absence";
+pub const ACCEPT_ACCOUNT: &str = "settle/accept-account";
 pub const RETRY: &str = "settle/retry";
 /// The import id of the create that is pending, since the spec may change before its result is known.
 pub const PENDING_ID: &str = "settle/pending-id";
@@ -30,6 +34,8 @@ pub enum Reason {
     BreakerOpen,
     OverBudget,
     ReplacementRequired,
+    NotFound,
+    WrongAccount,
 }
 
 impl Reason {
@@ -46,6 +52,8 @@ impl Reason {
             Self::BreakerOpen => "BreakerOpen",
             Self::OverBudget => "OverBudget",
             Self::ReplacementRequired => "ReplacementRequired",
+            Self::NotFound => "NotFound",
+            Self::WrongAccount => "WrongAccount",
         }
     }
 }

@@ -2,49 +2,18 @@
 
 use std::cell::{Cell, RefCell};
 
-use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
-use kube::api::{ApiResource, DeleteParams, PostParams};
-use serde::{Deserialize, Serialize};
+use kube::api::{DeleteParams, PostParams};
 use serde_json::Value as Json;
-use settle_reconcile::WriteHistory;
 use settle_state::State;
 
 use super::cluster::{Answer, Cluster, secret_data};
 use super::conventions::{RETRY, STATE_LABEL, STATE_OF};
-use super::managed::{Managed, digest};
+use super::managed::{Key, Managed, digest};
+use super::memory::{MEMORY_VERSION, Memory};
 use super::outcome::{Attempt, Outcome};
-
-const MEMORY_VERSION: u64 = 2;
-
-/// A stored format.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Memory {
-    version: u64,
-    /// The id of the latest external object. It outlives that object.
-    pub external_name: Option<String>,
-    /// The external name that a person gave, which may be another spelling of the id.
-    pub given_name: Option<String>,
-    /// The latest external object's value for the kind's name argument.
-    pub name: Option<String>,
-    /// Counts the external objects, so that an approval is good for one replacement.
-    pub incarnation: u64,
-    pub history: WriteHistory,
-    /// The value of the retry annotation that was last acted on.
-    pub retry: Option<String>,
-    pub failed_write: Option<FailedWrite>,
-}
-
-/// The last write, if it failed. Its error is not stored, since providers quote secrets in forms that no filter knows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FailedWrite {
-    pub at: Timestamp,
-    /// A digest of the configuration that it was for.
-    pub wish: String,
-}
 
 pub struct Dossier {
     name: String,
@@ -58,12 +27,14 @@ pub struct Dossier {
     saved: Cell<u64>,
     /// It holds the only record of an external object.
     pub has_unsaved_create: Cell<bool>,
+    /// The credentials under which the external object was last seen. They are not stored, since some change hourly.
+    pub seen_with: RefCell<Option<String>>,
     /// Another writer has changed the Secret.
     is_stale: Cell<bool>,
 }
 
 impl Dossier {
-    pub async fn load(cluster: &Cluster, resource: &ApiResource, object: &Managed) -> Attempt<Self> {
+    pub async fn load(cluster: &Cluster, key: &Key, object: &Managed) -> Attempt<Self> {
         let name = format!("settle-{}", object.uid);
         let place = format!("the Secret {}/{name}", cluster.namespace);
         let secrets = cluster.secrets(&cluster.namespace);
@@ -90,15 +61,16 @@ impl Dossier {
                 (State::decode(part("state")?, &place).map_err(|error| Outcome::error(error.summary))?, memory)
             }
         };
-        let (saved, has_unsaved_create, is_stale) = Default::default();
+        let (saved, has_unsaved_create, seen_with, is_stale) = Default::default();
         let dossier = Self {
             name,
-            subject: format!("{}.{}/{}", resource.kind, resource.group, object.name),
+            subject: key.full_title(),
             state: RefCell::new(state),
             memory: RefCell::new(Memory { version: MEMORY_VERSION, ..memory }),
             version: RefCell::new(version),
             saved,
             has_unsaved_create,
+            seen_with,
             is_stale,
         };
         if !holds_error_text {
@@ -124,13 +96,18 @@ impl Dossier {
     fn encode(&self) -> Attempt<[Vec<u8>; 2]> {
         let mut state = self.state.borrow().clone();
         state.notes.doubts.clear();
-        let memory = serde_json::to_vec(&*self.memory.borrow()).map_err(|error| Outcome::error(error.to_string()))?;
+        let mut memory = self.memory.borrow().clone();
+        // These alone must not make a Secret, since its absence is how lost state is recognised.
+        if !self.is_stored() && !self.has_object() && memory.failed_write.is_none() {
+            (memory.home, memory.keeping, memory.resolved) = Default::default();
+        }
+        let memory = serde_json::to_vec(&memory).map_err(|error| Outcome::error(error.to_string()))?;
         Ok([state.encode()?, memory])
     }
 
     /// Writes the Secret if anything has changed.
     pub async fn save(&self, cluster: &Cluster) -> Attempt<()> {
-        match digest(&self.encode()?) == self.saved.get() {
+        match cluster.is_dry || digest(&self.encode()?) == self.saved.get() {
             true => Ok(()),
             false => self.store(cluster, None).await,
         }
@@ -174,13 +151,13 @@ impl Dossier {
         let (secrets, params) = (cluster.secrets(&cluster.namespace), PostParams::default());
         let purpose = format!("store the state in the Secret {}/{}", cluster.namespace, self.name);
         match secret.metadata.resource_version {
-            Some(_) => cluster.call(&purpose, secrets.replace(&self.name, &params, secret)).await,
-            None => cluster.call(&purpose, secrets.create(&params, secret)).await,
+            Some(_) => cluster.write(&purpose, secrets.replace(&self.name, &params, secret)).await,
+            None => cluster.write(&purpose, secrets.create(&params, secret)).await,
         }
     }
 
     pub async fn delete(&self, cluster: &Cluster) -> Answer<()> {
         let (secrets, params) = (cluster.secrets(&cluster.namespace), DeleteParams::default());
-        cluster.call("delete the state", secrets.delete_opt(&self.name, &params)).await.map(drop)
+        cluster.write("delete the state", secrets.delete_opt(&self.name, &params)).await.map(drop)
     }
 }

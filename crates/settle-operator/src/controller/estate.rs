@@ -1,6 +1,6 @@
 //! The objects of this shard as last seen, with what passes remember of each and when each is due.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -9,14 +9,17 @@ use super::dossier::Dossier;
 use super::links::{Link, Links};
 use super::managed::{Key, Managed};
 use super::queue::{Queue, Urgency};
-use crate::Offer;
+use crate::installed::{Catalog, KindName};
 
 /// Even a change waits, so that a burst of them is one pass and no cycle of them can spin.
 pub const CHANGE_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Estate {
-    offer: Rc<Offer>,
-    entries: HashMap<Key, Entry>,
+    catalog: Rc<Catalog>,
+    entries: BTreeMap<Key, Entry>,
+    /// The kinds that are watched, and have been listed. Of the others, an object that is not known may still exist.
+    pub listed: BTreeSet<KindName>,
+    pub unlisted: BTreeSet<KindName>,
     /// The objects that a pass is at, each with whether it has been woken meanwhile.
     running: HashMap<Key, bool>,
     pub links: Links,
@@ -52,17 +55,27 @@ pub struct Finish {
 }
 
 impl Estate {
-    pub fn new(offer: Rc<Offer>) -> Self {
-        let (entries, running, links, queue) = Default::default();
-        Self { offer, entries, running, links, queue }
+    pub fn new(catalog: Rc<Catalog>) -> Self {
+        let (entries, listed, unlisted, running, links, queue) = Default::default();
+        Self { catalog, entries, listed, unlisted, running, links, queue }
     }
 
     pub fn get(&self, key: &Key) -> Option<Rc<Managed>> {
         self.entries.get(key).map(|entry| entry.object.clone())
     }
 
-    pub fn keys_of(&self, kind: usize) -> Vec<Key> {
-        self.entries.keys().filter(|key| key.kind == kind).cloned().collect()
+    pub fn dossier(&self, key: &Key) -> Option<Rc<Dossier>> {
+        self.entries.get(key)?.recall.dossier.clone()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&Key, &Rc<Managed>)> {
+        self.entries.iter().map(|(key, entry)| (key, &entry.object))
+    }
+
+    /// In the order of their namespaces and names.
+    pub fn of_kind(&self, kind: &KindName) -> impl Iterator<Item = (&Key, &Rc<Managed>)> {
+        let first = Key { kind: kind.clone(), namespace: None, name: "".into() };
+        self.entries.range(first..).take_while(move |(key, _)| key.kind == *kind).map(|(key, it)| (key, &it.object))
     }
 
     /// Takes in a version from the watch or from a write, unless a later one is known.
@@ -95,14 +108,21 @@ impl Estate {
 
     /// Only for what they read: two objects that refer to each other would otherwise wake each other with every error.
     fn wake_readers(&mut self, key: &Key, before: Option<&Managed>, after: &Managed) {
-        let readiness = |object: &Managed| object.condition("Ready").map(|ready| ready["status"] == "True");
+        let is_news = before.is_none_or(|before| before.is_true("Ready") != after.is_true("Ready"));
         let is_affected = |reader: &&Key| {
-            let Some(before) = before.filter(|before| readiness(before) == readiness(after)) else { return true };
+            let Some(before) = before.filter(|_| !is_news) else { return true };
             let references = self.entries[*reader].object.references().unwrap_or_default();
             let mut origins = references.iter().map(|it| &it.from).filter(|origin| origin.name == *key.name);
             origins.any(|origin| origin.value_in(before) != origin.value_in(after))
         };
-        let readers: Vec<Key> = self.links.holders(&Link::Reads(key.clone())).filter(is_affected).cloned().collect();
+        let mut readers: Vec<Key> =
+            self.links.holders(&Link::Reads(key.clone())).filter(is_affected).cloned().collect();
+        if is_news || before.is_some_and(|before| before.labels != after.labels) {
+            let choosers =
+                self.links.choosers(key).filter(|(labels, _)| after.has_labels(labels.iter().map(|it| (&it.0, &it.1))));
+            let is_waiting = |chooser: &&Key| self.entries[*chooser].recall.reason != Some(Reason::Success);
+            readers.extend(choosers.map(|(_, chooser)| chooser).filter(is_waiting).cloned());
+        }
         readers.iter().for_each(|reader| self.wake(reader));
     }
 
@@ -122,8 +142,8 @@ impl Estate {
 
     fn relink(&mut self, key: &Key) {
         let Some(entry) = self.entries.get_mut(key) else { return };
-        let mut links = Link::all_of(&self.offer, key, &entry.object);
-        links.extend(entry.intended.iter().map(|id| Link::claims(key, &entry.object, id)));
+        let mut links = Link::all_of(&self.catalog, key, &entry.object);
+        links.extend(entry.intended.iter().map(|id| Link::claims(&self.catalog, key, &entry.object, id)));
         if links != entry.links {
             let before = std::mem::replace(&mut entry.links, links.clone());
             self.links.remove(key, &before);
@@ -137,6 +157,7 @@ impl Estate {
         for link in before.iter().filter(|link| !after.contains(link)) {
             match link {
                 Link::Needs(target) if self.get(target).is_some_and(|target| target.is_deleted) => self.wake(target),
+                Link::Selects { kind, .. } => self.wake_holders(&Link::Leaves(kind.clone())),
                 Link::Claims { .. } => {
                     let is_rival = |key: &&Key| self.entries[*key].recall.reason == Some(Reason::Rival);
                     let rivals: Vec<Key> = self.links.holders(link).filter(is_rival).cloned().collect();
@@ -179,10 +200,14 @@ impl Estate {
     }
 
     /// How many objects each kind has, by the outcome of their last pass.
-    pub fn census(&self) -> BTreeMap<(usize, Reason), i64> {
+    pub fn census(&self) -> BTreeMap<(KindName, Reason), i64> {
         let mut counts = BTreeMap::new();
         for (key, entry) in &self.entries {
-            entry.recall.reason.into_iter().for_each(|reason| *counts.entry((key.kind, reason)).or_default() += 1);
+            entry
+                .recall
+                .reason
+                .into_iter()
+                .for_each(|reason| *counts.entry((key.kind.clone(), reason)).or_default() += 1);
         }
         counts
     }

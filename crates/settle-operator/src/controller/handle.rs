@@ -6,21 +6,21 @@ use std::rc::Rc;
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation, TestOperation};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use kube::api::{DynamicObject, Patch, PatchParams};
+use kube::api::{Api, DynamicObject, Patch, PatchParams};
 use serde_json::{Value as Json, json};
 use tokio::sync::Mutex;
 
 use super::cluster::Answer;
 use super::context::Context;
 use super::conventions::FINALIZER;
-use super::managed::{Key, Managed};
+use super::managed::{Key, Managed, Packed};
 use super::outcome::Attempt;
-use crate::Kind;
+use crate::installed::Definition;
 
 pub struct Handle<'c> {
     pub context: &'c Context,
     pub key: Key,
-    pub kind: &'c Kind,
+    pub definition: Rc<Definition>,
     /// The object as the pass began, with the pass's own changes. It never takes in another writer's edit.
     view: RefCell<Rc<Managed>>,
     turn: Mutex<()>,
@@ -37,9 +37,8 @@ pub struct Edit {
 }
 
 impl<'c> Handle<'c> {
-    pub fn new(context: &'c Context, key: Key, object: Rc<Managed>) -> Self {
-        let kind = &context.offer.kinds[key.kind];
-        Self { context, key, kind, view: RefCell::new(object), turn: Mutex::new(()), is_stale: Cell::new(false) }
+    pub fn new(context: &'c Context, key: Key, definition: Rc<Definition>, object: Rc<Managed>) -> Self {
+        Self { context, key, definition, view: RefCell::new(object), turn: Mutex::new(()), is_stale: Cell::new(false) }
     }
 
     pub fn view(&self) -> Rc<Managed> {
@@ -48,8 +47,8 @@ impl<'c> Handle<'c> {
 
     pub fn as_owner(&self) -> OwnerReference {
         OwnerReference {
-            api_version: self.kind.resource.api_version.clone(),
-            kind: self.kind.resource.kind.clone(),
+            api_version: self.definition.resource.api_version.clone(),
+            kind: self.definition.resource.kind.clone(),
             name: self.key.name.to_string(),
             uid: self.view().uid.clone(),
             controller: Some(true),
@@ -63,9 +62,10 @@ impl<'c> Handle<'c> {
         let mut metadata = json!({"uid": expected.uid});
         for (name, value) in edit.annotations {
             metadata["annotations"][name] = json!(value);
-            expected.annotations.remove(name);
+            expected.annotations.retain(|(other, _)| other != name);
             expected.annotations.extend(value.map(|value| (name.to_owned(), value)));
         }
+        expected.annotations.sort();
         if let Some(is_wanted) = edit.finalizer {
             expected.finalizers.retain(|finalizer| finalizer != FINALIZER);
             expected.finalizers.extend(is_wanted.then(|| FINALIZER.to_owned()));
@@ -73,15 +73,19 @@ impl<'c> Handle<'c> {
             metadata["resourceVersion"] = json!(expected.version);
         }
         let (cluster, params) = (&self.context.cluster, PatchParams::default());
-        let (objects, patch) = (cluster.objects(&self.kind.resource), Patch::Merge(json!({"metadata": metadata})));
-        let answer = cluster.call("update the object", objects.patch(&self.key.name, &params, &patch)).await;
+        if cluster.is_dry {
+            self.view.replace(Rc::new(expected));
+            return Ok(());
+        }
+        let (objects, patch) = (self.objects(), Patch::Merge(json!({"metadata": metadata})));
+        let answer = cluster.write("update the object", objects.patch(&self.key.name, &params, &patch)).await;
         self.absorb(expected, answer)
     }
 
     /// Replaces the whole status, so that nothing of an earlier external object stays in it.
     pub async fn set_status(&self, status: Json) -> Attempt<()> {
         let _turn = self.turn.lock().await;
-        let expected = Managed { status: Rc::new(status.clone()), ..Managed::clone(&self.view()) };
+        let expected = Managed { status: Packed::new(&status), ..Managed::clone(&self.view()) };
         let (uid_path, status_path) =
             (PointerBuf::from_tokens(["metadata", "uid"]), PointerBuf::from_tokens(["status"]));
         let patch = Patch::<()>::Json(json_patch::Patch(vec![
@@ -89,9 +93,13 @@ impl<'c> Handle<'c> {
             PatchOperation::Add(AddOperation { path: status_path, value: status }),
         ]));
         let (cluster, params) = (&self.context.cluster, PatchParams::default());
-        let objects = cluster.objects(&self.kind.resource);
-        let answer = cluster.call("update the status", objects.patch_status(&self.key.name, &params, &patch)).await;
+        let objects = self.objects();
+        let answer = cluster.write("update the status", objects.patch_status(&self.key.name, &params, &patch)).await;
         self.absorb(expected, answer)
+    }
+
+    fn objects(&self) -> Api<DynamicObject> {
+        self.context.cluster.objects(&self.definition.resource, self.key.namespace.as_deref())
     }
 
     fn absorb(&self, expected: Managed, answer: Answer<DynamicObject>) -> Attempt<()> {

@@ -1,6 +1,7 @@
 //! The engine's journal, kept in the cluster: a create's intent on the object, and results in its state Secret.
 
 use std::cell::Ref;
+use std::rc::Rc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -14,12 +15,14 @@ use super::conventions::*;
 use super::dossier::Dossier;
 use super::handle::{Edit, Handle};
 use super::outcome::Attempt;
+use crate::installed::Binding;
 
 /// The id of every `random_password`. Importing it would make that word the password.
 const PLACEHOLDER_ID: &str = "none";
 
 pub struct ClusterJournal<'p> {
     pub handle: &'p Handle<'p>,
+    pub kind: &'p Rc<Binding>,
     pub dossier: &'p Dossier,
 }
 
@@ -28,7 +31,7 @@ pub struct Scratch<'p>(pub &'p Dossier);
 
 impl ClusterJournal<'_> {
     pub fn instance(&self) -> ResourceInstance {
-        Instance::address_of(&self.handle.kind.ty).instance
+        Instance::address_of(&self.kind.ty).instance
     }
 
     pub fn doubt(&self) -> Option<Doubt> {
@@ -57,15 +60,15 @@ impl ClusterJournal<'_> {
         if annotated.is_some() && annotated != memory.external_name.as_deref() {
             memory.given_name = annotated.map(str::to_owned);
         }
-        memory.external_name = external_name(instance, value);
-        let name = self.handle.kind.name_argument.as_deref().and_then(|argument| value.get(argument));
+        memory.external_name = self.external_name(instance, value);
+        let name = self.kind.name_argument.as_deref().and_then(|argument| value.get(argument));
         memory.name = name.and_then(|name| name.as_str()).map(str::to_owned);
         memory.incarnation += 1;
     }
 
     /// An update can change the id, and the old one may come to name another's object.
     pub async fn follow_id(&self, instance: &Instance, value: &Value) -> Attempt<()> {
-        let (before, name) = (self.dossier.memory.borrow().external_name.clone(), external_name(instance, value));
+        let (before, name) = (self.dossier.memory.borrow().external_name.clone(), self.external_name(instance, value));
         if name == before {
             return Ok(());
         }
@@ -90,7 +93,7 @@ impl ClusterJournal<'_> {
             edit.annotations.push((PENDING_ID, None));
         }
         // A name that a person or a tool sets again is left alone, or the two would write in turn for ever.
-        if has_object && (is_open || view.annotation(EXTERNAL_NAME).is_none()) {
+        if has_object && view.annotation(EXTERNAL_NAME).is_none_or(|name| is_open && !self.still_names_object(name)) {
             let name = self.dossier.memory.borrow().external_name.clone();
             edit.annotations.extend(name.map(|name| (EXTERNAL_NAME, Some(name))));
         }
@@ -99,6 +102,18 @@ impl ClusterJournal<'_> {
             true => Ok(()),
             false => self.handle.edit(edit).await,
         }
+    }
+
+    fn still_names_object(&self, annotated: &str) -> bool {
+        let memory = self.dossier.memory.borrow();
+        let id = memory.external_name.as_deref().map(|id| self.kind.without_region(id));
+        id == Some(self.kind.without_region(annotated)) || memory.name == Some(self.kind.name_from(annotated))
+    }
+
+    /// Crossplane has to find the object under it again, where the CRD is Crossplane's.
+    fn external_name(&self, instance: &Instance, value: &Value) -> Option<String> {
+        let name = if self.kind.definition.is_own() { instance.import_id(value) } else { None };
+        name.or_else(|| self.kind.crossplanes_name(value)).filter(|name| name != PLACEHOLDER_ID)
     }
 
     /// If the state is never stored, the external name is all that leads to the new object.
@@ -167,10 +182,6 @@ impl Journal for Scratch<'_> {
     async fn sync(&self) -> Result<(), Diagnostic> {
         Err(Diagnostic::error("another object may only be read"))
     }
-}
-
-fn external_name(instance: &Instance, value: &Value) -> Option<String> {
-    instance.import_id(value).filter(|id| id != PLACEHOLDER_ID)
 }
 
 fn stamp(moment: Timestamp) -> String {

@@ -9,7 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use super::conventions::Reason;
-use crate::{Kind, Offer};
+use crate::installed::KindName;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -32,21 +32,21 @@ impl Metrics {
         registry
     }
 
-    pub fn count_pass(&self, kind: &Kind, reason: Reason) {
+    pub fn count_pass(&self, kind: &str, reason: Reason) {
         self.passes.get_or_create(&labels(kind, &[("reason", reason.name())])).inc();
     }
 
-    pub fn count_write(&self, kind: &Kind, action: &str, succeeded: bool) {
+    pub fn count_write(&self, kind: &str, action: &str, succeeded: bool) {
         let outcome = if succeeded { "success" } else { "failure" };
         self.writes.get_or_create(&labels(kind, &[("action", action), ("outcome", outcome)])).inc();
     }
 
     /// A series that has emptied stays, at zero.
-    pub fn show_census(&self, offer: &Offer, census: BTreeMap<(usize, Reason), i64>) {
+    pub fn show_census(&self, census: BTreeMap<(KindName, Reason), i64>) {
         let mut shown = self.shown.borrow_mut();
         shown.values_mut().for_each(|count| *count = 0);
         for ((kind, reason), count) in census {
-            *shown.entry(labels(&offer.kinds[kind], &[("reason", reason.name())])).or_default() += count;
+            *shown.entry(labels(&kind, &[("reason", reason.name())])).or_default() += count;
         }
         for (labels, count) in shown.iter() {
             self.objects.get_or_create(labels).set(*count);
@@ -54,7 +54,7 @@ impl Metrics {
     }
 }
 
-fn labels(kind: &Kind, others: &[(&'static str, &str)]) -> Labels {
-    let own = [("kind", &*kind.resource.kind)];
+fn labels(kind: &str, others: &[(&'static str, &str)]) -> Labels {
+    let own = [("kind", kind.split('.').next().unwrap_or_default())];
     own.iter().chain(others).map(|(name, value)| (*name, (*value).to_owned())).collect()
 }

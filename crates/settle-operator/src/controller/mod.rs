@@ -1,20 +1,27 @@
 //! The controller: Kubernetes objects in, engine calls out.
 
 mod cluster;
+mod configs;
 mod context;
 mod conventions;
 mod dossier;
+mod dry_run;
 mod estate;
 mod handle;
 mod journal;
 mod links;
 mod managed;
+mod memory;
 mod metrics;
 mod outcome;
 mod pass;
+mod pointers;
 mod queue;
+mod request;
 mod sites;
+mod start;
 mod watch;
+mod whereabouts;
 mod work;
 
 use std::cell::RefCell;
@@ -22,9 +29,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Secret;
 use kube::Client;
-use kube::api::{ListParams, ObjectMeta, PostParams};
 use settle_converge::Settings;
 use settle_provider::ProviderFactory;
 use settle_reconcile::{Health, serve};
@@ -32,9 +37,12 @@ use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use self::cluster::{CallError, Cluster, checked_name};
+use self::cluster::{Cluster, checked_name};
 use self::context::Context;
+pub use self::dry_run::{Forecast, dry_run};
 use self::estate::Estate;
+use self::start::check_cluster;
+use crate::installed::Catalog;
 use crate::{Offer, lease};
 
 pub struct Operator {
@@ -54,31 +62,36 @@ pub struct Operator {
     pub stop: CancellationToken,
 }
 
+impl Operator {
+    async fn connect(&self, is_dry: bool) -> Result<Context, Diagnostic> {
+        let client = Client::try_default().await.map_err(|error| {
+            Diagnostic::error("cannot find a Kubernetes cluster")
+                .detail(error.to_string())
+                .help("set KUBECONFIG, or run in a pod with a service account")
+        })?;
+        let catalog = Rc::new(Catalog::new(self.offer.clone(), self.settings.clone()));
+        let (sites, metrics, survey) = Default::default();
+        Ok(Context {
+            estate: RefCell::new(Estate::new(catalog.clone())),
+            catalog,
+            reads_crds: true.into(),
+            factory: self.factory.clone(),
+            settings: self.settings.clone(),
+            interval: self.interval,
+            parallelism: self.parallelism,
+            selector: self.selector.clone(),
+            cluster: Cluster::new(client, self.namespace.clone(), is_dry),
+            sites,
+            metrics,
+            survey,
+            halt: self.stop.child_token(),
+        })
+    }
+}
+
 /// Runs until `operator.stop`, or until the lease is lost.
 pub async fn run(operator: Operator) -> Result<(), Diagnostic> {
-    let Operator { offer, factory, settings, interval, selector, parallelism, stop, .. } = operator;
-    let client = Client::try_default().await.map_err(|error| {
-        Diagnostic::error("cannot find a Kubernetes cluster")
-            .detail(error.to_string())
-            .help("set KUBECONFIG, or run in a pod with a service account")
-    })?;
-    let offer = Rc::new(offer);
-    let (cluster, estate) = (Cluster::new(client, operator.namespace), RefCell::new(Estate::new(offer.clone())));
-    let ((sites, metrics, survey), halt) = (Default::default(), stop.child_token());
-    let context = Context {
-        offer,
-        factory,
-        settings,
-        interval,
-        parallelism,
-        selector,
-        cluster,
-        estate,
-        sites,
-        metrics,
-        survey,
-        halt,
-    };
+    let (context, stop) = (operator.connect(false).await?, operator.stop);
     let lease_name = operator.lease.unwrap_or_else(|| default_lease(&context));
     for name in [&context.cluster.namespace, &lease_name] {
         checked_name(name)
@@ -112,7 +125,7 @@ pub async fn run(operator: Operator) -> Result<(), Diagnostic> {
 
 async fn lead(context: &Context) {
     context.metrics.leader.set(1);
-    tracing::info!(provider = %context.offer.source, kinds = context.offer.kinds.len(), "the operator has started");
+    tracing::info!(provider = %context.catalog.offer.source, "the operator has started");
     work::work(context).await;
     tracing::info!("the operator has stopped");
 }
@@ -120,29 +133,5 @@ async fn lead(context: &Context) {
 /// Replicas of one shard share it. The types are left out, so that an update that adds one has a single leader.
 fn default_lease(context: &Context) -> String {
     let shard = context.selector.as_ref().map(|selector| format!("-{:.8x}", Sha256::digest(selector)));
-    format!("settle-{}{}", context.offer.source.name.replace('_', "-"), shard.unwrap_or_default())
-}
-
-/// An operator that could not store a result must not send a create.
-async fn check_cluster(Context { cluster, offer, selector, .. }: &Context) -> Result<(), Diagnostic> {
-    let explained = |error: CallError, if_missing: &str| {
-        Diagnostic::error(error.to_string()).help(match error.code {
-            Some(404) => if_missing,
-            Some(400) => "correct -selector",
-            Some(401 | 403) => "grant what `settle operator manifests` prints for the same types and namespace",
-            _ => "check that the API server can be reached",
-        })
-    };
-    let params = ListParams { label_selector: selector.clone(), ..ListParams::default().limit(1) };
-    for resource in offer.kinds.iter().map(|kind| &kind.resource).chain([&offer.provider_config]) {
-        let purpose = format!("list {}.{}", resource.plural, resource.group);
-        let listed = cluster.call(&purpose, cluster.objects(resource).list(&params)).await;
-        listed.map_err(|error| explained(error, "apply what `settle operator crds` prints for the same types"))?;
-    }
-    let metadata = ObjectMeta { generate_name: Some("settle-".to_owned()), ..ObjectMeta::default() };
-    let (trial, params) =
-        (Secret { metadata, ..Secret::default() }, PostParams { dry_run: true, ..Default::default() });
-    let purpose = format!("create Secrets in the namespace {}", cluster.namespace);
-    let created = cluster.call(&purpose, cluster.secrets(&cluster.namespace).create(&params, &trial)).await;
-    created.map(drop).map_err(|error| explained(error, "create that namespace, or give another with -namespace"))
+    format!("settle-{}{}", context.provider().replace('_', "-"), shard.unwrap_or_default())
 }

@@ -33,6 +33,10 @@ impl Outcome {
     pub fn waiting(message: impl Into<String>) -> Self {
         Self::new(Reason::Waiting, message)
     }
+
+    pub fn about(self, field: &str) -> Self {
+        Self { message: format!("{field}: {}", self.message), ..self }
+    }
 }
 
 impl From<Diagnostics> for Outcome {

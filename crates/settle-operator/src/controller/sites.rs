@@ -1,137 +1,117 @@
-//! ProviderConfigs, and the provider processes that each one keeps running.
+//! The provider processes that each ProviderConfig keeps running.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures::future::join_all;
-use kube::api::{Patch, PatchParams};
-use serde::Deserialize;
 use serde_json::json;
 use settle_lifecycle::Build;
 use settle_lifecycle::single::Site;
 use settle_reconcile::ProviderBudget;
-use settle_value::{Marks, Value};
 use tokio::sync::Mutex;
+use tokio::time::Instant;
 
+use super::configs::described;
 use super::context::Context;
-use super::conventions::{FINALIZER, IN_USE_FINALIZER};
-use super::links::Link;
-use super::managed::Managed;
+use super::managed::{Key, Managed, Packed};
 use super::outcome::{Attempt, Outcome};
-use crate::fields::{self, SecretKeyRef};
+use super::whereabouts::Whereabouts;
+use crate::credentials::{Config, Login, Usage};
+use crate::installed::Binding;
 
-/// Not every provider's schema calls its credentials sensitive.
-const SECRET_WORDS: [&str; 7] = ["token", "secret", "password", "key", "credential", "auth", "header"];
+/// A provider's arguments take long to put together, and thousands of objects share them.
+const LOGIN_FRESHNESS: Duration = Duration::from_millis(500);
+
+/// A ProviderConfig, and the region if the provider has to be given the object's.
+type StationKey = (Key, Option<String>);
+/// A ProviderConfig with its spec, and what an object says of its region.
+type LoginKey = (Key, Option<Packed>, Option<String>, bool);
 
 #[derive(Default)]
 pub struct Sites {
-    pub configs: RefCell<BTreeMap<Rc<str>, Rc<Managed>>>,
-    current: RefCell<BTreeMap<String, Station>>,
+    pub configs: RefCell<BTreeMap<Key, Rc<Managed>>>,
+    current: RefCell<BTreeMap<StationKey, Station>>,
+    recent: RefCell<Vec<(LoginKey, Instant, StationKey)>>,
     /// Those of earlier credentials, which end with their last pass.
     retired: RefCell<Vec<Rc<Site>>>,
     /// Of the passes that find a ProviderConfig without its finalizer, one adds it.
-    guarding: Mutex<()>,
+    pub(super) guarding: Mutex<()>,
 }
 
 #[derive(Clone)]
 pub struct Station {
     pub site: Rc<Site>,
     pub budget: Rc<RefCell<ProviderBudget>>,
+    /// Where its credentials lead, and when that was asked.
+    pub whereabouts: Rc<Mutex<Option<(Instant, Whereabouts)>>>,
 }
 
 impl Context {
-    pub async fn station(&self, user: &Managed) -> Attempt<Station> {
-        let name = user.provider_config();
-        let arguments = self.provider_arguments(name, self.guarded_config(name, user).await?).await?;
-        let mut current = self.sites.current.borrow_mut();
-        let known = current.get(name).cloned();
-        if let Some(known) = known.clone().filter(|known| known.site.arguments == arguments) {
-            return Ok(known);
+    pub async fn station(&self, user: &Managed, kind: &Binding) -> Attempt<Station> {
+        let (config, region) = (user.provider_config(self.provider()), user.region());
+        let spec = self.guarded_config(&config, user).await?.map(|config| config.spec.clone());
+        let wanted = (config.clone(), spec.clone(), region.clone(), kind.takes_region());
+        if let Some(station) = self.sites.recent_station(&wanted) {
+            return Ok(station);
         }
-        let (source, schemas) = (self.offer.source.clone(), self.offer.schemas.clone());
-        let build = Build { source, factory: self.factory.clone(), schemas };
-        let site = Rc::new(Site::new(build, arguments, self.settings.clone(), self.parallelism));
-        let station = Station { site, budget: known.as_ref().map(|known| known.budget.clone()).unwrap_or_default() };
-        if let Some(known) = known {
-            tracing::info!(provider_config = name, "the credentials have changed");
+        let usage = Usage { region: region.as_deref(), type_takes_region: kind.takes_region() };
+        let Login { arguments, region } = self.login(&config, spec, usage).await?;
+        let key = (config, region);
+        self.sites.recent.borrow_mut().push((wanted, Instant::now(), key.clone()));
+        let mut current = self.sites.current.borrow_mut();
+        if let Some(known) = current.get(&key).filter(|known| known.site.arguments == arguments) {
+            return Ok(known.clone());
+        }
+        let offer = &self.catalog.offer;
+        let build =
+            Build { source: offer.source.clone(), factory: self.factory.clone(), schemas: offer.schemas.clone() };
+        let station = Station {
+            site: Rc::new(Site::new(build, arguments, self.settings.clone(), self.parallelism)),
+            budget: current
+                .iter()
+                .find(|(other, _)| other.0 == key.0)
+                .map(|it| it.1.budget.clone())
+                .unwrap_or_default(),
+            whereabouts: Rc::default(),
+        };
+        if let Some(known) = current.insert(key.clone(), station.clone()) {
+            tracing::info!(provider_config = &*key.0.name, "the credentials have changed");
             self.sites.retired.borrow_mut().push(known.site);
         }
-        current.insert(name.to_owned(), station.clone());
         Ok(station)
     }
 
-    async fn provider_arguments(&self, name: &str, config: Option<Rc<Managed>>) -> Attempt<Value> {
-        let block = self.offer.schemas.provider();
-        let at_fault = |cause: String| Outcome::error(format!("the ProviderConfig `{name}`: {cause}"));
-        let json = match config.as_ref().map(|config| &config.spec["credentials"]) {
-            Some(credentials) if credentials["source"] == "Secret" => {
-                let place = SecretKeyRef::deserialize(&credentials["secretRef"])
-                    .map_err(|_| at_fault("spec.credentials.secretRef needs a name, a namespace and a key".into()))?;
-                self.cluster.secret_value(&place).await?
+    async fn login(&self, key: &Key, spec: Option<Packed>, usage: Usage<'_>) -> Attempt<Login> {
+        let block = self.catalog.offer.schemas.provider();
+        let spec = match spec {
+            Some(spec) => spec.open(),
+            None if block.attributes.is_empty() && block.blocks.is_empty() => {
+                json!({"credentials": {"source": "None"}})
             }
-            None if !block.attributes.is_empty() || !block.blocks.is_empty() => {
-                return Err(Outcome::waiting(format!("the ProviderConfig `{name}` does not exist")));
-            }
-            _ => b"{}".to_vec(),
+            None => return Err(Outcome::waiting(format!("{} does not exist", described(key)))),
         };
-        let arguments = fields::provider_arguments(block, &json).map_err(at_fault)?;
-        Ok(arguments.map_children(|step, value| {
-            let is_secret = step.name().is_some_and(|name| SECRET_WORDS.iter().any(|word| name.contains(word)));
-            if is_secret && !value.is_null() { value.clone().with_marks(Marks::SENSITIVE) } else { value.clone() }
-        }))
-    }
-
-    /// A ProviderConfig has its finalizer before anything is created with it.
-    async fn guarded_config(&self, name: &str, user: &Managed) -> Attempt<Option<Rc<Managed>>> {
-        let _turn = self.sites.guarding.lock().await;
-        let Some(config) = self.sites.configs.borrow().get(name).cloned() else { return Ok(None) };
-        if config.is_deleted && !user.has_finalizer(FINALIZER) {
-            return Err(Outcome::waiting(format!("the ProviderConfig `{name}` is being deleted")));
+        let config = Config { provider: self.provider(), block, spec: &spec, namespace: key.namespace.as_deref() };
+        let at_fault = |cause: String| Outcome::error(format!("{}: {cause}", described(key)));
+        let mut secrets = BTreeMap::new();
+        for place in config.secrets().map_err(at_fault)? {
+            let value = self.cluster.secret_value(&place).await?;
+            secrets.insert(place, value);
         }
-        if !config.is_deleted && !config.has_finalizer(IN_USE_FINALIZER) {
-            self.mark_in_use(&config, true).await?;
-        }
-        Ok(Some(config))
-    }
-
-    /// Lets a deleted ProviderConfig go, once the last object that needs its credentials has gone.
-    pub async fn release_provider_configs(&self) -> Attempt<()> {
-        let configs: Vec<Rc<Managed>> = self.sites.configs.borrow().values().cloned().collect();
-        for config in configs.iter().filter(|config| config.is_deleted && config.has_finalizer(IN_USE_FINALIZER)) {
-            // A pass that is under way may be about to create.
-            if !self.sites.has_pass(&config.name)
-                && self.holders_anywhere(&Link::Uses(config.name.to_string())).await?.is_empty()
-            {
-                self.mark_in_use(config, false).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn mark_in_use(&self, config: &Managed, is_in_use: bool) -> Attempt<()> {
-        let others = config.finalizers.iter().map(String::as_str).filter(|name| *name != IN_USE_FINALIZER);
-        let finalizers: Vec<&str> = others.chain(is_in_use.then_some(IN_USE_FINALIZER)).collect();
-        let patch = Patch::Merge(json!({"metadata": {"resourceVersion": config.version, "finalizers": finalizers}}));
-        let (configs, params) = (self.cluster.objects(&self.offer.provider_config), PatchParams::default());
-        let latest =
-            match self.cluster.call("update a ProviderConfig", configs.patch(&config.name, &params, &patch)).await {
-                Ok(latest) => Managed::from(latest),
-                // Another shard was quicker, as a rule. If not, the next pass tries again.
-                Err(error) if error.is_stale() => return Ok(()),
-                Err(error) => return Err(error.into()),
-            };
-        let mut known = self.sites.configs.borrow_mut();
-        if let Some(known) = known.get_mut(&config.name).filter(|known| known.is_older_than(&latest)) {
-            *known = Rc::new(latest);
-        }
-        Ok(())
+        config.login(&secrets, usage).map_err(at_fault)
     }
 }
 
 impl Sites {
-    fn has_pass(&self, name: &str) -> bool {
-        self.current.borrow().get(name).is_some_and(|station| Rc::strong_count(&station.site) > 1)
+    fn recent_station(&self, wanted: &LoginKey) -> Option<Station> {
+        let mut recent = self.recent.borrow_mut();
+        recent.retain(|(_, since, _)| since.elapsed() < LOGIN_FRESHNESS);
+        self.current.borrow().get(&recent.iter().find(|(key, ..)| key == wanted)?.2).cloned()
+    }
+
+    pub(super) fn has_pass(&self, config: &Key) -> bool {
+        self.current.borrow().iter().any(|(key, station)| key.0 == *config && Rc::strong_count(&station.site) > 1)
     }
 
     pub fn all(&self) -> Vec<Rc<Site>> {
@@ -140,8 +120,8 @@ impl Sites {
     }
 
     /// Ends the processes that nothing uses any more. `is_named` says whether an object still names a configuration.
-    pub async fn tidy(&self, is_named: impl Fn(&str) -> bool) {
-        let unnamed: Vec<_> = self.current.borrow_mut().extract_if(.., |name, _| !is_named(name)).collect();
+    pub async fn tidy(&self, is_named: impl Fn(&Key) -> bool) {
+        let unnamed: Vec<_> = self.current.borrow_mut().extract_if(.., |(config, _), _| !is_named(config)).collect();
         self.retired.borrow_mut().extend(unnamed.into_iter().map(|(_, station)| station.site));
         let unused: Vec<_> = self.retired.borrow_mut().extract_if(.., |site| Rc::strong_count(site) == 1).collect();
         join_all(unused.iter().map(|site| site.pool.shut_down())).await;

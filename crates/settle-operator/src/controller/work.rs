@@ -28,12 +28,7 @@ const GRACE_AFTER_INTERRUPT: Duration = Duration::from_secs(5);
 /// Returns after `context.halt`.
 pub async fn work(context: &Context) {
     let mut watches = Watches::start(context);
-    let listed = async {
-        while !watches.have_listed_all() {
-            watches.follow().await;
-        }
-    };
-    context.halt.run_until_cancelled(listed).await;
+    context.halt.run_until_cancelled(watches.catch_up()).await;
     let (mut passes, mut housekeeping) = (FuturesUnordered::new(), pin!(keep_house(context)));
     while !context.halt.is_cancelled() {
         while passes.len() < MOST_PASSES
@@ -67,7 +62,7 @@ pub async fn work(context: &Context) {
 }
 
 async fn run_pass(context: &Context, key: Key, object: Rc<Managed>, recall: Recall) {
-    let finish = pass::run(context, key.clone(), object, recall).await;
+    let (finish, _) = Box::pin(pass::run(context, key.clone(), object, recall)).await;
     context.estate.borrow_mut().finish(&key, finish);
 }
 
@@ -79,11 +74,11 @@ async fn keep_house(context: &Context) -> Infallible {
             tracing::warn!(error, "a deleted ProviderConfig keeps its finalizer");
         }
         last_error = error;
-        context.metrics.show_census(&context.offer, context.estate.borrow().census());
+        context.metrics.show_census(context.estate.borrow().census());
         round += 1;
         if round % HOUSEKEEPINGS_PER_TIDYING == 0 {
             let is_named =
-                |name: &str| context.estate.borrow().links.holders(&Link::Names(name.into())).next().is_some();
+                |config: &Key| context.estate.borrow().links.holders(&Link::Names(config.clone())).next().is_some();
             context.sites.tidy(is_named).await;
         }
         sleep(HOUSEKEEPING).await;

@@ -20,6 +20,8 @@ pub struct Arguments {
     pub config: Value,
     /// What only `initProvider` sets.
     pub initial: Vec<Path>,
+    /// `forProvider`, with what `initProvider` adds.
+    pub given: Json,
 }
 
 /// A required argument that is missing is left for the provider to report: an object that is only observed needs none.
@@ -31,14 +33,14 @@ pub fn arguments(block: &Block, spec: &Json, secrets: &BTreeMap<SecretKeyRef, Ve
     };
     let (lasting, first) = (&spec["forProvider"], &spec["initProvider"]);
     if first.is_null() {
-        return Ok(Arguments { config: read("forProvider", lasting)?, initial: Vec::new() });
+        return Ok(Arguments { config: read("forProvider", lasting)?, initial: Vec::new(), given: lasting.clone() });
     }
     // Read alone first, so that a mistake is named in the part that holds it.
     read("initProvider", first)?;
     let mut merged = if lasting.is_null() { Json::Object(Default::default()) } else { lasting.clone() };
     let mut initial = Vec::new();
     fill(shape, &mut merged, first, Path::default(), &mut initial);
-    Ok(Arguments { config: read("forProvider", &merged)?, initial })
+    Ok(Arguments { config: read("forProvider", &merged)?, initial, given: merged })
 }
 
 /// A credentials Secret's JSON as the provider's configuration. Its names are those of a `provider` block.
@@ -63,9 +65,9 @@ fn fill(shape: Shape<'_>, lasting: &mut Json, first: &Json, path: Path, initial:
     match (shape.form(), lasting) {
         (Form::Object(fields), lasting @ Json::Object(_)) => {
             for field in fields {
-                let name = field.name();
+                let (name, is_secret) = field.key_in(first);
                 let Some(given) = first.get(&name) else { continue };
-                let shape = if field.is_secret() { Shape::Typed(&Type::Dynamic) } else { field.shape };
+                let shape = if is_secret { Shape::Typed(&Type::Dynamic) } else { field.shape };
                 fill(shape, &mut lasting[name], given, path.join(Step::Attribute(field.argument.clone())), initial);
             }
         }
@@ -86,7 +88,7 @@ fn fill(shape: Shape<'_>, lasting: &mut Json, first: &Json, path: Path, initial:
     }
 }
 
-fn is_object(shape: Shape<'_>) -> bool {
+pub(super) fn is_object(shape: Shape<'_>) -> bool {
     matches!(shape, Shape::Body(_) | Shape::Typed(Type::Object(_)))
 }
 
@@ -105,7 +107,7 @@ impl Source<'_> {
             (_, Json::Null) => Ok(absent(shape)),
             (Form::Free, _) => untyped(json, &shape.ty()).ok_or_else(|| must_be(&format!("of type {}", shape.ty()))),
             (Form::Primitive(ty), _) => untyped(json, ty).ok_or_else(|| must_be(&format!("a {ty}"))),
-            (Form::Object(fields), Json::Object(entries)) => self.object(&fields, entries),
+            (Form::Object(fields), Json::Object(_)) => self.object(&fields, json),
             (Form::Map(element), Json::Object(entries)) => {
                 let entries = entries.iter().map(|(key, json)| {
                     let key = Str::from(key.as_str());
@@ -144,20 +146,21 @@ impl Source<'_> {
         if json.is_null() && is_object(shape) { Err(must_be("an object")) } else { self.value(shape, json) }
     }
 
-    fn object(self, fields: &[Field<'_>], entries: &serde_json::Map<String, Json>) -> Result<Value, ValueError> {
-        let names: Vec<String> = fields.iter().map(|field| self.name(field)).collect();
-        if let Some(unknown) = entries.keys().find(|key| !names.contains(key)) {
+    fn object(self, fields: &[Field<'_>], object: &Json) -> Result<Value, ValueError> {
+        let (names, in_secrets): (Vec<String>, Vec<bool>) = fields.iter().map(|field| self.key(field, object)).unzip();
+        let mut keys = object.as_object().into_iter().flat_map(|entries| entries.keys());
+        if let Some(unknown) = keys.find(|key| !names.contains(key)) {
             let same = fields.iter().position(|field| field_name(field.argument) == field_name(unknown));
             let meant = same.map(|index| names[index].clone()).or_else(|| did_you_mean(unknown, &names));
             let hint = meant.map(|name| format!(": did you mean `{name}`?")).unwrap_or_default();
             let error = ValueError::new(format!("is not an argument{hint}"));
             return Err(error.within(Step::Attribute(unknown.as_str().into())));
         }
-        let values = fields.iter().zip(&names).map(|(field, name)| {
-            let value = match (entries.get(name), self) {
+        let values = fields.iter().zip(&names).zip(in_secrets).map(|((field, name), is_secret)| {
+            let value = match (object.get(name), self) {
                 (None | Some(Json::Null), _) => Ok(absent(field.shape)),
                 _ if !field.is_input() => Err(ValueError::new("cannot be set: the provider decides its value")),
-                (Some(json), Source::Spec(secrets)) if field.is_secret() => {
+                (Some(json), Source::Spec(secrets)) if is_secret => {
                     from_secrets(field.shape, json, secrets).map(|value| value.with_marks(Marks::SENSITIVE))
                 }
                 (Some(json), _) => self.value(field.shape, json),
@@ -167,10 +170,10 @@ impl Source<'_> {
         Ok(Value::object(values.collect::<Result<Vec<_>, ValueError>>()?))
     }
 
-    fn name(self, field: &Field<'_>) -> String {
+    fn key(self, field: &Field<'_>, object: &Json) -> (String, bool) {
         match self {
-            Source::Spec(_) => field.name(),
-            Source::Secret => field.argument.to_string(),
+            Source::Spec(_) => field.key_in(object),
+            Source::Secret => (field.argument.to_string(), false),
         }
     }
 }
@@ -201,14 +204,14 @@ fn from_secrets(shape: Shape<'_>, json: &Json, secrets: &BTreeMap<SecretKeyRef, 
     value.ok_or_else(|| fault(&format!("does not hold JSON of type {}", shape.ty())))
 }
 
-fn absent(shape: Shape<'_>) -> Value {
+pub(super) fn absent(shape: Shape<'_>) -> Value {
     match shape {
         Shape::Blocks(nested) => nested.collect(Vec::new()),
         _ => Value::null(shape.ty()),
     }
 }
 
-fn untyped(json: &Json, ty: &Type) -> Option<Value> {
+pub(super) fn untyped(json: &Json, ty: &Type) -> Option<Value> {
     from_untyped_json(json).ok()?.convert(ty).ok()
 }
 

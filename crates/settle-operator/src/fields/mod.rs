@@ -4,13 +4,20 @@
 
 mod decode;
 mod observe;
+mod omitted;
 mod path;
+mod recalled;
 mod secrets;
 pub(crate) mod shape;
 
 pub use decode::{Arguments, arguments, provider_arguments};
 pub use observe::{connection_details, observed};
+pub use omitted::{Omission, completed, omissions, stated};
 pub use path::{field_path, get, set};
+pub use recalled::{Recollection, recalled};
 pub use secrets::{SecretKeyRef, secret_refs};
 
+pub(crate) use self::observe::text_of;
+pub(crate) use self::path::{parse as steps, written};
+pub(crate) use self::secrets::one_or_many;
 pub use crate::naming::field_name;

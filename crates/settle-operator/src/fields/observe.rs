@@ -15,7 +15,7 @@ pub fn observed(block: &Block, value: &Value) -> Json {
     shown(Shape::Body(block), value).unwrap_or_else(|| Json::Object(Default::default()))
 }
 
-fn shown(shape: Shape<'_>, value: &Value) -> Option<Json> {
+pub(super) fn shown(shape: Shape<'_>, value: &Value) -> Option<Json> {
     if !value.marks().is_empty() {
         return None;
     }
@@ -58,13 +58,10 @@ fn as_stored(number: &Number) -> Option<Json> {
     text.parse().ok().map(Json::Number)
 }
 
-/// `id` and each sensitive value, under keys such as `attribute.user.0.password`.
+/// Each sensitive value, under keys such as `attribute.user.0.password`.
 pub fn connection_details(block: &Block, value: &Value) -> BTreeMap<String, Vec<u8>> {
     let mut details = BTreeMap::new();
     gather(Shape::Body(block), value, "attribute", false, &mut details);
-    if let Some(id) = value.get("id").and_then(text_of) {
-        details.insert("attribute.id".into(), id.into_bytes());
-    }
     details
 }
 
@@ -91,7 +88,7 @@ fn gather(shape: Shape<'_>, value: &Value, key: &str, is_secret: bool, details: 
     }
 }
 
-fn text_of(value: &Value) -> Option<String> {
+pub(crate) fn text_of(value: &Value) -> Option<String> {
     match value.data() {
         Data::Bool(value) => Some(value.to_string()),
         Data::Number(number) => Some(number.to_string()),
@@ -101,7 +98,7 @@ fn text_of(value: &Value) -> Option<String> {
 }
 
 /// A Secret's keys take only ASCII letters, digits and `-._`.
-fn longer_key(key: &str, step: &Step) -> String {
+pub(super) fn longer_key(key: &str, step: &Step) -> String {
     match step {
         Step::Index(index) => format!("{key}.{index}"),
         Step::Attribute(name) | Step::Key(name) => {

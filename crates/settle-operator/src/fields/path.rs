@@ -34,7 +34,7 @@ pub fn field_path(block: &Block, path: &Path) -> String {
     written("spec.forProvider", &Path(steps))
 }
 
-pub(super) fn written(root: &str, path: &Path) -> String {
+pub(crate) fn written(root: &str, path: &Path) -> String {
     let is_plain = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
     let step = |step: &Step| match step {
         Step::Index(index) => format!("[{index}]"),
@@ -81,7 +81,7 @@ pub fn set(json: &mut Json, path: &str, value: Json) -> Result<(), String> {
     Ok(())
 }
 
-fn parse(path: &str) -> Result<Vec<Step>, String> {
+pub(crate) fn parse(path: &str) -> Result<Vec<Step>, String> {
     let mut steps = Vec::new();
     let mut rest = path;
     while steps.is_empty() || !rest.is_empty() {

@@ -48,8 +48,9 @@ fn collect(shape: Shape<'_>, json: &Json, found: &mut Vec<SecretKeyRef>) {
         Form::Primitive(_) | Form::Free => {}
         Form::Object(fields) => {
             for field in fields {
-                let given = &json[field.name()];
-                match field.is_secret() {
+                let (key, is_secret) = field.key_in(json);
+                let given = &json[key];
+                match is_secret {
                     true => found.extend(one_or_many(given).iter().filter_map(|it| SecretKeyRef::deserialize(it).ok())),
                     false => collect(field.shape, given, found),
                 }
@@ -62,6 +63,6 @@ fn collect(shape: Shape<'_>, json: &Json, found: &mut Vec<SecretKeyRef>) {
     }
 }
 
-pub(super) fn one_or_many(json: &Json) -> &[Json] {
+pub(crate) fn one_or_many(json: &Json) -> &[Json] {
     json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice)
 }

@@ -1,11 +1,12 @@
 //! One view of blocks, nested attributes and types, so that the CRD and the code that reads its objects agree.
 
+use serde_json::Value as Json;
 use settle_provider::{Attribute, Block, NestedBlock, Nesting};
 use settle_value::{Str, Type};
 
 use crate::naming::field_name;
 
-const SECRET_SUFFIX: &str = "SecretRef";
+pub(crate) const SECRET_SUFFIX: &str = "SecretRef";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Shape<'a> {
@@ -96,6 +97,15 @@ impl<'a> Field<'a> {
     /// Its key in a spec. In a status it has the same one, or is not there.
     pub fn name(&self) -> String {
         field_name(self.argument) + if self.is_secret() && self.is_input() { SECRET_SUFFIX } else { "" }
+    }
+
+    /// Its key in this object of a spec, and whether that names a Secret. Crossplane's CRDs keep some arguments in
+    /// Secrets that the provider does not call sensitive.
+    pub fn key_in(&self, object: &Json) -> (String, bool) {
+        let name = self.name();
+        let of_secret = format!("{name}{SECRET_SUFFIX}");
+        let names_key = self.attribute.is_some() && object.get(&of_secret).is_some_and(|it| it.get("key").is_some());
+        if names_key && object.get(&name).is_none() { (of_secret, true) } else { (name, self.is_secret()) }
     }
 
     pub fn description(&self) -> &'a str {

@@ -6,7 +6,7 @@ mod workload;
 
 use serde_json::{Value as Json, json};
 
-use crate::Offer;
+pub use self::rights::Installed;
 
 #[derive(Clone, Debug, Default)]
 pub struct Installation {
@@ -25,14 +25,14 @@ pub struct Installation {
     pub converts: bool,
 }
 
-pub fn manifests(offer: &Offer, installation: &Installation) -> Vec<Json> {
-    let name = format!("settle-{}", offer.source.name);
+pub fn manifests(installed: &Installed, installation: &Installation) -> Vec<Json> {
+    let name = format!("settle-{}", installed.0.offer.source.name);
     let account = Account { namespace: installation.namespace.as_deref().unwrap_or(&name), name: &name };
     let mut objects = vec![
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata(account.namespace, None)}),
         json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(&name, Some(account.namespace))}),
     ];
-    objects.extend(rights::granted(offer, account, &installation.secret_namespaces));
+    objects.extend(rights::granted(&installed.0, account, &installation.secret_namespaces));
     objects.extend(workload::running(installation, account));
     objects
 }

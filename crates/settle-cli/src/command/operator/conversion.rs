@@ -1,6 +1,6 @@
 //! The conversion webhook of `settle operator run`, and `settle operator hand-back`.
 
-use settle_operator::Offer;
+use settle_operator::Installed;
 use settle_operator::conversion::{self, Conversion, Endpoint, Webhook};
 use settle_syntax::Diagnostic;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -21,17 +21,22 @@ impl Conversions {
     pub async fn serve(context: &Context, flags: &OperatorRunFlags) -> Result<Self, Diagnostic> {
         let stop = CancellationToken::new();
         let mut webhook = None;
-        if let Some(conversion) = chosen(flags, &stop) {
+        if let Some(conversion) = chosen(flags, &stop).filter(|_| !flags.dry_run) {
             webhook = context.root.stop.run_until_cancelled(Webhook::serve(conversion)).await.transpose()?;
         }
         Ok(Self { webhook, takes_all: flags.offer.types.is_empty(), _running: stop.drop_guard() })
     }
 
     /// With `-type`, Crossplane may still serve the other kinds, so their CRDs are left alone.
-    pub async fn take_over(&mut self, context: &Context, offer: &Offer) -> Result<(), Diagnostic> {
+    pub async fn take_over(&mut self, context: &Context, installed: Installed) -> Result<(), Diagnostic> {
         let Some(webhook) = self.webhook.take() else { return Ok(()) };
-        let offered = offer.kinds.iter().map(|kind| (kind.resource.group.clone(), kind.resource.kind.clone()));
-        let (offered, takes_all) = (offered.collect::<Vec<_>>(), self.takes_all);
+        if !self.takes_all {
+            installed.ask_cluster().await.map_err(|cause| {
+                let error = Diagnostic::error("cannot list the CustomResourceDefinitions").detail(cause);
+                error.help("grant list, watch and patch on them")
+            })?;
+        }
+        let (offered, takes_all) = (installed.served(), self.takes_all);
         let is_taken =
             move |group: &str, kind: &str| takes_all || offered.iter().any(|it| it.0 == group && it.1 == kind);
         context.root.stop.run_until_cancelled(webhook.take_over(is_taken)).await.unwrap_or(Ok(()))

@@ -1,12 +1,14 @@
-//! `settle operator crds`, `manifests` and `run`
+//! `settle operator crds`, `check`, `manifests` and `run`
 
+mod check;
 mod conversion;
+mod dry_run;
 mod prepare;
 mod provider;
 mod serve;
 
 use serde_json::Value as Json;
-use settle_operator::Installation;
+use settle_operator::{Installation, Installed};
 
 use self::prepare::{Prepared, prepare};
 use super::context::Context;
@@ -20,9 +22,18 @@ pub async fn run(context: &Context, command: OperatorCommand) -> CommandResult {
             let Prepared { offer, .. } = prepare(context, &flags, &to_terminal).await?;
             print(context, settle_operator::crds(&offer))
         }
+        OperatorCommand::Check(flags) => {
+            check::run(context, prepare(context, &flags.offer, &to_terminal).await?, &flags)
+        }
         OperatorCommand::Manifests(flags) => {
             let prepared = prepare(context, &flags.offer, &to_terminal).await?;
-            print(context, settle_operator::manifests(&prepared.offer, &installation(context, flags, &prepared)))
+            let installed = Installed::new(prepared.offer.clone(), prepared.settings.clone());
+            if let Err(cause) = installed.ask_cluster().await {
+                to_terminal(&format!(
+                    "The rights may miss some of Crossplane's kinds, since no cluster was asked: {cause}"
+                ));
+            }
+            print(context, settle_operator::manifests(&installed, &installation(context, flags, &prepared)))
         }
         OperatorCommand::Run(flags) => serve::run(context, flags).await,
         OperatorCommand::HandBack(flags) => conversion::hand_back(context, &flags).await,

@@ -1,6 +1,6 @@
 //! `settle operator run`
 
-use settle_operator::Operator;
+use settle_operator::{Installed, Operator};
 
 use super::conversion::Conversions;
 use super::prepare::{Prepared, prepare};
@@ -13,7 +13,7 @@ pub async fn run(context: &Context, flags: OperatorRunFlags) -> CommandResult {
     let mut conversions = Conversions::serve(context, &flags).await?;
     let Prepared { offer, provider, settings, .. } =
         prepare(context, &flags.offer, &|line| tracing::info!("{line}")).await?;
-    conversions.take_over(context, &offer).await?;
+    conversions.take_over(context, Installed::new(offer.clone(), settings.clone())).await?;
     let operator = Operator {
         offer,
         factory: provider.factory,
@@ -27,6 +27,9 @@ pub async fn run(context: &Context, flags: OperatorRunFlags) -> CommandResult {
         parallelism: context.flags.parallelism.map(usize::from),
         stop: context.root.stop.clone(),
     };
+    if flags.dry_run {
+        return super::dry_run::run(context, operator, flags.json).await;
+    }
     settle_operator::run(operator).await?;
     Ok(Exit::Success)
 }

@@ -8,6 +8,7 @@ use settle_lifecycle::single::{Proposal, Survivor};
 use settle_provider::Object;
 use sha2::{Digest, Sha256};
 
+use super::keep::Drafting;
 use super::speech::{field_paths, listed};
 use super::{Reach, Visit};
 use crate::controller::conventions::{APPROVE_REPLACEMENT, EXTERNAL_NAME, RETRY, Reason};
@@ -15,6 +16,7 @@ use crate::controller::dossier::Dossier;
 use crate::controller::journal::ClusterJournal;
 use crate::controller::managed::Policies;
 use crate::controller::outcome::{Attempt, Outcome};
+use crate::controller::request::Effort;
 
 impl Visit<'_> {
     pub(super) async fn converge(&self, journal: &ClusterJournal<'_>, policies: Policies) -> Attempt<()> {
@@ -22,7 +24,7 @@ impl Visit<'_> {
         self.heed_retry(journal.dossier);
         let current = self.observe(&reach).await?;
         let result = self.fulfil(&mut reach, current).await;
-        result.and(self.write_connection_secret().await)
+        result.and(self.write_connection_secret(reach.kind).await)
     }
 
     /// A person's word that the cause is mended: holds, the breaker, the budget and a taint are forgotten.
@@ -49,6 +51,9 @@ impl Visit<'_> {
         if exists && !policies.update {
             return Ok(());
         }
+        if !exists && reach.journal.doubt().is_none() && !self.generate_secrets(reach.kind).await? {
+            return Ok(());
+        }
         let proposal = match self.propose(reach, current).await {
             Ok(proposal) => proposal,
             Err(outcome) => return self.resolve_doubt(reach, None).await.and(Err(outcome)),
@@ -56,7 +61,7 @@ impl Visit<'_> {
         self.resolve_doubt(reach, Some(&proposal)).await?;
         self.check_rivals(reach, &proposal).await?;
         if let Some(hold) = &proposal.hold {
-            return self.judge_survivor(hold);
+            return self.judge_survivor(reach, hold);
         }
         match proposal.decision {
             Decision::Keep => {
@@ -71,14 +76,18 @@ impl Visit<'_> {
     }
 
     pub(super) async fn propose(&self, reach: &mut Reach<'_>, current: Option<Object>) -> Attempt<Proposal> {
-        let request = self.context.request(&self.handle.key, &self.handle.view(), reach.journal.dossier).await?;
+        let (journal, kind, policies) = (reach.journal, reach.kind, reach.policies);
+        let request = self.context.request(kind, &self.handle.view(), journal.dossier, Effort::Whole).await?;
         reach.instance.has_fresh_dependency = request.has_fresh_dependency;
-        Ok(reach.instance.propose(reach.journal, current, request.wish).await?)
+        let drafting = Drafting { kind, instance: &reach.instance, journal, dossier: journal.dossier, policies };
+        let proposal;
+        (proposal, reach.stated) = Box::pin(drafting.propose(request, current)).await?;
+        Ok(proposal)
     }
 
     /// A token is good for one spec, one external object and the attributes that were shown.
     fn check_approval(&self, reach: &Reach<'_>, proposal: &Proposal) -> Attempt<()> {
-        let (view, attributes) = (self.handle.view(), field_paths(&self.handle.kind.ty, &proposal.paths));
+        let (view, attributes) = (self.handle.view(), field_paths(reach.kind, &proposal.paths));
         let incarnation = reach.journal.dossier.memory.borrow().incarnation;
         let token = Sha256::digest(json!([view.uid, view.generation, incarnation, attributes]).to_string());
         // The letter keeps YAML from taking it for a number.
@@ -102,8 +111,8 @@ impl Visit<'_> {
         Err(Outcome::new(Reason::ReplacementRequired, message))
     }
 
-    pub(super) fn judge_survivor(&self, survivor: &Survivor) -> Attempt<()> {
-        let (fields, values) = (listed(&field_paths(&self.handle.kind.ty, &survivor.paths)), &survivor.values);
+    pub(super) fn judge_survivor(&self, reach: &Reach<'_>, survivor: &Survivor) -> Attempt<()> {
+        let (fields, values) = (listed(&field_paths(reach.kind, &survivor.paths)), &survivor.values);
         match survivor.difference.held {
             true if survivor.is_accepted => Ok(()),
             true => Err(Outcome::new(

@@ -15,6 +15,9 @@ const LONGEST_NOTE: usize = 1024;
 
 impl Visit<'_> {
     pub(super) async fn event(&self, reason: &str, note: &str) {
+        if self.context.cluster.is_dry {
+            return;
+        }
         tracing::info!(reason, "{note}");
         self.publish_event("Normal", reason, note).await;
     }
@@ -26,12 +29,14 @@ impl Visit<'_> {
 
     async fn publish_event(&self, severity: &str, reason: &str, note: &str) {
         let (cluster, owner) = (&self.context.cluster, self.handle.as_owner());
+        let namespace = self.handle.key.namespace.as_deref();
         let event = Event {
             metadata: ObjectMeta { name: Some(format!("{}.{:x}", owner.uid, fastrand::u64(..))), ..Default::default() },
             regarding: Some(ObjectReference {
                 api_version: Some(owner.api_version),
                 kind: Some(owner.kind),
                 name: Some(owner.name),
+                namespace: namespace.map(str::to_owned),
                 uid: Some(owner.uid),
                 ..ObjectReference::default()
             }),
@@ -41,11 +46,12 @@ impl Visit<'_> {
             note: Some(note[..note.floor_char_boundary(LONGEST_NOTE)].to_owned()),
             action: Some("Reconcile".to_owned()),
             reporting_controller: Some("settle".to_owned()),
-            reporting_instance: Some(format!("settle-{}", self.context.offer.source.name)),
+            reporting_instance: Some(format!("settle-{}", self.context.provider())),
             ..Event::default()
         };
-        let (events, params) = (Api::<Event>::namespaced(cluster.client.clone(), NAMESPACE), PostParams::default());
-        if let Err(error) = cluster.call("record an event", events.create(&params, &event)).await {
+        let (events, params) =
+            (Api::<Event>::namespaced(cluster.client.clone(), namespace.unwrap_or(NAMESPACE)), PostParams::default());
+        if let Err(error) = cluster.write("record an event", events.create(&params, &event)).await {
             tracing::warn!(%error, "an event is only in this log");
         }
     }

@@ -8,6 +8,7 @@ use settle_lifecycle::single::Proposal;
 use settle_provider::Object;
 use settle_value::{Path, Step};
 
+use super::keep::Drafting;
 use super::{Reach, Visit};
 use crate::controller::conventions::Reason;
 use crate::controller::dossier::Dossier;
@@ -15,7 +16,7 @@ use crate::controller::journal::Scratch;
 use crate::controller::links::Link;
 use crate::controller::managed::{Key, Managed};
 use crate::controller::outcome::{Attempt, Outcome};
-use crate::fields;
+use crate::controller::request::Effort;
 
 /// Some types give every object one id, and each peer costs a read.
 const MOST_PEERS: usize = 8;
@@ -38,7 +39,7 @@ impl Visit<'_> {
             let may_write = peer.policies().is_ok_and(|it| it.update || theirs.claim.read.is_none());
             if let Some(argument) = argument.filter(|_| may_write) {
                 let path = Path(vec![Step::Attribute(argument.into())]);
-                let (field, rival) = (fields::field_path(self.handle.kind.ty.block(), &path), self.context.title(&key));
+                let (field, rival) = (reach.kind.field_path(&path), key.title());
                 let message = format!(
                     "{rival} has the same external object, and wants another value for {field}. Neither is written \
                      until they agree, or one is deleted"
@@ -56,12 +57,12 @@ impl Visit<'_> {
             keys.extend(self.context.holders_anywhere(&link).await?);
         }
         for (key, peer) in self.peers(keys).await? {
-            let dossier = Dossier::load(&self.context.cluster, &self.handle.kind.resource, &peer).await?;
+            let dossier = Dossier::load(&self.context.cluster, &key, &peer).await?;
             // It names this object, and has yet to adopt it.
             if !dossier.has_object() {
                 return Ok(Some(key));
             }
-            let instance = self.instance(&reach.station, Rc::default());
+            let instance = self.instance(reach.kind, &reach.station, Rc::default());
             let theirs = instance.refresh(&Scratch(&dossier)).await?;
             if theirs.is_some_and(|theirs| are_one(&claim, &instance.claim(&theirs.value))) {
                 return Ok(Some(key));
@@ -70,11 +71,13 @@ impl Visit<'_> {
         Ok(None)
     }
 
-    fn claim_links(&self, Reach { journal, instance, .. }: &Reach<'_>, claim: &Claim) -> Vec<Link> {
+    fn claim_links(&self, Reach { journal, kind, instance, .. }: &Reach<'_>, claim: &Claim) -> Vec<Link> {
         let (view, memory) = (self.handle.view(), journal.dossier.memory.borrow());
         let names = [&memory.external_name, &memory.given_name].into_iter().filter(|_| claim.read.is_some());
-        let ids = names.chain([&claim.sure_id]).flatten().filter(|_| instance.may_share_object());
-        ids.map(|id| Link::claims(&self.handle.key, &view, id)).collect()
+        let shown_id = claim.read.as_ref().and_then(|read| kind.at_provider(read)["id"].as_str().map(str::to_owned));
+        let names: Vec<&Option<String>> = if kind.definition.is_own() { names.collect() } else { vec![&shown_id] };
+        let ids = names.into_iter().chain([&claim.sure_id]).flatten().filter(|_| instance.may_share_object());
+        ids.map(|id| Link::claims(&self.context.catalog, &self.handle.key, &view, id)).collect()
     }
 
     /// A paused object counts: it still has its external object.
@@ -91,11 +94,13 @@ impl Visit<'_> {
     }
 
     async fn proposal_of(&self, reach: &Reach<'_>, key: &Key, peer: &Managed) -> Attempt<Proposal> {
-        let dossier = Dossier::load(&self.context.cluster, &self.handle.kind.resource, peer).await?;
-        let request = self.context.request(key, peer, &dossier).await?;
-        let instance = self.instance(&reach.station, Rc::default());
+        let dossier = Dossier::load(&self.context.cluster, key, peer).await?;
+        let request = self.context.request(reach.kind, peer, &dossier, Effort::Whole).await?;
+        let instance = self.instance(reach.kind, &reach.station, Rc::default());
         let current = instance.refresh(&Scratch(&dossier)).await?;
-        Ok(instance.propose(&Scratch(&dossier), current, request.wish).await?)
+        let (journal, policies) = (&Scratch(&dossier), peer.policies().unwrap_or(reach.policies));
+        let drafting = Drafting { kind: reach.kind, instance: &instance, journal, dossier: &dossier, policies };
+        Ok(drafting.propose(request, current).await?.0)
     }
 }
 

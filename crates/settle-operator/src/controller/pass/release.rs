@@ -25,11 +25,18 @@ impl Visit<'_> {
             self.wait_for_dependants().await?;
             self.heed_retry(journal.dossier);
             self.delete_external(&mut self.reach(journal, policies).await?, &name).await?;
-        } else if may_exist {
+        } else if may_exist
+            && !self.only_foresees(Some("release"), || format!("it would leave the external object{name}"))
+        {
             self.event(RELEASED, &format!("Left the external object{name} in place, as the policies ask")).await;
         }
         let (cluster, dossier) = (&self.context.cluster, journal.dossier);
-        if dossier.is_stored() {
+        if cluster.is_dry {
+            self.findings.borrow_mut().action.get_or_insert("release");
+            return Ok(());
+        }
+        // An owner has to be in the Secret's namespace, or in none.
+        if dossier.is_stored() && self.handle.key.namespace.is_none() {
             dossier.store(cluster, Some(self.handle.as_owner())).await?;
         }
         self.handle.edit(Edit { finalizer: Some(false), ..Edit::default() }).await?;
@@ -43,13 +50,22 @@ impl Visit<'_> {
     }
 
     async fn wait_for_dependants(&self) -> Attempt<()> {
-        let mut dependants = self.context.holders_anywhere(&Link::Needs(self.handle.key.clone())).await?;
+        let (context, own) = (self.context, &self.handle.key);
+        context.check_listed(|kind| context.catalog.definition(kind).is_some_and(|it| it.may_refer_to(&own.kind)))?;
+        let mut dependants = context.holders_anywhere(&Link::Needs(own.clone())).await?;
+        for key in context.anywhere(|links| links.choosers(own).map(|(_, key)| key.clone()).collect()).await? {
+            if let Some(chooser) = context.find(&key).await?.filter(|_| !dependants.contains(&key))
+                && context.chosen_by(&key, &chooser).await?.contains(own)
+            {
+                dependants.push(key);
+            }
+        }
         if !dependants.is_empty() {
             // Those that wait for this object in turn form a circle with it, which has no first.
             let waiting = self.kept_waiting().await?;
             dependants.retain(|dependant| !waiting.contains(dependant));
         }
-        let titles: Vec<String> = dependants.iter().map(|key| self.context.title(key)).collect();
+        let titles: Vec<String> = dependants.iter().map(Key::title).collect();
         match titles.is_empty() {
             true => Ok(()),
             false => Err(Outcome::waiting(format!("it is deleted after what refers to it: {}", listed(&titles)))),
@@ -60,9 +76,10 @@ impl Visit<'_> {
     async fn kept_waiting(&self) -> Attempt<BTreeSet<Key>> {
         let (mut waiting, mut unvisited) = (BTreeSet::new(), vec![(self.handle.key.clone(), self.handle.view())]);
         while let Some((key, object)) = unvisited.pop() {
-            for link in Link::all_of(&self.context.offer, &key, &object) {
-                if let Link::Needs(target) = link
-                    && !waiting.contains(&target)
+            let links = Link::all_of(&self.context.catalog, &key, &object).into_iter();
+            let named = links.filter_map(|link| if let Link::Needs(target) = link { Some(target) } else { None });
+            for target in named.chain(self.context.chosen_by(&key, &object).await?) {
+                if !waiting.contains(&target)
                     && let Some(deleted) = self.context.find(&target).await?.filter(|target| target.is_deleted)
                 {
                     waiting.insert(target.clone());
@@ -78,7 +95,12 @@ impl Visit<'_> {
             let proposal = if reach.journal.doubt().is_some() { self.propose(reach, None).await.ok() } else { None };
             return self.resolve_doubt(reach, proposal.as_ref()).await;
         };
-        match self.remaining_owner(reach, &current).await?.map(|owner| self.context.title(&owner)) {
+        match self.remaining_owner(reach, &current).await?.map(|owner| owner.title()) {
+            Some(owner)
+                if self.only_foresees(Some("release"), || {
+                    format!("it would leave the external object{name} to {owner}")
+                }) => {}
+            None if self.only_foresees(Some("delete"), || format!("it would delete the external object{name}")) => {}
             Some(owner) => self.event(RELEASED, &format!("Left the external object{name} to {owner}")).await,
             None => {
                 self.delete(reach, &current).await?;

@@ -1,24 +1,37 @@
 //! The engine's messages and events, in the words of a manifest.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use settle_lifecycle::{Activity, Dialect, Event, Observer};
-use settle_provider::ResourceType;
 use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;
 use settle_value::Path;
 use tokio::sync::Notify;
 
 use crate::controller::conventions::EXTERNAL_NAME;
-use crate::fields;
+use crate::installed::Binding;
 
 const MOST_NAMED_FIELDS: usize = 10;
 
-pub struct SpecDialect(pub ResourceType);
+pub struct SpecDialect(pub Rc<Binding>);
+
+/// For a call that no field of a spec has a part in.
+pub struct Unplaced;
 
 impl Dialect for SpecDialect {
     fn place(&self, diagnostic: Diagnostic, _: &ObjectAddress, path: &Path) -> Diagnostic {
-        if path.is_empty() { diagnostic } else { diagnostic.about(fields::field_path(self.0.block(), path)) }
+        if path.is_empty() { diagnostic } else { diagnostic.about(self.0.field_path(path)) }
+    }
+
+    fn adoption(&self, _: &ObjectAddress, id: Option<&str>) -> String {
+        adoption(id)
+    }
+}
+
+impl Dialect for Unplaced {
+    fn place(&self, diagnostic: Diagnostic, _: &ObjectAddress, _: &Path) -> Diagnostic {
+        diagnostic
     }
 
     fn adoption(&self, _: &ObjectAddress, id: Option<&str>) -> String {
@@ -31,8 +44,8 @@ pub fn adoption(id: Option<&str>) -> String {
     format!("to take over an existing object, set the annotation {EXTERNAL_NAME} to {id}")
 }
 
-pub fn field_paths(ty: &ResourceType, paths: &[Path]) -> Vec<String> {
-    let mut fields: Vec<String> = paths.iter().map(|path| fields::field_path(ty.block(), path)).collect();
+pub fn field_paths(kind: &Binding, paths: &[Path]) -> Vec<String> {
+    let mut fields: Vec<String> = paths.iter().map(|path| kind.field_path(path)).collect();
     fields.dedup();
     fields
 }

@@ -13,7 +13,8 @@ use tokio_util::sync::CancellationToken;
 use super::speech::{field_paths, listed};
 use super::{Reach, Visit};
 use crate::controller::conventions::{RETRY, Readiness, Reason};
-use crate::controller::dossier::{Dossier, FailedWrite};
+use crate::controller::dossier::Dossier;
+use crate::controller::memory::FailedWrite;
 use crate::controller::outcome::{Attempt, Outcome, sentence};
 
 /// Only a write that takes longer is worth a status of its own.
@@ -22,12 +23,22 @@ const SLOW_WRITE: Duration = Duration::from_secs(2);
 impl Visit<'_> {
     pub(super) async fn write(&self, reach: &Reach<'_>, proposal: &Proposal) -> Attempt<()> {
         let Reach { journal, instance, .. } = reach;
-        let paths = field_paths(&self.handle.kind.ty, &proposal.paths);
+        let paths = field_paths(reach.kind, &proposal.paths);
         let (action, reason, note) = match proposal.decision {
             Decision::Create => ("create", "CreatedExternalResource", "Created the external object".to_owned()),
             Decision::Update => ("update", "UpdatedExternalResource", format!("Updated {}", listed(&paths))),
             _ => ("replace", "ReplacedExternalResource", "Deleted the external object and created another".to_owned()),
         };
+        let foreseen = || match proposal.decision {
+            Decision::Update => format!("it would update {}", listed(&paths)),
+            _ => format!("it would {action} the external object"),
+        };
+        if self.only_foresees(Some(action), foreseen) {
+            return Ok(());
+        }
+        if proposal.decision != Decision::Update {
+            self.move_in(reach);
+        }
         let intended = IntendedWrite { wish: proposal.digest.clone(), paths };
         let meanwhile = (proposal.decision != Decision::Update).then_some(Readiness::Creating);
         let sending = async {
@@ -37,6 +48,9 @@ impl Visit<'_> {
                 && let Some(stored) = instance.stored_value(*journal)
             {
                 journal.begin_incarnation(instance, &stored);
+            }
+            if journal.dossier.has_object() {
+                self.take_charge(reach, proposal);
             }
             Ok(written?)
         };
@@ -53,7 +67,7 @@ impl Visit<'_> {
 
     pub(super) async fn within_budget<T>(
         &self,
-        Reach { journal, station, .. }: &Reach<'_>,
+        Reach { journal, kind, station, .. }: &Reach<'_>,
         action: &str,
         write: &IntendedWrite,
         sending: impl Future<Output = Attempt<T>>,
@@ -61,9 +75,7 @@ impl Visit<'_> {
         let (limits, memory) = (&self.context.settings.loops, &journal.dossier.memory);
         let failure = self.last_failure(journal.dossier);
         let is_repeat = memory.borrow().failed_write.as_ref().is_some_and(|failed| failed.wish == write.wish);
-        if let Some(failure) =
-            failure.as_ref().filter(|_| is_repeat && self.context.settings.acts(&self.handle.kind.ty.name))
-        {
+        if let Some(failure) = failure.as_ref().filter(|_| is_repeat && self.context.settings.acts(&kind.ty.name)) {
             let advice = format!("change the spec, or the annotation {RETRY}");
             return Err(Outcome::error(format!(
                 "{failure}\nIt may have had its effect, so it is not repeated: {advice}"
@@ -81,7 +93,7 @@ impl Visit<'_> {
                 result.is_err().then(|| FailedWrite { at: Timestamp::now(), wish: write.wish.clone() });
             self.recall.borrow_mut().write_error =
                 result.as_ref().err().map(|outcome| super::status::shortened(&outcome.message));
-            self.context.metrics.count_write(self.handle.kind, action, result.is_ok());
+            self.context.metrics.count_write(&self.handle.key.kind, action, result.is_ok());
         }
         result
     }
@@ -145,7 +157,7 @@ impl Visit<'_> {
             Verified::Differs(value, survivor) => {
                 remember(Some(survivor.difference.clone()));
                 self.note_presence(reach, Some(&value));
-                self.judge_survivor(&survivor)
+                self.judge_survivor(reach, &survivor)
             }
             Verified::Gone => {
                 self.note_presence(reach, None);
