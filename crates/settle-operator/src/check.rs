@@ -22,6 +22,8 @@ pub struct Verdict {
     pub file: String,
     /// As in `Bucket.s3.aws.upbound.io/logs`.
     pub object: String,
+    /// The resource type behind its kind.
+    pub r#type: Option<String>,
     /// Why it would stop, if it would.
     pub problem: Option<String>,
 }
@@ -59,7 +61,15 @@ impl Check {
         self.objects.iter().map(|(file, object)| {
             let kind = format!("{}.{}", object["kind"].as_str().unwrap_or_default(), group_and_version(object).0);
             let name = object["metadata"]["name"].as_str().unwrap_or_default();
-            Verdict { file: file.clone(), object: format!("{kind}/{name}"), problem: self.judge(&kind, object).err() }
+            let is_managed = self.catalog.definition(&kind).is_some_and(|it| it.role == Role::Managed);
+            let r#type =
+                is_managed.then(|| self.catalog.binding(&kind).ok()).flatten().map(|it| it.ty.name.to_string());
+            Verdict {
+                r#type,
+                file: file.clone(),
+                object: format!("{kind}/{name}"),
+                problem: self.judge(&kind, object).err(),
+            }
         })
     }
 

@@ -51,7 +51,7 @@ impl KindRule {
             name_argument: body.argument("name_argument", argument_name),
             name_prefix: body.argument("name_prefix", reader::text),
             id_attribute: body.argument("id_attribute", argument_name),
-            import_id: body.argument("import_id", import_id),
+            import_id: body.argument("import_id", |it| Ok(Template::read(it))),
             references: body.argument("references", texts).unwrap_or_default(),
             fields: body.argument("fields", texts).unwrap_or_default(),
             generates: body.argument("generates", texts).unwrap_or_default(),
@@ -85,16 +85,6 @@ fn entries<T>(expr: &Expr, read: impl Fn(&Expr) -> Result<T, Diagnostic>) -> Res
         return Err(Diagnostic::error("this is not a map").at(&expr.span).help("write it like `{ key = … }`"));
     };
     entries.iter().map(|(key, value)| Ok((reader::text(key)?, read(value)?))).collect()
-}
-
-fn import_id(expr: &Expr) -> Result<Option<Template>, Diagnostic> {
-    match &expr.kind {
-        // Every object of the type would adopt the same one.
-        ExprKind::Literal(value) if !value.is_null() => Err(Diagnostic::error("this import id uses no attribute")
-            .at(&expr.span)
-            .help(r#"put the attribute's name in `${…}`, as in "${name}""#)),
-        _ => Ok(Template::read(expr)),
-    }
 }
 
 fn group(expr: &Expr) -> Result<String, Diagnostic> {

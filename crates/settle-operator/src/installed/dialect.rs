@@ -87,6 +87,7 @@ impl Translation<'_> {
         let Form::Object(fields) = shape.form() else { return Ok(Json::Null) };
         let (mut translated, is_own) = (Map::new(), self.binding.definition.is_own());
         for (key, json) in entries.iter().filter(|it| !it.1.is_null()) {
+            let is_unlisted = !layout.fields().is_empty() && layout.fields().iter().all(|(name, _)| **name != **key);
             let (layout, path) = (layout.field(key), at.join(Step::Attribute(key.as_str().into())));
             let named = |name: &str| fields.iter().find(|field| is_same_name(field.argument, name));
             let in_secret = key.strip_suffix(SECRET_SUFFIX).and_then(named);
@@ -103,6 +104,7 @@ impl Translation<'_> {
                 }
                 (_, _, Some(None)) => continue,
                 (_, _, Some(Some(argument))) if named(argument).is_some() => (field_name(argument), json.clone()),
+                _ if is_unlisted => return Err(format!("`{}` is not a field of its CRD", written(&self.root, &path))),
                 _ => {
                     return Err(format!(
                         "`{}` is not an argument of `{}` in this version of the provider: remove it, or choose the \

@@ -97,7 +97,8 @@ pub(super) fn type_of(offer: &Offer, all: &[Expectation], definition: &Definitio
             let schema = offer.schemas.resource(Kind::Managed, &it.type_name)?;
             let attributes = distinctive(fields_of(&schema.block).map(|field| &**field.argument));
             let (shared, all) = (fields.intersection(&attributes).count(), fields.union(&attributes).count());
-            let overlap = if all == 0 { 1.0 } else { shared as f64 / all as f64 };
+            // The name is left out of a CRD, and may be all that a type has.
+            let overlap = if fields.is_empty() && all <= 1 { 1.0 } else { shared as f64 / all as f64 };
             // Of two with the same fields, the shorter name has fewer words that the kind lacks.
             let rank = ((overlap * 10.0).round() as i64, -(it.letters.len() as i64));
             (overlap >= likeness.least_overlap()).then_some((rank, &it.type_name))

@@ -31,7 +31,7 @@ pub fn run(context: &Context, Prepared { offer, settings, .. }: Prepared, flags:
         (all, stopped) = (all + 1, stopped + usize::from(verdict.problem.is_some()));
         match &verdict {
             _ if flags.json => context.terminal.print_data(format!("{}\n", json!(verdict)))?,
-            Verdict { file, object, problem: Some(problem) } => {
+            Verdict { file, object, problem: Some(problem), .. } => {
                 context.terminal.print_data(format!("{file}: {object}: {problem}\n"))?;
             }
             Verdict { problem: None, .. } => {}
