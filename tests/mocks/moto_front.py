@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from http.client import HTTPConnection
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
 from .aws import Aws
 from .server import Reply, Request
@@ -13,7 +13,7 @@ class MotoFront(Aws):
 
     def __init__(self, moto_url: str) -> None:
         super().__init__()
-        self._moto = urlsplit(moto_url).netloc
+        self.moto_url, self._moto = moto_url, urlsplit(moto_url).netloc
         self.route(".*", self._forward)
 
     def call(self, service: str, method: str = "POST", path: str = "/", **form: str) -> str:
@@ -26,6 +26,12 @@ class MotoFront(Aws):
         reply = self._forward(Request(method, path, {}, headers, urlencode(form).encode()))
         assert reply.status == 200 and isinstance(reply.body, bytes), reply
         return reply.body.decode()
+
+    def changes(self) -> list[str]:
+        """The actions that change something, in the query and JSON protocols."""
+        asked = (it.headers.get("X-Amz-Target") or parse_qs(it.body.decode())["Action"][0] for it in self.log)
+        actions = (action.rpartition(".")[2] for action in asked)
+        return [action for action in actions if not action.startswith(("Describe", "Get", "List", "AssumeRole"))]
 
     def _forward(self, request: Request) -> Reply:
         target = quote(request.path) + (f"?{urlencode(request.query)}" if request.query else "")

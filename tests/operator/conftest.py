@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from typing import Any
 
+import boto3
 import pytest
 
 from mocks.github import GitHub
+from mocks.moto_front import MotoFront
 from mocks.rest import Rest
-from support import github_kinds
+from support import crossplane, github_kinds
 from support.cluster import Cluster, serving
 from support.estate import Estate, Installation, install
 from support.project import Project
@@ -29,11 +32,13 @@ def installations() -> dict[str, Installation]:
 
 @pytest.fixture
 def open_estate(project: Project, cluster: Cluster, installations: dict[str, Installation]) -> Iterator[Opener]:
-    """Takes a provider's source, and its types."""
+    """Takes a provider's source, and its types. Without any, it serves the CRDs of `crossplane`."""
 
     def opener(source: str, *types: str) -> Estate:
         if source not in installations or installations[source].types != types:
-            installations[source] = install(project, cluster, source, *types)
+            installations[source] = (
+                install(project, cluster, source, *types) if types else crossplane.install(project, cluster)
+            )
         estate = Estate(project, cluster, installations[source])
         estate.clear()
         return cleanup.enter_context(closing(estate))
@@ -62,6 +67,23 @@ def rest_estate(open_estate: Opener, rest: Rest) -> Estate:
     estate = open_estate(rest.source, "restapi_object")
     estate.configure({"uri": rest.url, "write_returns_object": True})
     return estate
+
+
+@pytest.fixture
+def aws_estate(aws: MotoFront, open_estate: Opener) -> Estate:
+    """Its credentials are a file without a region, as Crossplane's users have them. It ends before moto does."""
+    estate = open_estate(crossplane.SOURCE)
+    place = estate.put_secret("aws", credentials="[default]\naws_access_key_id = one\naws_secret_access_key = two\n")
+    for kind in ("ProviderConfig", "ClusterProviderConfig"):
+        estate.submit(kind, {"name": "default"}, {"credentials": {"source": "Secret", "secretRef": place}})
+    return estate
+
+
+@pytest.fixture
+def cloud(aws: MotoFront) -> Callable[..., Any]:
+    """Gives a service's client, which goes past the log."""
+    keys = {"aws_access_key_id": "one", "aws_secret_access_key": "two"}
+    return lambda service, region="eu-west-1": boto3.client(service, region, endpoint_url=aws.moto_url, **keys)
 
 
 @pytest.fixture

@@ -136,6 +136,7 @@ def shuffles(open_estate: Callable[..., Estate], installations: dict[str, Instal
     """As Crossplane leaves it: the webhook is dead, and etcd holds the object `first` at the old version."""
     estate = open_estate(SOURCE, "random_shuffle", "random_uuid")
     grant_crds(estate.cluster, estate.installation)
+    estate.project.write("settle.hcl", 'kind "random_shuffle" { crd_kind = "Shuffle" }')
     kind = Shuffles(estate)
     kind.uninstall()
     kind.install(stored=OLD)
@@ -261,8 +262,8 @@ def test_bad_requests_are_refused(shuffles: Shuffles) -> None:
 
 def test_missing_rights_end_the_operator(shuffles: Shuffles) -> None:
     shuffles.cluster.kubectl("delete", "clusterrolebinding", ROLE)
-    shuffles.estate.expected_refusals.add(("list", "customresourcedefinitions"))
-    assert shuffles.start().finish(code=1).errors.names("cannot list CRDs", "without -type")
+    shuffles.estate.expected_refusals.add(("patch", "customresourcedefinitions"))
+    assert shuffles.start().finish(code=1).errors.names("cannot patch the CRD", "without -type")
 
 
 @pytest.mark.parametrize(

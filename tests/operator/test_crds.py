@@ -111,6 +111,10 @@ def test_manifests_of_a_shard_with_settings_and_few_secrets(project, cluster):
     assert not may("list", "secrets", "narrow")
 
 
+def test_crds_need_a_type(project):
+    assert project.run("operator", "crds", "-provider=hashicorp/random", code=1).stderr.names("-type")
+
+
 def test_configuration_in_the_folder_is_left_alone(project):
     project.require("hashicorp/null")
     project.run("init")
@@ -127,7 +131,6 @@ def test_configuration_in_the_folder_is_left_alone(project):
         (offer("hashicorp/random", "random_pett"), ["random_pett", "random_pet"]),
         (offer("hashicorp/random@0.0.1", "random_pet"), ["0.0.1", "-provider"]),
         (offer("hashicorp/random@newest", "random_pet"), ["newest"]),
-        (offer("hashicorp/random"), ["-type"]),
         ([*offer("hashicorp/random", "random_pet"), "-interval=0s"], ["0s"]),
         ([*offer("hashicorp/random", "random_pet"), "-namespace=a/b"], ["a/b"]),
     ],

@@ -56,9 +56,22 @@ def test_metrics_and_log_tell_what_was_done(estate):
 
 
 def test_missing_crd_stops_the_start(estate):
-    estate.expected_refusals = {("list", "teams")}
     result = estate.start("-type=github_team").finish(code=1)
     assert result.output.names("teams")
+
+
+def test_account_that_may_not_read_crds_serves_the_chosen_types(estate, github):
+    path = f"/apis/rbac.authorization.k8s.io/v1/clusterroles/{estate.installation.account}"
+    rules = estate.cluster.request("GET", path)["rules"]
+    estate.cluster.request("PATCH", path, {"rules": [it for it in rules if "apiextensions.k8s.io" not in it["apiGroups"]]})
+    estate.expected_refusals = {("list", "customresourcedefinitions")}
+    try:
+        operator = estate.start()
+        variable(estate, "size").settled()
+    finally:
+        estate.cluster.request("PATCH", path, {"rules": rules})
+    assert operator.process.output.count("may not read CRDs") == 1
+    assert github.variables.values() == {"SIZE": "one"}
 
 
 def test_namespace_without_rights_stops_the_start(estate, github):

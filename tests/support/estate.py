@@ -6,7 +6,7 @@ import signal
 import urllib.request
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .cluster import POLL_SECONDS, ApiError, Call, Cluster
@@ -30,30 +30,37 @@ class Installation:
     account: str
 
 
+def apply_printed(project: Project, cluster: Cluster, command: str, *flags: str) -> list[Any]:
+    printed = project.start("operator", command, *flags).finish()
+    assert printed.code == 0, printed.stderr
+    options = ["--server-side", "--force-conflicts", "--validate=false", "--output=json"]
+    return list(json.loads(cluster.kubectl("apply", *options, "--filename=-", given=printed.stdout))["items"])
+
+
 def install(project: Project, cluster: Cluster, source: str, *types: str) -> Installation:
     flags = [f"-provider={source}", *(f"-type={name}" for name in types)]
-
-    def apply(command: str) -> list[Any]:
-        printed = project.start("operator", command, *flags).finish()
-        assert printed.code == 0, printed.stderr
-        options = ["--server-side", "--force-conflicts", "--validate=false", "--output=json"]
-        return list(json.loads(cluster.kubectl("apply", *options, "--filename=-", given=printed.stdout))["items"])
-
     api_versions, collections = {}, {}
-    for definition in apply("crds"):
+    for definition in apply_printed(project, cluster, "crds", *flags):
         spec, names = definition["spec"], definition["spec"]["names"]
         api_versions[names["kind"]] = version = f"{spec['group']}/{spec['versions'][0]['name']}"
         collections[names["kind"]] = f"/apis/{version}/{names['plural']}"
-    (account,) = (item["metadata"] for item in apply("manifests") if item["kind"] == "ServiceAccount")
+    return grant(project, cluster, Installation(types, flags, api_versions, collections, "", ""))
+
+
+def grant(project: Project, cluster: Cluster, kinds: Installation) -> Installation:
+    """Applies the manifests, and fills in their namespace and account."""
+    project.environment["KUBECONFIG"] = str(cluster.folder / "kubeconfig")
+    applied = apply_printed(project, cluster, "manifests", *kinds.flags)
+    (account,) = (item["metadata"] for item in applied if item["kind"] == "ServiceAccount")
     client = cluster.as_account(account["namespace"], account["name"])
 
     def is_served() -> bool:
         with suppress(ApiError):
-            return all(client.find(path) for path in collections.values())
+            return all(client.find(path) for path in kinds.collections.values())
         return False
 
     wait_until(is_served, "the kinds are served to the operator's account", POLL_SECONDS)
-    return Installation(types, flags, api_versions, collections, account["namespace"], account["name"])
+    return replace(kinds, namespace=account["namespace"], account=account["name"])
 
 
 class Operator:
@@ -147,24 +154,25 @@ class Estate:
         return self.submit(kind, metadata, {"forProvider": for_provider} | spec)
 
     def submit(self, kind: str, metadata: Row, spec: Row) -> Managed:
-        body = {"apiVersion": self.installation.api_versions[kind], "kind": kind, "metadata": metadata, "spec": spec}
+        names = {"apiVersion": self.installation.api_versions[kind], "kind": kind.rpartition("/")[2]}
+        body = names | {"metadata": metadata, "spec": spec}
         stored = self.cluster.request("POST", f"{self.installation.collections[kind]}?fieldValidation=Strict", body)
         return self._managed(kind, stored)
 
     def get(self, kind: str, name: str) -> Managed:
         return self._managed(kind, self.cluster.request("GET", f"{self.installation.collections[kind]}/{name}"))
 
-    def put_secret(self, name: str, **data: str) -> dict[str, str]:
-        """In the namespace `default`. Returns a reference to its first key."""
-        path, body = "/api/v1/namespaces/default/secrets", {"metadata": {"name": name}, "stringData": data}
+    def put_secret(self, name: str, namespace: str = "default", /, **data: str) -> dict[str, str]:
+        """Returns a reference to its first key."""
+        path, body = f"/api/v1/namespaces/{namespace}/secrets", {"metadata": {"name": name}, "stringData": data}
         if self.cluster.find(f"{path}/{name}"):
             self.cluster.request("PUT", f"{path}/{name}", body)
         else:
             self.cluster.request("POST", path, body)
-        return {"name": name, "namespace": "default", "key": next(iter(data))}
+        return {"name": name, "namespace": namespace, "key": next(iter(data))}
 
-    def secret(self, name: str) -> dict[str, str]:
-        return secret_data(self.cluster.find(f"/api/v1/namespaces/default/secrets/{name}") or {})
+    def secret(self, name: str, namespace: str = "default") -> dict[str, str]:
+        return secret_data(self.cluster.find(f"/api/v1/namespaces/{namespace}/secrets/{name}") or {})
 
     def state_path(self, managed: Managed) -> str:
         return f"/api/v1/namespaces/{self.installation.namespace}/secrets/settle-{managed.uid}"
@@ -198,7 +206,8 @@ class Estate:
                 self.cluster.request(
                     "PATCH", f"{collection}/{item['metadata']['name']}", {"metadata": {"finalizers": []}}
                 )
-        for namespace in ("default", self.installation.namespace):
+        tenants = {kind.partition("/")[0] for kind in self.installation.collections if "/" in kind}
+        for namespace in ("default", self.installation.namespace, *tenants):
             self.cluster.request("DELETE", f"/api/v1/namespaces/{namespace}/secrets")
         self.cluster.request("DELETE", self.leases_path)
 

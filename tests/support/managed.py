@@ -17,6 +17,8 @@ CREATE_PENDING = "crossplane.io/external-create-pending"
 CREATE_SUCCEEDED = "crossplane.io/external-create-succeeded"
 CREATE_FAILED = "crossplane.io/external-create-failed"
 APPROVE = "settle/approve-replacement"
+ACCEPT_ABSENCE = "settle/accept-absence"
+ACCEPT_ACCOUNT = "settle/accept-account"
 RETRY = "settle/retry"
 
 
@@ -66,7 +68,7 @@ class Managed:
         return reason
 
     def events(self) -> list[Any]:
-        path = f"/apis/events.k8s.io/v1/namespaces/default/events?fieldSelector=regarding.uid={self.uid}"
+        path = f"/apis/events.k8s.io/v1/events?fieldSelector=regarding.uid={self.uid}"
         return list(self.cluster.request("GET", path)["items"])
 
     def change(self, **spec: object) -> None:

@@ -1,6 +1,6 @@
 //! A provider configuration with its values, and the process that serves it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -33,6 +33,8 @@ pub struct Connection {
     pub(super) place: RefCell<Placement>,
     /// Its process is for calls that must not take others down with them, or wait for them.
     is_private: bool,
+    /// Since it was last tidied.
+    was_used: Cell<bool>,
     process: Mutex<Process>,
     prober: OnceCell<Prober>,
     stand_in: OnceCell<Rc<Connection>>,
@@ -66,9 +68,9 @@ impl Connection {
         let (source, version) = (&build.source, build.factory.version());
         let is_release = version != DEVELOPMENT_VERSION && !source.is_built_in();
         let release = is_release.then(|| format!("{}/{} {version}", source.namespace, source.name).into());
-        let (place, process, (prober, stand_in)) =
+        let (place, process, (was_used, prober, stand_in)) =
             (RefCell::new(place), Mutex::new(Process::NotStarted), Default::default());
-        Rc::new(Self { address, build, release, config, place, is_private, process, prober, stand_in })
+        Rc::new(Self { address, build, release, config, place, is_private, was_used, process, prober, stand_in })
     }
 
     /// Otherwise its calls may go to another account or region than those of the apply.
@@ -96,13 +98,14 @@ impl Connection {
     }
 
     /// Lets go of a refusal, of a dead process and of idle private ones, so that the next call starts anew.
-    pub(super) fn tidy(&self) {
+    pub(super) fn tidy(&self, is_at_rest: bool) {
+        let is_idle = !self.was_used.take() || is_at_rest;
         if let Ok(mut slot) = self.process.try_lock()
-            && (self.is_private || !matches!(&*slot, Process::Ready { process, .. } if process.is_alive()))
+            && ((self.is_private && is_idle) || !matches!(&*slot, Process::Ready { process, .. } if process.is_alive()))
         {
             *slot = Process::NotStarted;
         }
-        self.twins().for_each(|twin| twin.tidy());
+        self.twins().for_each(|twin| twin.tidy(is_at_rest));
     }
 
     /// Takes its process away, if that was configured by `moment`.
@@ -134,6 +137,7 @@ impl Runtime {
     /// With the moment at which it was configured.
     pub(crate) async fn dated_process(&self, connection: &Connection) -> Fallible<(Arc<dyn Provider>, Instant)> {
         let mut slot = connection.process.lock().await;
+        connection.was_used.set(true);
         match &*slot {
             Process::Ready { process, configured } if process.is_alive() => return Ok((process.clone(), *configured)),
             Process::Refused(refusal) => return Err(Halt::Refused(refusal.clone())),

@@ -120,13 +120,22 @@ impl ProviderPool {
     /// Ends the processes that nothing uses any more, has refused configurations tried again, and at a moment of rest
     /// forgets how far the gate was narrowed.
     pub async fn tidy(&self) {
+        self.tidy_up(true).await;
+    }
+
+    /// The same while work goes on: a process for look-ups is kept until a whole round has not used it.
+    pub async fn tidy_meanwhile(&self) {
+        self.tidy_up(false).await;
+    }
+
+    async fn tidy_up(&self, is_at_rest: bool) {
         if self.calls.get() >= MOST_CALLS {
             self.let_go();
         }
         if Rc::strong_count(&self.gate.borrow()) == 1 {
             self.gate.replace(Gate::new(self.parallelism));
         }
-        self.connections.borrow().values().for_each(|connection| connection.tidy());
+        self.connections.borrow().values().for_each(|connection| connection.tidy(is_at_rest));
         self.general.borrow_mut().retain(|_, general| general.process.is_alive());
         self.end_unused().await;
     }

@@ -154,14 +154,19 @@ impl Instance {
         journal.state().notes.created.get(&self.address.instance).map(|at| self.runtime.age_of(*at))
     }
 
-    /// The object that an import id stands for. A wrong id can crash a provider, so a process apart asks.
-    pub async fn import(&self, id: &str) -> Fallible<Option<Object>> {
-        self.subject(&[]).apart().find(&Value::string(id)).await
+    /// A wrong id can crash a provider, so a process apart is asked about a guess.
+    fn asker(&self, is_guess: bool) -> Subject<'_> {
+        if is_guess { self.subject(&[]).apart() } else { self.subject(&[]) }
     }
 
-    /// Reads an object that is not stored, from what is known of it. A process apart asks for one that is a guess.
+    /// The object that an import id stands for.
+    pub async fn import(&self, id: &str) -> Fallible<Option<Object>> {
+        self.asker(true).find(&Value::string(id)).await
+    }
+
+    /// Reads an object that is not stored, from what is known of it.
     pub async fn read(&self, known: Value, is_guess: bool) -> Fallible<Option<Object>> {
-        let subject = if is_guess { self.subject(&[]).apart() } else { self.subject(&[]) };
+        let subject = self.asker(is_guess);
         let known = marks::like(self.ty.block(), &known, &known);
         self.runtime.secrets.learn(&known);
         let read = subject.read(&Object::new(known), None).await?;
@@ -169,10 +174,10 @@ impl Instance {
     }
 
     /// A configuration with the provider's defaults. It is not validated, since a look-up needs only some arguments.
-    pub async fn with_defaults(&self, config: &Value) -> Fallible<Value> {
+    pub async fn with_defaults(&self, config: &Value, is_guess: bool) -> Fallible<Value> {
         let config = marks::like(self.ty.block(), config, config);
         self.runtime.secrets.learn(&config);
-        Ok(self.subject(&[]).apart().plan_create(&config, Vec::new()).await?.object.value.unknown_as_null())
+        Ok(self.asker(is_guess).plan_create(&config, Vec::new()).await?.object.value.unknown_as_null())
     }
 
     /// Reads this instance as a data source without arguments.

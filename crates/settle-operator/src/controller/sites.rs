@@ -126,7 +126,7 @@ impl Sites {
         let unused: Vec<_> = self.retired.borrow_mut().extract_if(.., |site| Rc::strong_count(site) == 1).collect();
         join_all(unused.iter().map(|site| site.pool.shut_down())).await;
         for site in self.all() {
-            site.pool.tidy().await;
+            site.pool.tidy_meanwhile().await;
         }
     }
 }

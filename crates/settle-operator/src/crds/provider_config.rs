@@ -75,7 +75,9 @@ fn aws() -> Json {
         "reconciliationPolicy": {
             "description": "Has no effect.",
             "type": "object",
-            "x-kubernetes-preserve-unknown-fields": true,
+            "properties": {
+                "exponentialFailureRateLimiter": object(json!({"baseDelay": {"type": "string"}, "maxDelay": {"type": "string"}})),
+            },
         },
     });
     for name in aws::FLAGS {

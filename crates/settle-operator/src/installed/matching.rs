@@ -42,13 +42,14 @@ pub(super) enum Likeness {
 }
 
 impl Likeness {
-    /// The share of their fields that the two must have in common.
-    fn least_overlap(self) -> f64 {
+    /// Takes the share of all their fields that the two have in common, and the share of the CRD's alone.
+    fn is_borne_out(self, overlap: f64, coverage: f64) -> bool {
         match self {
-            Likeness::Ending => 0.8,
-            Likeness::Words | Likeness::Whole => 0.6,
-            Likeness::Derived => 0.3,
-            Likeness::Pinned => 0.0,
+            Likeness::Ending => overlap >= 0.8,
+            Likeness::Words | Likeness::Whole => overlap >= 0.6,
+            // The provider may be years newer than the CRD.
+            Likeness::Derived => coverage >= 0.5,
+            Likeness::Pinned => true,
         }
     }
 }
@@ -97,11 +98,11 @@ pub(super) fn type_of(offer: &Offer, all: &[Expectation], definition: &Definitio
             let schema = offer.schemas.resource(Kind::Managed, &it.type_name)?;
             let attributes = distinctive(fields_of(&schema.block).map(|field| &**field.argument));
             let (shared, all) = (fields.intersection(&attributes).count(), fields.union(&attributes).count());
-            // The name is left out of a CRD, and may be all that a type has.
-            let overlap = if fields.is_empty() && all <= 1 { 1.0 } else { shared as f64 / all as f64 };
+            let share = |whole: usize| if whole == 0 { 1.0 } else { shared as f64 / whole as f64 };
+            let (overlap, coverage) = (share(all), share(fields.len()));
             // Of two with the same fields, the shorter name has fewer words that the kind lacks.
             let rank = ((overlap * 10.0).round() as i64, -(it.letters.len() as i64));
-            (overlap >= likeness.least_overlap()).then_some((rank, &it.type_name))
+            likeness.is_borne_out(overlap, coverage).then_some((rank, &it.type_name))
         });
         let mut judged: Vec<_> = judged.collect();
         judged.sort();

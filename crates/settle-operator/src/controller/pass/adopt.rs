@@ -50,6 +50,10 @@ impl Visit<'_> {
             Err(lack) if view.is_deleted || policies.only_observes() || kind.definition.is_own() => {
                 (request(Effort::AsFarAsPossible).await?, Some(lack))
             }
+            // A password is generated only once there proves to be no object.
+            Err(_) if !kind.generated_fields(&view.spec.open()).is_empty() => {
+                (request(Effort::AsFarAsPossible).await?, None)
+            }
             Err(lack) => return Err(lack),
         };
         let (config, is_named) =
@@ -66,7 +70,10 @@ impl Visit<'_> {
         let (mut found, mut is_determined) = (None, true);
         if let Some(at_provider) = &status {
             let (connection_details, is_shown) = (&self.published_details().await?, &|name: &str| kind.shows(name));
-            let known = Recollection { at_provider, connection_details, config: &config, is_shown };
+            // An argument that is newer than the CRD would otherwise be updated from null to its default.
+            let planned = if policies.update { instance.with_defaults(&config, false).await.ok() } else { None };
+            let config = planned.as_ref().unwrap_or(&config);
+            let known = Recollection { at_provider, connection_details, config, is_shown };
             let read = instance.read(fields::recalled(kind.block(), &known), false).await;
             found = search.note(read.map_err(Outcome::from));
         }
@@ -126,7 +133,7 @@ impl Search<'_> {
         was_created: bool,
     ) -> (Option<Object>, bool) {
         let Reach { kind, instance, station, whereabouts, .. } = self.reach;
-        let planned = instance.with_defaults(config).await.unwrap_or_else(|_| config.clone());
+        let planned = instance.with_defaults(config, true).await.unwrap_or_else(|_| config.clone());
         let region = self.region.clone().or_else(|| Some(planned.get("region")?.as_str()?.to_owned()));
         let derived =
             kind.id_from_arguments(&planned, whereabouts.for_templates(&station.site.arguments, region.as_deref()));
