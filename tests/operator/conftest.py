@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from typing import Any
 
-import boto3
 import pytest
 
 from mocks.github import GitHub
@@ -77,13 +75,6 @@ def aws_estate(aws: MotoFront, open_estate: Opener) -> Estate:
     for kind in ("ProviderConfig", "ClusterProviderConfig"):
         estate.submit(kind, {"name": "default"}, {"credentials": {"source": "Secret", "secretRef": place}})
     return estate
-
-
-@pytest.fixture
-def cloud(aws: MotoFront) -> Callable[..., Any]:
-    """Gives a service's client, which goes past the log."""
-    keys = {"aws_access_key_id": "one", "aws_secret_access_key": "two"}
-    return lambda service, region="eu-west-1": boto3.client(service, region, endpoint_url=aws.moto_url, **keys)
 
 
 @pytest.fixture

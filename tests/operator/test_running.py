@@ -63,7 +63,9 @@ def test_missing_crd_stops_the_start(estate):
 def test_account_that_may_not_read_crds_serves_the_chosen_types(estate, github):
     path = f"/apis/rbac.authorization.k8s.io/v1/clusterroles/{estate.installation.account}"
     rules = estate.cluster.request("GET", path)["rules"]
-    estate.cluster.request("PATCH", path, {"rules": [it for it in rules if "apiextensions.k8s.io" not in it["apiGroups"]]})
+    estate.cluster.request(
+        "PATCH", path, {"rules": [it for it in rules if "apiextensions.k8s.io" not in it["apiGroups"]]}
+    )
     estate.expected_refusals = {("list", "customresourcedefinitions")}
     try:
         operator = estate.start()

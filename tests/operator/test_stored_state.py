@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from mocks.faults import Stall
-from support.github_kinds import KEY, VARIABLE, deploy_key, existing_variable, variable
+from support.github_kinds import KEY, VARIABLE, credentials, deploy_key, existing_variable, variable
 from support.managed import CREATE_PENDING, EXTERNAL_NAME, RETRY, secret_data
 
-VERSION_1, VERSION_2 = (
-    json.loads((Path(__file__).parent / "fixtures" / f"state-secret-v{version}.json").read_text()) for version in (1, 2)
+VERSION_1, VERSION_2, VERSION_3 = (
+    json.loads((Path(__file__).parent / "fixtures" / f"state-secret-v{version}.json").read_text())
+    for version in (1, 2, 3)
 )
 
 
@@ -29,7 +30,7 @@ def restored(estate, kind, managed):
     return estate.submit(kind, metadata, backup["spec"])
 
 
-@pytest.mark.parametrize("stored", [VERSION_1, VERSION_2], ids=["1", "2"])
+@pytest.mark.parametrize("stored", [VERSION_1, VERSION_2, VERSION_3], ids=["1", "2", "3"])
 def test_each_version_opens_with_its_hold_and_its_memory(estate, github, stored):
     """It was stored for a variable that the API would not change, after one use of the retry annotation."""
     existing_variable(github, "SIZE", "theirs")
@@ -44,6 +45,15 @@ def test_each_version_opens_with_its_hold_and_its_memory(estate, github, stored)
 
     size.delete().wait_until_gone()
     assert github.variables.values() == {}
+
+
+def test_version_3_knows_its_account(estate, github):
+    estate.put_secret("default", credentials=json.dumps(credentials(github, owner="other")))
+    size = variable(estate, "size")
+    store(estate, size, **VERSION_3["stringData"])
+    estate.start()
+    size.wait_for("WrongAccount", "acme", "other")
+    assert not github.writes()
 
 
 def test_error_text_of_version_1_is_dropped(estate, github):

@@ -3,6 +3,9 @@
 import json
 import re
 
+import boto3
+import pytest
+
 from support.crossplane import SOURCE, TEXT, definition, version
 from support.managed import ACCEPT_ABSENCE, CREATE_PENDING, CREATE_SUCCEEDED, EXTERNAL_NAME, FINALIZER
 
@@ -13,8 +16,17 @@ TRUST = json.dumps(
         "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}}],
     }
 )
-READING = json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:Get*", "Resource": "*"}]})
+READING = json.dumps(
+    {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:Get*", "Resource": "*"}]}
+)
 OTHER_ACCOUNT = "222222222222"
+
+
+@pytest.fixture
+def cloud(aws):
+    """Gives a service's client, which goes past the log."""
+    keys = {"aws_access_key_id": "one", "aws_secret_access_key": "two"}
+    return lambda service, region="eu-west-1": boto3.client(service, region, endpoint_url=aws.moto_url, **keys)
 
 
 def left_behind(estate, kind, name, external_name, fields, shown=None, **spec):
@@ -276,7 +288,9 @@ def test_namespaced_object_has_only_its_namespaces_secrets(aws_estate, cloud, pr
     own_config = {"kind": "ProviderConfig", "name": "borrowed"}
     estate.create("shop/VPC", "main", REGION, providerConfigRef=own_config).wait_for("Waiting", "shop/aws")
     target = {"name": "details", "namespace": "default"}
-    given = estate.create("shop/Parameter", "given", fields | {"valueSecretRef": theirs}, writeConnectionSecretToRef=target)
+    given = estate.create(
+        "shop/Parameter", "given", fields | {"valueSecretRef": theirs}, writeConnectionSecretToRef=target
+    )
     given.wait_for("Waiting", "shop/value")
     estate.put_secret("value", "shop", text="ours")
     given.settled()

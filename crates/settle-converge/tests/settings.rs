@@ -116,6 +116,19 @@ fn each_part_of_a_kind_comes_from_the_first_block_that_gives_it() {
 }
 
 #[test]
+fn maps_of_a_kind_merge_by_key_and_templates_need_all_their_parts() {
+    let own = r#"kind "aws_iam_access_key" { connection = { password = null, login = "${user}:${id}" } }"#;
+    let keys = read(own).kind_rule("aws_iam_access_key").connection;
+    let rendered = |key: &str, object: &Value| Some(keys[key].as_ref()?.render(object)?.as_str()?.to_owned());
+    let whole = object(&[("id", "AKIA"), ("user", "ci"), ("secret", "s")]);
+    assert_eq!(rendered("login", &whole).as_deref(), Some("ci:AKIA"));
+    assert_eq!(rendered("username", &whole).as_deref(), Some("AKIA"));
+    assert_eq!(rendered("password", &whole), None);
+    assert_eq!(rendered("login", &object(&[("id", "AKIA")])), None);
+    assert_eq!(rendered("username", &object(&[("id", "")])), None);
+}
+
+#[test]
 fn error_rules_come_before_the_built_in_ones() {
     let settings = example("compaction");
     let class = |provider, resource_type, message| settings.classify(provider, resource_type, message).class;

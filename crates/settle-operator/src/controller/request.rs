@@ -27,6 +27,8 @@ pub struct Request {
     pub spec: Json,
     secrets: BTreeMap<SecretKeyRef, Vec<u8>>,
     pub has_fresh_dependency: bool,
+    /// Its name argument is from the external name or the object's name.
+    pub has_default_name: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,7 +89,8 @@ impl Context {
         let secrecy =
             if effort == Effort::Whole { Secrecy::Within(object.namespace.as_deref()) } else { Secrecy::Dropped };
         let mut spec = kind.translated(&spec, secrecy).map_err(Outcome::error)?;
-        if let Some(field) = defaulted_name_field(kind, &spec) {
+        let defaulted = defaulted_name_field(kind, &spec);
+        if let Some(field) = &defaulted {
             let name = Json::from(kind.name_from(&default_name(object, dossier)));
             fields::set(&mut spec, &format!("initProvider.{field}"), name).map_err(Outcome::error)?;
         }
@@ -96,7 +99,7 @@ impl Context {
             let value = self.cluster.secret_value(&place).await?;
             secrets.insert(place, value);
         }
-        Ok(Request { spec, secrets, has_fresh_dependency })
+        Ok(Request { spec, secrets, has_fresh_dependency, has_default_name: defaulted.is_some() })
     }
 
     async fn target(&self, object: &Managed, origin: &Origin) -> Attempt<Rc<Managed>> {
@@ -126,7 +129,7 @@ pub fn is_fresh(target: &Managed) -> bool {
 }
 
 /// The field of the name argument, unless the spec sets it or has the provider make a name up.
-pub fn defaulted_name_field(kind: &Binding, spec: &Json) -> Option<String> {
+fn defaulted_name_field(kind: &Binding, spec: &Json) -> Option<String> {
     let field = fields::field_name(kind.name_argument.as_deref()?);
     let is_set = |field: &str| ["forProvider", "initProvider"].iter().any(|part| !spec[part][field].is_null());
     (!is_set(&field) && !is_set(&format!("{field}Prefix"))).then_some(field)

@@ -30,7 +30,7 @@ fn check(config: &Value, name: &str, expected: &str) {
 #[test]
 fn empty_spec_is_an_empty_body() {
     for spec in [json!({}), json!({"forProvider": {}}), json!({"forProvider": {"size": null}, "initProvider": {}})] {
-        let Arguments { config, initial } = read(&spec).unwrap();
+        let Arguments { config, initial, .. } = read(&spec).unwrap();
         assert_eq!((config, initial), (server().empty_value(), vec![]));
     }
 }
@@ -112,7 +112,7 @@ fn init_provider_fills_only_the_gaps() {
             "tokenSecretRef": key("word"),
         },
     });
-    let Arguments { config, initial } = read(&spec).unwrap();
+    let Arguments { config, initial, .. } = read(&spec).unwrap();
     check(&config, "size", "1");
     check(&config, "tags", r#"{a = "kept", b = "first"}"#);
     check(&config, "zones", r#"["a"]"#);

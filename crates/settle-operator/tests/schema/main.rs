@@ -3,10 +3,13 @@
 
 mod arguments;
 mod crds;
+mod installed;
 mod lease;
 mod manifests;
 mod names;
 mod observed;
+mod omitted;
 mod paths;
+mod recalled;
 mod round_trips;
 mod samples;

@@ -1,11 +1,13 @@
 use serde_json::{Value as Json, json};
-use settle_operator::{Installation, manifests};
+use settle_converge::Settings;
+use settle_operator::{Installation, Installed, manifests};
 
 use crate::samples::{offer, server};
 
 fn printed(converts: bool, selector: Option<&str>) -> Vec<Json> {
     let installation = Installation { converts, selector: selector.map(str::to_owned), ..Installation::default() };
-    manifests(&offer("acme/acme", &["acme_compute_server"], &server(), "").unwrap(), &installation)
+    let offer = offer("acme/acme", &["acme_compute_server"], &server(), "").unwrap();
+    manifests(&Installed::new(offer, Settings::built_in()), &installation)
 }
 
 fn of_kind(objects: &[Json], kind: &str) -> Option<Json> {

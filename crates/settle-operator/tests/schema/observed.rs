@@ -45,11 +45,10 @@ fn status_has_no_null_and_nothing_secret() {
 }
 
 #[test]
-fn connection_details_have_the_id_and_each_secret() {
+fn connection_details_have_each_secret() {
     let details = connection_details(&server(), &with_secrets());
     let details: Json = details.into_iter().map(|(key, bytes)| (key, String::from_utf8(bytes).unwrap())).collect();
     let expected = json!({
-        "attribute.id": "s-1",
         "attribute.arn": "marked",
         "attribute.private_key": "key",
         "attribute.old_keys.0": "first",

@@ -95,6 +95,13 @@ impl Schemas for Types {
     }
 }
 
+/// A provider with these types, of which none is chosen.
+pub fn whole_provider(provider: &str, types: &[(&str, Block)]) -> Offer {
+    let schemas =
+        Types(Block::default(), types.iter().map(|(name, block)| ((*name).to_owned(), block.clone())).collect());
+    Offer::new(provider.parse().unwrap(), Arc::new(schemas), &[], &Settings::built_in()).unwrap()
+}
+
 /// Each type has the schema `block`. An error is the summaries and details of the diagnostics.
 pub fn offer(provider: &str, types: &[&str], block: &Block, settings: &str) -> Result<Offer, String> {
     let types: Vec<String> = types.iter().map(|name| (*name).to_owned()).collect();

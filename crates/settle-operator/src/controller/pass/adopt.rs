@@ -7,7 +7,7 @@ use super::{Reach, Visit};
 use crate::controller::conventions::{CREATE_SUCCEEDED, EXTERNAL_NAME};
 use crate::controller::memory::Keeping;
 use crate::controller::outcome::{Attempt, Outcome};
-use crate::controller::request::{Effort, defaulted_name_field};
+use crate::controller::request::Effort;
 use crate::controller::whereabouts::account_in;
 use crate::fields::{self, Recollection};
 
@@ -56,10 +56,9 @@ impl Visit<'_> {
             }
             Err(lack) => return Err(lack),
         };
-        let (config, is_named) =
-            (request.arguments(kind.block())?.config, defaulted_name_field(kind, &view.spec.open()));
-        let is_named =
-            is_named.is_some() && !name.starts_with("arn:") && (kind.is_found_by_name() || *name == *view.name);
+        let config = request.arguments(kind.block())?.config;
+        let may_be_name = !name.starts_with("arn:") && (kind.is_found_by_name() || *name == *view.name);
+        let is_named = request.has_default_name && may_be_name;
         if lead == Lead::DefaultName && !is_named {
             return Ok(None);
         }
