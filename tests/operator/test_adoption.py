@@ -2,9 +2,10 @@
 
 import json
 import re
+from pathlib import Path
 
 from mocks.github import GitHub
-from support.github_kinds import LABEL, credentials, deploy_key, variable
+from support.github_kinds import LABEL, VARIABLE, credentials, deploy_key, existing_variable, variable
 from support.managed import ACCEPT_ABSENCE, ACCEPT_ACCOUNT, EXTERNAL_NAME
 
 
@@ -39,6 +40,18 @@ def test_omitted_value_stays_until_the_manifest_has_set_it(estate, github):
     label.settled().edit(description=None)
     label.settled()
     assert not github.labels.rows[0]["description"]
+
+
+def test_object_keeps_its_name_when_its_kind_gains_a_name_argument(estate, github, project):
+    project.write("settle.hcl", 'kind "github_actions_variable" { name_argument = "variable_name" }')
+    existing_variable(github, "SIZE", "one")
+    unfit = estate.create(VARIABLE, "no.such-name", {"repository": "app", "value": "one"})
+    collection, _, name = estate.state_path(unfit).rpartition("/")
+    stored = json.loads((Path(__file__).parent / "fixtures" / "state-secret-v2.json").read_text())["stringData"]
+    estate.cluster.request("POST", collection, {"metadata": {"name": name}, "stringData": stored})
+    estate.start()
+    unfit.settled()
+    assert not github.writes()
 
 
 def test_another_owner_stops_the_object(estate, github):

@@ -7,7 +7,7 @@ import boto3
 import pytest
 
 from support.crossplane import SOURCE, TEXT, definition, version
-from support.managed import ACCEPT_ABSENCE, CREATE_PENDING, CREATE_SUCCEEDED, EXTERNAL_NAME, FINALIZER
+from support.managed import ACCEPT_ABSENCE, ACCEPT_REMOVAL, CREATE_PENDING, CREATE_SUCCEEDED, EXTERNAL_NAME, FINALIZER
 
 REGION = {"region": "eu-west-1"}
 TRUST = json.dumps(
@@ -189,6 +189,75 @@ def test_short_manifest_keeps_what_it_omits(aws_estate, aws, cloud):
     iam.delete_role(RoleName="app")
     role.wait_for_event("CreatedExternalResource")
     assert seen() == (boundary, 3600, {"cost": "a"})
+
+
+def test_field_that_leaves_a_filled_in_spec(aws_estate, aws, cloud):
+    estate, iam = aws_estate, cloud("iam")
+    iam.create_role(RoleName="app", AssumeRolePolicyDocument=TRUST, Description="theirs", MaxSessionDuration=7200)
+    fields = {"assumeRolePolicy": TRUST, "description": "theirs", "maxSessionDuration": 7200}
+    role = left_behind(estate, "Role", "app", "app", fields, {})
+    estate.start()
+    role.settled()
+
+    # Correcting drift does not make the field the author's.
+    iam.update_role(RoleName="app", Description="theirs", MaxSessionDuration=3600)
+    role.wait_for_event("UpdatedExternalResource")
+    role.edit(maxSessionDuration=None)
+    assert "maxSessionDuration" in role.wait_for_event("KeptOmittedFields")["note"]
+
+    writes = len(aws.changes())
+    role.edit(description=None, tags={"team": "a"})
+    token = re.search(rf"{ACCEPT_REMOVAL} to (\w+)", role.wait_for("RemovalUnclear", "spec.forProvider.description"))[1]
+    assert len(aws.changes()) == writes
+    role.annotate(ACCEPT_REMOVAL, token)
+    role.settled()
+    found = iam.get_role(RoleName="app")["Role"]
+    assert (found.get("Description") or None, found["MaxSessionDuration"], len(found["Tags"])) == (None, 7200, 1)
+
+
+def test_deletion_heeds_what_no_read_shows(aws_estate, aws, cloud):
+    estate, secrets = aws_estate, cloud("secretsmanager")
+    login = {"Engine": "aurora-postgresql", "MasterUsername": "root", "MasterUserPassword": "not-a-secret"}
+    cloud("rds").create_db_cluster(DBClusterIdentifier="orders", **login)
+    fields = REGION | {"engine": "aurora-postgresql", "finalSnapshotIdentifier": "last"}
+    policies = {"managementPolicies": ["Observe", "Delete"]}
+    database = estate.create("Cluster", "orders", fields, {EXTERNAL_NAME: "orders"}, **policies)
+    going = []
+    for name, window in (("given", {"recoveryWindowInDays": 7}), ("omitted", {})):
+        arn = secrets.create_secret(Name=name, SecretString="x")["ARN"]
+        going.append(estate.create("Secret", name, REGION | {"name": name} | window, {EXTERNAL_NAME: arn}, **policies))
+    estate.start()
+
+    for managed in (database, *going):
+        managed.settled().delete()
+    # The provider goes on to wait half a minute for the database.
+    database.wait_until(
+        lambda: cloud("rds").describe_db_cluster_snapshots(SnapshotType="manual")["DBClusterSnapshots"],
+        "leaves a snapshot",
+    )
+    for managed in going:
+        managed.wait_until_gone()
+    assert len(secrets.list_secrets(IncludePlannedDeletion=True)["SecretList"]) == 2
+
+
+def test_status_and_selector_never_lead_to_another_object(aws_estate, aws, cloud):
+    estate, kms = aws_estate, cloud("kms")
+    vpc = cloud("ec2").create_vpc(CidrBlock="10.1.0.0/16")["Vpc"]["VpcId"]
+    network = REGION | {"cidrBlock": "10.1.0.0/16", "tags": {"team": "a"}}
+    mistyped = left_behind(estate, "VPC", "main", "vpc-0123456789abcdef0", network, {"id": vpc})
+    for name in ("first", "in-use"):
+        key = kms.create_key()["KeyMetadata"]["KeyId"]
+        estate.create("Key", name, REGION, {EXTERNAL_NAME: key}, {"use": "data"}, managementPolicies=["Observe"])
+    kms.create_alias(AliasName="alias/data", TargetKeyId=key)
+    alias = estate.create("Alias", "data", REGION | {"targetKeyIdSelector": {"matchLabels": {"use": "data"}}})
+    estate.start()
+
+    mistyped.wait_for("NotFound", "vpc-0123456789abcdef0")
+    assert alias.settled().status["atProvider"]["targetKeyId"] == key
+    assert not aws.changes()
+    observed = estate.get("Key", "first")
+    observed.edit(region="us-west-1")
+    observed.wait_for("ReconcileError", "spec.forProvider.region", "eu-west-1")
 
 
 def test_nothing_is_ignored_in_silence(aws_estate, aws):

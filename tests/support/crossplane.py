@@ -65,6 +65,8 @@ def versions() -> dict[tuple[str, str, str], list[Schema]]:
     role = texts("assumeRolePolicy description path permissionsBoundary") | {"maxSessionDuration": NUMBER, "tags": TAGS}
     attachment = pointer("role", "Role", "iam") | pointer("policyArn", "Policy", "iam")
     parameter = place | texts("type description tier keyId") | {"valueSecretRef": ANYTHING, "autoGenerateValue": BOOL}
+    secret = place | texts("name") | {"recoveryWindowInDays": NUMBER}
+    database = place | texts("engine masterUsername finalSnapshotIdentifier") | {"skipFinalSnapshot": BOOL}
     repository = place | texts("imageTagMutability")
     return {
         ("ec2", "VPC", "vpcs"): [version("v1beta1", vpc, "arn ownerId mainRouteTableId defaultRouteTableId")],
@@ -78,6 +80,12 @@ def versions() -> dict[tuple[str, str, str], list[Schema]]:
             version("v1beta1", repository | {"imageScanningConfiguration": blocks(**scanning)}, "arn"),
             version("v1beta2", repository | {"imageScanningConfiguration": block(**scanning)}, "arn"),
         ],
+        ("secretsmanager", "Secret", "secrets"): [version("v1beta1", secret, "arn")],
+        ("kms", "Key", "keys"): [version("v1beta1", place | texts("description"), "arn keyId")],
+        ("kms", "Alias", "aliases"): [
+            version("v1beta1", texts("region") | pointer("targetKeyId", "Key", "kms"), "arn")
+        ],
+        ("rds", "Cluster", "clusters"): [version("v1beta1", database, "arn")],
         ("mq", "User", "users"): [version("v1beta1", texts("region brokerId"), "")],
     }
 

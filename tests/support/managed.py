@@ -19,6 +19,7 @@ CREATE_FAILED = "crossplane.io/external-create-failed"
 APPROVE = "settle/approve-replacement"
 ACCEPT_ABSENCE = "settle/accept-absence"
 ACCEPT_ACCOUNT = "settle/accept-account"
+ACCEPT_REMOVAL = "settle/accept-removal"
 RETRY = "settle/retry"
 
 

@@ -622,6 +622,7 @@ kind "aws_scheduler_schedule_group" { import_id = "${name}" }
 kind "aws_schemas_registry" { name_argument = "name" }
 kind "aws_schemas_schema" { import_id = "${name}/${registry_name}" }
 kind "aws_secretsmanager_secret_rotation" { import_id = "${startswith(secret_id, "arn:") ? secret_id : null}" }
+kind "aws_security_group_rule" { derives_id = true }
 kind "aws_securityhub_account" { import_id = "${provider.account}" }
 kind "aws_securityhub_action_target" {
   name_argument = "identifier"
@@ -676,6 +677,7 @@ kind "aws_sns_platform_application" {
 }
 kind "aws_sns_topic" { import_id = "arn:${provider.partition}:sns:${provider.region}:${provider.account}:${name}" }
 kind "aws_spot_datafeed_subscription" { import_id = "spot-datafeed-subscription" }
+kind "aws_sqs_queue" { derives_id = true }
 kind "aws_ssm_patch_group" { import_id = "${patch_group},${baseline_id}" }
 kind "aws_ssm_resource_data_sync" { name_argument = "name" }
 kind "aws_ssm_service_setting" { import_id = "${setting_id}" }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use settle_syntax::{Block, Diagnostic, Diagnostics, Expr, ExprKind};
 
 use super::pattern::Pattern;
+use super::read::boolean;
 use super::reader::{self, Reader};
 use super::template::Template;
 
@@ -28,6 +29,8 @@ pub struct KindRule {
     pub id_attribute: Option<String>,
     /// `Some(None)` says that no object can be found from its arguments.
     pub import_id: Option<Option<Template>>,
+    /// The arguments decide the id, although no `import_id` can spell it.
+    pub derives_id: Option<bool>,
     /// By the dotted path of an argument, the attribute that a reference takes from its target.
     pub references: BTreeMap<String, Option<String>>,
     /// By the dotted path of a field that the provider lacks, the argument that it stands for, if any.
@@ -52,6 +55,7 @@ impl KindRule {
             name_prefix: body.argument("name_prefix", reader::text),
             id_attribute: body.argument("id_attribute", argument_name),
             import_id: body.argument("import_id", |it| Ok(Template::read(it))),
+            derives_id: body.argument("derives_id", boolean),
             references: body.argument("references", texts).unwrap_or_default(),
             fields: body.argument("fields", texts).unwrap_or_default(),
             generates: body.argument("generates", texts).unwrap_or_default(),
@@ -72,6 +76,7 @@ impl KindRule {
             name_prefix: self.name_prefix.or(later.name_prefix),
             id_attribute: self.id_attribute.or(later.id_attribute),
             import_id: self.import_id.or(later.import_id),
+            derives_id: self.derives_id.or(later.derives_id),
             references: later.references.into_iter().chain(self.references).collect(),
             fields: later.fields.into_iter().chain(self.fields).collect(),
             generates: later.generates.into_iter().chain(self.generates).collect(),

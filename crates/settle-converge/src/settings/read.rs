@@ -137,6 +137,6 @@ fn means_stop(expr: &Expr) -> Result<bool, Diagnostic> {
     reader::parsed(expr, "a response to a lost create", r#"write "create_again" or "stop""#, parse)
 }
 
-fn boolean(expr: &Expr) -> Result<bool, Diagnostic> {
+pub(super) fn boolean(expr: &Expr) -> Result<bool, Diagnostic> {
     reader::parsed(expr, "a bool", "write `true` or `false`", |text| text.parse().ok())
 }

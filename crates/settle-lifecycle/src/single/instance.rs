@@ -164,12 +164,12 @@ impl Instance {
         self.asker(true).find(&Value::string(id)).await
     }
 
-    /// Reads an object that is not stored, from what is known of it.
-    pub async fn read(&self, known: Value, is_guess: bool) -> Fallible<Option<Object>> {
+    /// Reads an object from what is known of it, and records nothing.
+    pub async fn read(&self, known: Object, is_guess: bool) -> Fallible<Option<Object>> {
         let subject = self.asker(is_guess);
-        let known = marks::like(self.ty.block(), &known, &known);
-        self.runtime.secrets.learn(&known);
-        let read = subject.read(&Object::new(known), None).await?;
+        let known = known.with_value(marks::like(self.ty.block(), &known.value, &known.value));
+        self.runtime.secrets.learn(&known.value);
+        let read = subject.read(&known, None).await?;
         Ok(Some(read).filter(|read| !read.value.is_null()))
     }
 

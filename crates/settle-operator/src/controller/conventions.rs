@@ -13,6 +13,7 @@ pub const IN_USE_FINALIZER: &str = "in-use.crossplane.io";
 pub const APPROVE_REPLACEMENT: &str = "settle/approve-replacement";
 pub const ACCEPT_ABSENCE: &str = "settle/accept-absence";
 pub const ACCEPT_ACCOUNT: &str = "settle/accept-account";
+pub const ACCEPT_REMOVAL: &str = "settle/accept-removal";
 pub const RETRY: &str = "settle/retry";
 /// The import id of the create that is pending, since the spec may change before its result is known.
 pub const PENDING_ID: &str = "settle/pending-id";
@@ -36,6 +37,7 @@ pub enum Reason {
     ReplacementRequired,
     NotFound,
     WrongAccount,
+    RemovalUnclear,
 }
 
 impl Reason {
@@ -54,6 +56,7 @@ impl Reason {
             Self::ReplacementRequired => "ReplacementRequired",
             Self::NotFound => "NotFound",
             Self::WrongAccount => "WrongAccount",
+            Self::RemovalUnclear => "RemovalUnclear",
         }
     }
 }

@@ -49,7 +49,7 @@ pub struct Home {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Keeping {
     /// The arguments that the manifest has taken charge of. Omitting one of them clears it.
     pub governed: BTreeSet<String>,
@@ -57,6 +57,14 @@ pub struct Keeping {
     pub inherited: Option<BTreeSet<String>>,
     /// By field, the observed values that the provider would otherwise change. A successor gets them too.
     pub held: BTreeMap<String, Json>,
+    pub at_rest: Option<Rest>,
+}
+
+/// The spec as it was when the external object last needed no write.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rest {
+    pub generation: i64,
+    pub stated: BTreeSet<String>,
 }
 
 /// What a `…Ref` or a `…Selector` came to.

@@ -1,5 +1,6 @@
 //! Follows `…Ref` and `…Selector` fields. Crossplane writes what it finds into the spec, and here it is remembered.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -34,10 +35,11 @@ impl Context {
         kind: &Binding,
         object: &Managed,
         dossier: &Dossier,
+        observed: &dyn Fn() -> Json,
         spec: &mut Json,
         effort: Effort,
     ) -> Attempt<bool> {
-        let (earlier, at_provider) = (dossier.memory.borrow().resolved.clone(), object.at_provider());
+        let (earlier, at_provider) = (dossier.memory.borrow().resolved.clone(), LazyCell::new(observed));
         let (mut resolved, mut has_fresh_target) = (BTreeMap::new(), false);
         for pointer in kind.definition.pointers(spec).map_err(Outcome::error)? {
             if pointer.value.is_some() && !pointer.is_always_resolved() {

@@ -1,4 +1,4 @@
-//! What an object asks for: its spec, with the values of its references and Secrets. Nothing observed enters it.
+//! What an object asks for: its spec, with the values of its references and Secrets.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value as Json;
 use settle_provider::Block;
+use settle_value::Value;
 
 use super::context::Context;
 use super::conventions::{CREATE_SUCCEEDED, EXTERNAL_NAME, FINALIZER};
@@ -66,15 +67,19 @@ pub fn understood_spec(kind: &Binding, object: &Managed) -> Attempt<Json> {
 }
 
 impl Context {
+    /// `existing` is the external object, whose name and chosen targets are preferred to new ones.
     pub async fn request(
         &self,
         kind: &Binding,
         object: &Managed,
         dossier: &Dossier,
+        existing: Option<&Value>,
         effort: Effort,
     ) -> Attempt<Request> {
         let mut spec = understood_spec(kind, object)?;
-        let mut has_fresh_dependency = self.follow_pointers(kind, object, dossier, &mut spec, effort).await?;
+        let observed = || existing.map_or_else(|| object.at_provider(), |value| kind.at_provider(value));
+        let mut has_fresh_dependency =
+            self.follow_pointers(kind, object, dossier, &observed, &mut spec, effort).await?;
         for (position, reference) in object.references()?.into_iter().enumerate() {
             let mut follow = async || {
                 let target = self.target(object, &reference.from).await?;
@@ -91,7 +96,8 @@ impl Context {
         let mut spec = kind.translated(&spec, secrecy).map_err(Outcome::error)?;
         let defaulted = defaulted_name_field(kind, &spec);
         if let Some(field) = &defaulted {
-            let name = Json::from(kind.name_from(&default_name(object, dossier)));
+            let name = existing.and_then(|it| kind.name_of(it)).unwrap_or_else(|| default_name(object, dossier));
+            let name = Json::from(kind.name_from(&name));
             fields::set(&mut spec, &format!("initProvider.{field}"), name).map_err(Outcome::error)?;
         }
         let mut secrets = BTreeMap::new();

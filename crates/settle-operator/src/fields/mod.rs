@@ -12,7 +12,7 @@ pub(crate) mod shape;
 
 pub use decode::{Arguments, arguments, provider_arguments};
 pub use observe::{connection_details, observed};
-pub use omitted::{Omission, completed, omissions, stated};
+pub use omitted::{Completion, Omission, omissions, stated};
 pub use path::{field_path, get, set};
 pub use recalled::{Recollection, recalled};
 pub use secrets::{SecretKeyRef, secret_refs};

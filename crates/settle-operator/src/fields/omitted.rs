@@ -72,7 +72,9 @@ fn omit(shape: Shape<'_>, given: &Json, observed: &Value, path: &Path, outline: 
                     omit(field.shape, &given[&key], observed, &path, &outline, found);
                 }
                 if given[&key].is_null() {
-                    let value = as_given(field.shape, observed).filter(|_| !is_secret).unwrap_or_default();
+                    let value = as_given(field.shape, observed, observed.as_number().is_some())
+                        .filter(|_| !is_secret)
+                        .unwrap_or_default();
                     found.push(Omission { path, outline, is_key: false, value });
                 }
             }
@@ -92,20 +94,23 @@ fn omit(shape: Shape<'_>, given: &Json, observed: &Value, path: &Path, outline: 
 }
 
 /// Where no path leads, in a set or a longer list: gives each item the rest of the observed item that agrees with it.
-pub fn completed(block: &Block, argument: &str, given: &mut Json, observed: &Value, is_kept: &dyn Fn(&str) -> bool) {
-    let field = super::shape::fields_of(block).find(|field| **field.argument == *argument && !field.is_secret());
-    if let Some((field, observed)) = field.zip(observed.get(argument))
-        && let Some(given) = given.get_mut(field.name())
-    {
-        Completion { is_kept }.complete(field.shape, given, observed, argument, false);
-    }
-}
-
-struct Completion<'a> {
-    is_kept: &'a dyn Fn(&str) -> bool,
+pub struct Completion<'a> {
+    /// Takes an outline.
+    pub is_kept: &'a dyn Fn(&str) -> bool,
+    /// Providers return 0 for a number that is not set, too, and may refuse it as input.
+    pub keeps_zero: bool,
 }
 
 impl Completion<'_> {
+    pub fn fill(&self, block: &Block, argument: &str, given: &mut Json, observed: &Value) {
+        let field = super::shape::fields_of(block).find(|field| **field.argument == *argument && !field.is_secret());
+        if let Some((field, observed)) = field.zip(observed.get(argument))
+            && let Some(given) = given.get_mut(field.name())
+        {
+            self.complete(field.shape, given, observed, argument, false);
+        }
+    }
+
     fn complete(&self, shape: Shape<'_>, given: &mut Json, observed: &Value, outline: &str, is_matched: bool) {
         let form = shape.form();
         if let (Form::Object(fields), Json::Object(_)) = (&form, &*given) {
@@ -115,7 +120,7 @@ impl Completion<'_> {
                 if !given[&key].is_null() && !is_secret {
                     self.complete(field.shape, &mut given[&key], observed, &outline, is_matched);
                 } else if is_matched && !is_secret && (self.is_kept)(&outline) {
-                    given[&key] = as_given(field.shape, observed).unwrap_or_default();
+                    given[&key] = as_given(field.shape, observed, self.keeps_zero).unwrap_or_default();
                 }
             }
             return;
@@ -163,22 +168,24 @@ fn agrees(given: &Json, shown: &Json) -> bool {
 }
 
 /// Only arguments, and none that is empty: providers return those for what is not set, and refuse them as input.
-fn as_given(shape: Shape<'_>, value: &Value) -> Option<Json> {
+fn as_given(shape: Shape<'_>, value: &Value, keeps_zero: bool) -> Option<Json> {
     let json = match shape.form() {
         _ if value.is_null() || value.is_sensitive() => return None,
         Form::Object(fields) => {
             let inputs = fields.iter().filter(|field| field.is_input() && !field.is_secret());
             return Some(
-                inputs.filter_map(|it| Some((it.name(), as_given(it.shape, value.get(it.argument)?)?))).collect(),
+                inputs
+                    .filter_map(|it| Some((it.name(), as_given(it.shape, value.get(it.argument)?, keeps_zero)?)))
+                    .collect(),
             );
         }
-        Form::Lone(body) => as_given(body, value).into_iter().collect(),
+        Form::Lone(body) => as_given(body, value, keeps_zero).into_iter().collect(),
         Form::List(element) | Form::Set(element) if is_object(element) => {
-            value.items()?.iter().filter_map(|item| as_given(element, item)).collect()
+            value.items()?.iter().filter_map(|item| as_given(element, item, keeps_zero)).collect()
         }
         _ => shown(shape, value)?,
     };
-    let is_empty = json == "" || json == 0 || json.as_array().is_some_and(Vec::is_empty);
+    let is_empty = json == "" || (json == 0 && !keeps_zero) || json.as_array().is_some_and(Vec::is_empty);
     (!is_empty).then_some(json)
 }
 

@@ -50,8 +50,8 @@ impl Binding {
 
     /// Whether creating a lost object again gives it the external name that it had.
     pub fn is_named_by_arguments(&self, value: &Value) -> bool {
-        let has_template = self.rule.import_id.as_ref().is_some_and(Option::is_some);
-        self.is_found_by_name() || has_template || self.settings.sure_id(&self.ty.name, value).is_some()
+        let has_rule = self.rule.import_id.as_ref().is_some_and(Option::is_some) || self.rule.derives_id == Some(true);
+        self.is_found_by_name() || has_rule || self.settings.sure_id(&self.ty.name, value).is_some()
     }
 
     /// An import looks in the provider's own region, unless the id names another.
@@ -85,7 +85,18 @@ impl Binding {
             |part: &str| value.children().any(|(_, it)| fields::text_of(it).is_some_and(|it| it == part));
         ids.iter().any(|id| self.without_region(id) == name)
             || (self.name_argument.is_none()
-                && (ids.iter().any(ends_id) || (name.contains(SEPARATORS) && name.split(SEPARATORS).all(is_attribute))))
+                && (ids.iter().any(ends_id) || is_attribute(name) || name.split(SEPARATORS).all(is_attribute)))
+    }
+
+    /// Fails if an object that was found is not in the region that its spec names.
+    pub fn check_region(&self, value: &Value, wanted: Option<&str>) -> Result<(), String> {
+        match wanted.zip(text(value, "region")).filter(|_| self.has_regional_ids()) {
+            Some((wanted, lives)) if wanted != lives => Err(format!(
+                "spec.forProvider.region is {wanted}, but the external object is in {lives}: correct the region or the \
+                 external name, or make a new object for that region"
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// `value` with its id set, for a read.

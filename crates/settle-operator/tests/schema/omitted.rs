@@ -1,5 +1,5 @@
 use serde_json::{Value as Json, json};
-use settle_operator::fields::{completed, omissions, stated};
+use settle_operator::fields::{Completion, omissions, stated};
 use settle_provider::{Attribute, Block, Nesting};
 use settle_value::json::from_json;
 use settle_value::{Type, Value};
@@ -63,7 +63,7 @@ fn position_among_several_blocks_says_nothing() {
 fn item_of_a_set_gets_the_rest_of_the_one_that_agrees() {
     let filled = |is_kept: bool| {
         let mut given = json!({"index": [{"name": "new"}, {"name": "two"}, {"name": "one"}]});
-        completed(&table(), "index", &mut given, &observed(), &|_| is_kept);
+        Completion { is_kept: &|_| is_kept, keeps_zero: false }.fill(&table(), "index", &mut given, &observed());
         Vec::from_iter(given["index"].as_array().unwrap().iter().map(|item| item["note"].clone()))
     };
     assert_eq!(filled(true), [Json::Null, Json::Null, json!("first")]);

@@ -36,6 +36,7 @@ impl Visit<'_> {
         (memory.retry, memory.history, memory.failed_write) = (Some(retry.to_owned()), Default::default(), None);
         let mut state = dossier.state.borrow_mut();
         state.notes.differences.clear();
+        memory.keeping.iter_mut().filter_map(|it| it.at_rest.as_mut()).for_each(|rest| rest.stated.clear());
         state.objects.values_mut().for_each(|object| Arc::make_mut(object).tainted = false);
     }
 
@@ -48,8 +49,11 @@ impl Visit<'_> {
                  in the annotation {EXTERNAL_NAME}"
             )));
         }
-        if exists && !policies.update {
-            return Ok(());
+        if let Some(current) = current.as_ref().filter(|_| !policies.update) {
+            return reach
+                .kind
+                .check_region(&current.value, self.handle.view().region().as_deref())
+                .map_err(Outcome::error);
         }
         if !exists && reach.journal.doubt().is_none() && !self.generate_secrets(reach.kind).await? {
             return Ok(());
@@ -60,6 +64,7 @@ impl Visit<'_> {
         };
         self.resolve_doubt(reach, Some(&proposal)).await?;
         self.check_rivals(reach, &proposal).await?;
+        self.check_removal(reach, &proposal).await?;
         if let Some(hold) = &proposal.hold {
             return self.judge_survivor(reach, hold);
         }
@@ -77,11 +82,13 @@ impl Visit<'_> {
 
     pub(super) async fn propose(&self, reach: &mut Reach<'_>, current: Option<Object>) -> Attempt<Proposal> {
         let (journal, kind, policies) = (reach.journal, reach.kind, reach.policies);
-        let request = self.context.request(kind, &self.handle.view(), journal.dossier, Effort::Whole).await?;
+        self.heed_removal(journal.dossier);
+        let existing = current.as_ref().map(|current| &current.value);
+        let request = self.context.request(kind, &self.handle.view(), journal.dossier, existing, Effort::Whole).await?;
         reach.instance.has_fresh_dependency = request.has_fresh_dependency;
         let drafting = Drafting { kind, instance: &reach.instance, journal, dossier: journal.dossier, policies };
         let proposal;
-        (proposal, reach.stated) = Box::pin(drafting.propose(request, current)).await?;
+        (proposal, reach.outlines) = Box::pin(drafting.propose(request, current)).await?;
         Ok(proposal)
     }
 

@@ -4,17 +4,16 @@ use std::collections::BTreeSet;
 
 use settle_lifecycle::Decision;
 use settle_lifecycle::single::{Instance, Proposal, Wish};
-use settle_provider::Object;
+use settle_provider::{Block, Object};
 use settle_state::Journal;
 use settle_value::{Path, Step, Value};
 
-use super::{Reach, Visit};
 use crate::controller::dossier::Dossier;
 use crate::controller::managed::Policies;
 use crate::controller::memory::Keeping;
 use crate::controller::outcome::Attempt;
 use crate::controller::request::Request;
-use crate::fields::{self, Omission};
+use crate::fields::{self, Completion, Omission};
 use crate::installed::Binding;
 
 /// Crossplane puts these into the spec, so they are missing from every manifest as it was written.
@@ -30,13 +29,20 @@ pub struct Drafting<'d> {
     pub policies: Policies,
 }
 
+#[derive(Default)]
+pub struct Outlines {
+    /// Of what the manifest sets.
+    pub stated: BTreeSet<String>,
+    /// Of what it omits and is held, each with its path.
+    pub held: Vec<(String, Path)>,
+}
+
 impl Drafting<'_> {
-    /// Also returns the outlines of what the manifest sets.
-    pub async fn propose(&self, request: Request, current: Option<Object>) -> Attempt<(Proposal, BTreeSet<String>)> {
+    pub async fn propose(&self, request: Request, current: Option<Object>) -> Attempt<(Proposal, Outlines)> {
         let (block, keeping) = (self.kind.block(), self.dossier.memory.borrow().keeping.clone());
         let is_late = initialises_late(self.kind, self.policies);
         if keeping.is_none() && !is_late {
-            return Ok((self.plan(&request, Vec::new(), current).await?, BTreeSet::new()));
+            return Ok((self.plan(&request, Vec::new(), current).await?, Outlines::default()));
         }
         let (mut keeping, given) = (keeping.unwrap_or_default(), request.arguments(block)?.given);
         let stated = fields::stated(block, &given);
@@ -44,15 +50,19 @@ impl Drafting<'_> {
         if !is_late {
             keeping.governed.extend(stated.iter().cloned());
         }
+        let mut held = Vec::new();
         let proposal = match current {
             Some(current) => {
                 let omissions = kept_omissions(&mut keeping, fields::omissions(block, &given, &current.value));
-                self.plan_keeping(request, current, &omissions, &mut keeping).await?
+                let proposal = self.plan_keeping(request, current, &omissions, &mut keeping).await?;
+                let is_held = |it: &Omission| !it.is_key && keeping.held.contains_key(&field_of(block, it));
+                held.extend(omissions.into_iter().filter(is_held).map(|it| (it.outline, it.path)));
+                proposal
             }
             None => self.plan(&with_held(request, &keeping), Vec::new(), None).await?,
         };
         self.dossier.memory.borrow_mut().keeping = Some(keeping);
-        Ok((proposal, stated))
+        Ok((proposal, Outlines { stated, held }))
     }
 
     /// Only what the provider would change is held, since it treats an argument that is set differently in other ways.
@@ -64,26 +74,36 @@ impl Drafting<'_> {
         keeping: &mut Keeping,
     ) -> Attempt<Proposal> {
         let (block, observed) = (self.kind.block(), &current.value);
-        let field = |omission: &Omission| fields::field_path(block, &omission.path).replacen("spec.forProvider", "", 1);
+        let field = |omission: &Omission| field_of(block, omission);
         let (mut held, mut free): (Vec<&Omission>, Vec<_>) =
             omissions.iter().partition(|omission| keeping.held.contains_key(&field(omission)));
         let paths = |held: &[&Omission]| held.iter().map(|omission| omission.path.clone()).collect();
         let mut proposal = self.plan(&request, paths(&held), Some(current.clone())).await?;
         // A tainted object has the plan of its successor.
         let is_tainted = matches!(proposal.decision, Decision::Replace(_)) && proposal.paths.is_empty();
-        for _ in (0..MOST_ROUNDS).filter(|_| !is_tainted) {
-            let (count, spec) = (held.len(), request.spec.clone());
-            held.extend(free.extract_if(.., |omission| is_threatened(&omission.path, observed, &proposal)));
+        let completed = |request: &Request, proposal: &Proposal, keeps_zero| {
+            let (mut request, is_kept) = (request.clone(), &|outline: &str| !keeping.governed.contains(outline));
             for (name, _) in
                 observed.entries().into_iter().flatten().filter(|it| proposal.planned().get(it.0) != Some(it.1))
             {
-                let is_kept = |outline: &str| !keeping.governed.contains(outline);
-                fields::completed(block, name, &mut request.spec["forProvider"], observed, &is_kept);
+                Completion { is_kept, keeps_zero }.fill(block, name, &mut request.spec["forProvider"], observed);
             }
-            if held.len() == count && request.spec == spec {
+            request
+        };
+        for _ in (0..MOST_ROUNDS).filter(|_| !is_tainted) {
+            let count = held.len();
+            held.extend(free.extract_if(.., |omission| is_threatened(&omission.path, observed, &proposal)));
+            let fuller = completed(&request, &proposal, false);
+            if held.len() == count && fuller.spec == request.spec {
                 break;
             }
-            proposal = self.plan(&request, paths(&held), Some(current.clone())).await?;
+            (proposal, request) = (self.plan(&fuller, paths(&held), Some(current.clone())).await?, fuller);
+        }
+        let with_zeros = Some(completed(&request, &proposal, true)).filter(|it| !is_tainted && it.spec != request.spec);
+        if let Some(fuller) = with_zeros
+            && let Ok(accepted) = self.plan(&fuller, paths(&held), Some(current.clone())).await
+        {
+            (proposal, request) = (accepted, fuller);
         }
         keeping.held = held.iter().map(|omission| (field(omission), omission.value.clone())).collect();
         if matches!(proposal.decision, Decision::Replace(_)) && !held.is_empty() {
@@ -100,20 +120,9 @@ impl Drafting<'_> {
     }
 }
 
-impl Visit<'_> {
-    /// What has been written for the manifest is the manifest's from now on.
-    pub(super) fn take_charge(&self, reach: &Reach<'_>, proposal: &Proposal) {
-        let is_update = proposal.decision == Decision::Update;
-        let changed: Vec<String> = proposal.paths.iter().map(outline).collect();
-        let is_within =
-            |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|it| it.is_empty() || it.starts_with('.'));
-        let is_written =
-            |it: &&String| !is_update || changed.iter().any(|path| is_within(it, path) || is_within(path, it));
-        if let Some(keeping) = &mut reach.journal.dossier.memory.borrow_mut().keeping {
-            keeping.governed.extend(reach.stated.iter().filter(is_written).cloned());
-            keeping.inherited.get_or_insert_default();
-        }
-    }
+/// As in `.rule[0].port`.
+fn field_of(block: &Block, omission: &Omission) -> String {
+    fields::field_path(block, &omission.path).replacen("spec.forProvider", "", 1)
 }
 
 fn initialises_late(kind: &Binding, policies: Policies) -> bool {
@@ -155,9 +164,4 @@ fn with_held(mut request: Request, keeping: &Keeping) -> Request {
         }
     }
     request
-}
-
-fn outline(path: &Path) -> String {
-    let names = path.0.iter().filter_map(|step| if let Step::Attribute(name) = step { Some(&**name) } else { None });
-    names.collect::<Vec<_>>().join(".")
 }

@@ -9,12 +9,14 @@ mod observe;
 mod peers;
 mod place;
 mod release;
+mod removal;
+mod search;
 mod speech;
 mod status;
+mod unread;
 mod write;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -23,6 +25,7 @@ use settle_lifecycle::single::Instance;
 use settle_reconcile::{backoff, jittered};
 use tracing::Instrument;
 
+use self::keep::Outlines;
 use self::speech::SpecDialect;
 pub use self::speech::{Progress, Unplaced};
 use self::status::Findings;
@@ -62,8 +65,8 @@ struct Reach<'p> {
     station: Station,
     whereabouts: Whereabouts,
     instance: Instance,
-    /// The outlines of the arguments that the last proposal was given.
-    stated: BTreeSet<String>,
+    /// Of the last proposal.
+    outlines: Outlines,
 }
 
 pub async fn run(context: &Context, key: Key, object: Rc<Managed>, recall: Recall) -> (Finish, Forecast) {
@@ -152,7 +155,7 @@ impl<'p> Visit<'p> {
         let (kind, station) = (journal.kind, self.context.station(&self.handle.view(), journal.kind).await?);
         let whereabouts = self.context.whereabouts(&station).await?;
         let instance = self.instance(kind, &station, self.progress.clone());
-        Ok(Reach { journal, kind, policies, station, whereabouts, instance, stated: BTreeSet::new() })
+        Ok(Reach { journal, kind, policies, station, whereabouts, instance, outlines: Outlines::default() })
     }
 
     fn instance(&self, kind: &Rc<Binding>, station: &Station, progress: Rc<Progress>) -> Instance {

@@ -4,7 +4,7 @@ use settle_lifecycle::Presence;
 use settle_lifecycle::single::Proposal;
 use settle_provider::Object;
 
-use super::adopt::Lead;
+use super::search::Lead;
 use super::speech::adoption;
 use super::{Reach, Visit};
 use crate::controller::conventions::{CREATE_PENDING, EXTERNAL_NAME, Reason};

@@ -95,9 +95,10 @@ impl Visit<'_> {
 
     async fn proposal_of(&self, reach: &Reach<'_>, key: &Key, peer: &Managed) -> Attempt<Proposal> {
         let dossier = Dossier::load(&self.context.cluster, key, peer).await?;
-        let request = self.context.request(reach.kind, peer, &dossier, Effort::Whole).await?;
         let instance = self.instance(reach.kind, &reach.station, Rc::default());
         let current = instance.refresh(&Scratch(&dossier)).await?;
+        let existing = current.as_ref().map(|current| &current.value);
+        let request = self.context.request(reach.kind, peer, &dossier, existing, Effort::Whole).await?;
         let (journal, policies) = (&Scratch(&dossier), peer.policies().unwrap_or(reach.policies));
         let drafting = Drafting { kind: reach.kind, instance: &instance, journal, dossier: &dossier, policies };
         Ok(drafting.propose(request, current).await?.0)

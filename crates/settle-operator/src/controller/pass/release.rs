@@ -103,7 +103,7 @@ impl Visit<'_> {
             None if self.only_foresees(Some("delete"), || format!("it would delete the external object{name}")) => {}
             Some(owner) => self.event(RELEASED, &format!("Left the external object{name} to {owner}")).await,
             None => {
-                self.delete(reach, &current).await?;
+                self.delete(reach, &Box::pin(self.with_unread_arguments(reach, current)).await).await?;
                 self.event("DeletedExternalResource", &format!("Deleted the external object{name}")).await;
             }
         }

@@ -150,6 +150,7 @@ impl Visit<'_> {
         };
         match verified {
             Verified::Settled(value) => {
+                self.note_rest(reach);
                 remember(None);
                 self.note_presence(reach, Some(&value));
                 Ok(())
