@@ -5,14 +5,11 @@ Exits with 1 if a target is missed. Set SETTLE_BINARY to measure another build t
 """
 
 import argparse
-import os
-import re
 import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -22,28 +19,12 @@ from support.estate import Estate, Operator, install
 from support.managed import is_settled
 from support.project import Project
 
+from .figures import Figure, cpu_seconds, memory_mb, positive, report
+
 KIND = "File"
 MOST_SECONDS, MOST_MB, MOST_GROWTH = 60, 150, 0.05
 GIVE_UP_SECONDS = 900
 SAMPLES = 60
-
-
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    value: str
-    target: str = ""
-    is_met: bool = True
-
-
-def memory_mb(pid: int, field: str = "VmRSS") -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(rf"^{field}:\s*(\d+) kB", status, re.MULTILINE)[0]) / 1024
-
-
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def submit(estate: Estate, count: int, folder: Path) -> None:
@@ -74,20 +55,11 @@ def take_to_ready(estate: Estate, count: int, interval: str) -> tuple[Operator, 
     ]
 
 
-def wait_for_last_writes(operator: Operator) -> int:
-    """An event may follow the status that it belongs to. Returns how many writes there were."""
-    earlier = -1
-    while (writes := len(operator.writes())) != earlier:
-        earlier = writes
-        time.sleep(1)
-    return writes
-
-
 def watch_idle(operator: Operator, count: int, seconds: float, folder: Path) -> list[Figure]:
     def stamps() -> set[tuple[str, int]]:
         return {(file.name, file.stat().st_ctime_ns) for file in folder.iterdir()}
 
-    pid, earlier_writes, earlier_stamps = operator.process.pid, wait_for_last_writes(operator), stamps()
+    pid, earlier_writes, earlier_stamps = operator.process.pid, operator.wait_for_last_writes(), stamps()
     earlier_passes, earlier_cpu = operator.metric("passes_total"), cpu_seconds(pid)
     samples = []
     for _ in range(SAMPLES):
@@ -133,23 +105,13 @@ def measure(count: int, idle_seconds: float, interval: str) -> list[Figure]:
         return figures + watch_idle(operator, count, idle_seconds, files)
 
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"`{text}` is not a positive whole number")
-    return int(text)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/benchmark-operator", description=__doc__)
     parser.add_argument("--objects", type=positive, default=2000, metavar="COUNT", help="default: 2000")
     parser.add_argument("--idle", type=positive, default=600, metavar="SECONDS", help="default: 600")
     parser.add_argument("--interval", default="1m", metavar="DURATION", help="the operator's; default: 1m")
     arguments = parser.parse_args()
-    figures = measure(arguments.objects, arguments.idle, arguments.interval)
-    print("| Figure | Measured | Target |\n| --- | --- | --- |")
-    for figure in figures:
-        print(f"| {figure.name} | {figure.value} | {figure.target}{'' if figure.is_met else ' (missed)'} |")
-    return 0 if all(figure.is_met for figure in figures) else 1
+    return report(measure(arguments.objects, arguments.idle, arguments.interval))
 
 
 if __name__ == "__main__":

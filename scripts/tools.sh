@@ -1,4 +1,4 @@
-# Functions that install pinned tools under the user's cache folder. Source this from the project's root.
+# Functions that install pinned tools under the user's cache folder, and run things with them.
 
 cache="${XDG_CACHE_HOME:-$HOME/.cache}"
 RATTLER=py-rattler==0.30.0
@@ -30,4 +30,21 @@ build_settle() {
     SETTLE_BINARY=$(target_folder)/debug/settle
   fi
   export SETTLE_BINARY
+}
+
+# measure_operator MODULE [ARGUMENT...]
+# Runs a module of benchmarks/ in the caller's folder, with the tests' tools and the release build, unless
+# SETTLE_TEST_TOOLS and SETTLE_BINARY name others. `root` must be the project's root.
+measure_operator() {
+  if [ -z "${SETTLE_TEST_TOOLS:-}" ]; then
+    tools="$cache/settle-test-tools"
+    install_python_packages "$tools/venv" $RATTLER $PYTEST $MOTO $TOY_PROVIDER
+    SETTLE_TEST_TOOLS=$(cd "$root" && "$tools/venv/bin/python" scripts/install_test_tools.py "$tools")
+  fi
+  if [ -z "${SETTLE_BINARY:-}" ]; then
+    (cd "$root" && cargo build --release --locked --package settle-cli)
+    SETTLE_BINARY=$(cd "$root" && target_folder)/release/settle
+  fi
+  export SETTLE_TEST_TOOLS SETTLE_BINARY
+  PYTHONPATH=$root/tests:$root exec "$SETTLE_TEST_TOOLS/venv/bin/python" -B -P -m "$@"
 }

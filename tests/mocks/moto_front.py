@@ -7,6 +7,8 @@ from urllib.parse import parse_qs, quote, urlencode, urlsplit
 from .aws import Aws
 from .server import Reply, Request
 
+ERROR_HEADERS = ("x-amzn-errortype", "x-amzn-query-error")
+
 
 class MotoFront(Aws):
     more_settings = "s3_use_path_style = true"
@@ -38,4 +40,6 @@ class MotoFront(Aws):
         with closing(HTTPConnection(self._moto)) as connection:
             connection.request(request.method, target, request.body, dict(request.headers))
             response = connection.getresponse()
-            return Reply(response.status, response.read(), response.getheader("Content-Type", ""))
+            # Some services give an error's code in a header.
+            codes = {name: value for name, value in response.getheaders() if name.lower() in ERROR_HEADERS}
+            return Reply(response.status, response.read(), response.getheader("Content-Type", ""), codes)

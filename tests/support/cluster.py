@@ -17,6 +17,7 @@ from . import tools
 from .processes import PATIENCE_SECONDS, wait_until
 
 MERGE_PATCH = "application/merge-patch+json"
+YAML = "application/yaml"
 POLL_SECONDS = 0.1
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
@@ -29,7 +30,7 @@ AUDIT_POLICY = {
 class ApiError(Exception):
     def __init__(self, status: int, text: str) -> None:
         super().__init__(f"{status}: {text}")
-        self.status = status
+        self.status, self.text = status, text
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class Cluster:
         self._thread = threading.local()
 
     def request(self, method: str, path: str, body: object = None) -> Any:
-        content_type = MERGE_PATCH if method == "PATCH" else "application/json"
+        """A body of bytes is YAML."""
+        content_type = MERGE_PATCH if method == "PATCH" else YAML if isinstance(body, bytes) else "application/json"
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
         if not hasattr(self._thread, "connection"):
             trust = ssl.create_default_context(cafile=self.folder / "apiserver.crt")
@@ -74,8 +76,9 @@ class Cluster:
 
     def _send(self, method: str, path: str, body: object, headers: dict[str, str]) -> Any:
         connection: HTTPSConnection = self._thread.connection
+        payload = body if body is None or isinstance(body, bytes) else json.dumps(body)
         try:
-            connection.request(method, path, None if body is None else json.dumps(body), headers)
+            connection.request(method, path, payload, headers)
             return connection.getresponse()
         except OSError:
             connection.close()
@@ -141,7 +144,7 @@ def _call(entry: Any) -> Call:
 @contextmanager
 def serving(folder: Path) -> Iterator[Cluster]:
     """`folder` must be empty."""
-    port, store_port, peer_port = _free_ports(3)
+    port, store_port, peer_port = free_ports(3)
     token, store = secrets.token_hex(), f"http://127.0.0.1:{store_port}"
     (folder / "login.json").write_text(json.dumps({"port": port, "token": token}))
     (folder / "tokens.csv").write_text(f'{token},admin,1,"system:masters"\n')
@@ -203,7 +206,7 @@ def _program(name: str) -> Path:
     return tools.folder() / "kubernetes" / "bin" / name
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     with ExitStack() as listeners:
         sockets = [listeners.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [listener.getsockname()[1] for listener in sockets]

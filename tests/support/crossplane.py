@@ -115,7 +115,7 @@ def install(project: Project, cluster: Cluster) -> Installation:
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": TENANT}}
     listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": [namespace, *definitions()]})
     cluster.kubectl("apply", "--server-side", "--validate=false", "--filename=-", given=listed)
-    own = apply_printed(project, cluster, "crds", *flags, "-type=aws_sns_topic")
+    own = apply_printed(project, cluster, "crds", [*flags, "-type=aws_sns_topic"])
     api_versions, collections = {}, {}
     for spec in (it["spec"] for it in (*own, *definitions())):
         is_namespaced, names = spec["scope"] == "Namespaced", spec["names"]

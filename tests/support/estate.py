@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import time
 import urllib.request
 from collections.abc import Mapping
 from contextlib import suppress
@@ -30,17 +31,26 @@ class Installation:
     account: str
 
 
-def apply_printed(project: Project, cluster: Cluster, command: str, *flags: str) -> list[Any]:
+def apply_printed(project: Project, cluster: Cluster, command: str, flags: list[str]) -> list[Any]:
+    """Applies what `settle operator COMMAND` prints, and returns the objects."""
     printed = project.start("operator", command, *flags).finish()
     assert printed.code == 0, printed.stderr
     options = ["--server-side", "--force-conflicts", "--validate=false", "--output=json"]
     return list(json.loads(cluster.kubectl("apply", *options, "--filename=-", given=printed.stdout))["items"])
 
 
+def install_account(project: Project, cluster: Cluster, flags: list[str]) -> Any:
+    """Applies the manifests, and returns the metadata of their service account."""
+    applied = apply_printed(project, cluster, "manifests", flags)
+    (account,) = (item["metadata"] for item in applied if item["kind"] == "ServiceAccount")
+    return account
+
+
 def install(project: Project, cluster: Cluster, source: str, *types: str) -> Installation:
     flags = [f"-provider={source}", *(f"-type={name}" for name in types)]
+
     api_versions, collections = {}, {}
-    for definition in apply_printed(project, cluster, "crds", *flags):
+    for definition in apply_printed(project, cluster, "crds", flags):
         spec, names = definition["spec"], definition["spec"]["names"]
         api_versions[names["kind"]] = version = f"{spec['group']}/{spec['versions'][0]['name']}"
         collections[names["kind"]] = f"/apis/{version}/{names['plural']}"
@@ -50,8 +60,7 @@ def install(project: Project, cluster: Cluster, source: str, *types: str) -> Ins
 def grant(project: Project, cluster: Cluster, kinds: Installation) -> Installation:
     """Applies the manifests, and fills in their namespace and account."""
     project.environment["KUBECONFIG"] = str(cluster.folder / "kubeconfig")
-    applied = apply_printed(project, cluster, "manifests", *kinds.flags)
-    (account,) = (item["metadata"] for item in applied if item["kind"] == "ServiceAccount")
+    account = install_account(project, cluster, kinds.flags)
     client = cluster.as_account(account["namespace"], account["name"])
 
     def is_served() -> bool:
@@ -99,6 +108,16 @@ class Operator:
     def writes(self) -> list[Call]:
         """To the API server, apart from the renewals of the lease."""
         return [call for call in self.calls() if call.is_write and call.resource != "leases"]
+
+    def wait_for_last_writes(self) -> int:
+        """An event may follow the status that it belongs to. Returns how many writes there were."""
+        earlier = -1
+        for _ in range(30):  # An operator that never stops writing is the caller's to report.
+            if (writes := len(self.writes())) == earlier:
+                break
+            earlier = writes
+            time.sleep(1)
+        return writes
 
     def kill(self) -> None:
         self.is_meant_to_run = False

@@ -1,0 +1,1 @@
+"""Measures the operator on the CRDs and examples of Crossplane's upjet providers."""
