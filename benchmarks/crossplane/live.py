@@ -13,10 +13,6 @@ from .stage import say, staged, start_operator
 from .trial import Outcome, try_out
 
 FILES_AT_ONCE = 48
-# On moto some writes wait minutes for a state that never comes. Ten of them would hold up all the others.
-CALLS_AT_ONCE = 200
-# Where the cluster-scoped examples keep their Secrets.
-NAMESPACES = ("upbound-system", "crossplane-system")
 
 
 def run(checkout: Checkout, source: str, services: list[str], scope: str, logs: Path | None) -> list[Outcome]:
@@ -27,7 +23,7 @@ def run(checkout: Checkout, source: str, services: list[str], scope: str, logs: 
         estate = stage.install(source, (crd for crd in checkout.crds.values() if crd.group in groups))
         for namespace in NAMESPACES:
             stage.add_namespace(namespace)
-        operator = start_operator(estate, "1m", f"-parallelism={CALLS_AT_ONCE}").wait_until_leading()
+        operator = start_operator(estate, "1m").wait_until_leading()
         operator.wait_for_last_writes()  # They point the CRDs at its webhook.
         outcomes: list[Outcome] = []
         try:

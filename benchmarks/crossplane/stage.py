@@ -40,7 +40,7 @@ class Stage:
         for tuning in ("GOGC", "TF_DISABLE_PLUGIN_TLS"):
             del self._project.environment[tuning]
         # The port is held but does not listen, so a call to AWS at another host is refused. These are the provider's
-        # arguments: in the environment, a proxy would also apply to the operator's calls to the API server.
+        # arguments, which only the provider reads.
         closed = cleanup.enter_context(socket.socket())
         closed.bind(("127.0.0.1", 0))
         nowhere = f"http://127.0.0.1:{closed.getsockname()[1]}"

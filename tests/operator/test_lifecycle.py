@@ -95,6 +95,17 @@ def test_object_deleted_during_its_create_leaves_nothing(estate, github):
     assert github.variables.values() == {}
 
 
+def test_object_deleted_between_two_refusals_is_in_no_doubt(estate, github):
+    github.faults += [stall := Stall(first(1)), refuse(error(429, "Too Many Requests"))]
+    estate.start()
+    key = deploy_key(estate, "ci")
+    stall.wait_until_reached()
+    key.delete()
+    stall.release()
+    key.wait_until_gone()
+    assert not github.keys.rows
+
+
 def test_init_provider_counts_only_at_creation(estate, github):
     operator = estate.start()
     fields = {"repository": "app", "name": "bug", "color": "ff0000"}

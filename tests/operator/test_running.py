@@ -76,6 +76,12 @@ def test_account_that_may_not_read_crds_serves_the_chosen_types(estate, github):
     assert github.variables.values() == {"SIZE": "one"}
 
 
+def test_proxy_for_the_provider_leaves_the_api_server_alone(random_estate, project):
+    project.environment |= {"HTTPS_PROXY": "http://127.0.0.1:9", "NO_PROXY": "127.0.0.1"}
+    random_estate.start()
+    assert random_estate.create("Pet", "rex", {}).settled().status["atProvider"]["id"]
+
+
 def test_namespace_without_rights_stops_the_start(estate, github):
     estate.expected_refusals = {("create", "secrets"), ("get", "leases")}
     variable(estate, "size")

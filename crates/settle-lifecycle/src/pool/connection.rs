@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::Build;
-use super::gate::{Gate, Traffic};
+use super::gate::{Gate, Traffic, Workload};
 use crate::retry::Retries;
 use crate::{Fallible, Halt, Refusal, Runtime};
 
@@ -161,7 +161,7 @@ impl Runtime {
     async fn configured(&self, connection: &Connection) -> Fallible<Arc<dyn Provider>> {
         let Connection { address, build, config, .. } = connection;
         // Callers may hold every permit while they wait for this, so it has a gate of its own.
-        let gate = Gate::new(None);
+        let gate = Gate::new(None, Workload::Run);
         let route = gate.route(Some(address), Traffic::Compute, &build.source.name, &self.settings);
         let mut retries = Retries::new(self, connection, None, Operation::Read);
         loop {

@@ -16,6 +16,16 @@ const USUAL_CONCURRENCY: usize = 10;
 const WIDEST_CONCURRENCY: usize = 64;
 /// A call that takes longer may be waiting for a sibling, so it stops counting against a narrowed limit.
 const LONG_RUNNING: Duration = Duration::from_secs(30);
+/// In a stream, a call that is to be alone waits this long for a lull, and then goes beside others.
+const LONGEST_WAIT_FOR_LULL: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Workload {
+    /// It comes to an end, so whatever waits gets its turn.
+    Run,
+    /// Unrelated objects, with no end. Ten slow creates must not hold up all the others.
+    Stream,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Traffic {
@@ -34,7 +44,8 @@ type Queue = BTreeMap<(u64, u64), Waiter>;
 
 pub(crate) struct Gate {
     parallelism: Option<usize>,
-    /// With `-parallelism` this caps all calls, and without it the writes.
+    workload: Workload,
+    /// With `-parallelism` this caps all calls, and without it the writes of a run.
     overall: Rc<Limit>,
     named_limits: RefCell<BTreeMap<(bool, Str), Rc<Limit>>>,
     lanes: RefCell<BTreeMap<LaneKey, Rc<Lane>>>,
@@ -101,11 +112,12 @@ impl Limit {
 }
 
 impl Gate {
-    pub fn new(parallelism: Option<usize>) -> Rc<Self> {
-        let concurrency = Some(parallelism.unwrap_or(USUAL_CONCURRENCY).max(1));
+    pub fn new(parallelism: Option<usize>, workload: Workload) -> Rc<Self> {
+        let concurrency = parallelism.or((workload == Workload::Run).then_some(USUAL_CONCURRENCY)).map(|it| it.max(1));
         let (named_limits, lanes, busy, tickets) = Default::default();
         Rc::new(Self {
             parallelism,
+            workload,
             overall: Limit::new(Cap { concurrency, interval: None }),
             named_limits,
             lanes,
@@ -158,6 +170,16 @@ impl Gate {
     }
 
     pub async fn enter(self: &Rc<Self>, route: &Rc<Route>, ticket: u64, alone: bool) -> Option<Permit> {
+        if !alone || self.workload == Workload::Run {
+            return self.queue(route, ticket, alone).await;
+        }
+        match timeout(LONGEST_WAIT_FOR_LULL, Box::pin(self.queue(route, ticket, true))).await {
+            Ok(permit) => permit,
+            Err(_) => Box::pin(self.queue(route, ticket, false)).await,
+        }
+    }
+
+    async fn queue(self: &Rc<Self>, route: &Rc<Route>, ticket: u64, alone: bool) -> Option<Permit> {
         loop {
             // Holding these while waiting to be admitted keeps the starts apart.
             let mut rates = Vec::new();

@@ -16,7 +16,7 @@ use settle_value::Value;
 use tokio::time::Instant;
 
 pub use self::connection::{Connection, Placement};
-use self::gate::Gate;
+use self::gate::{Gate, Workload};
 
 /// Providers are written for short runs: those on the plugin framework keep about 20 kB of every call until they end.
 const MOST_CALLS: u64 = 10_000;
@@ -34,6 +34,7 @@ type BuildKey = usize;
 
 pub struct ProviderPool {
     parallelism: Option<usize>,
+    workload: Workload,
     gate: RefCell<Rc<Gate>>,
     running: RefCell<Vec<Arc<dyn Provider>>>,
     /// One for each build, for validation.
@@ -69,8 +70,13 @@ impl Build {
 impl ProviderPool {
     /// `parallelism` is a hard cap on calls at once. Without it ten writes go at once, and reads find their own limit.
     pub fn new(parallelism: Option<usize>) -> Rc<Self> {
+        Self::for_workload(parallelism, Workload::Run)
+    }
+
+    pub(crate) fn for_workload(parallelism: Option<usize>, workload: Workload) -> Rc<Self> {
         let (running, general, connections, calls) = Default::default();
-        Rc::new(Self { parallelism, gate: RefCell::new(Gate::new(parallelism)), running, general, connections, calls })
+        let gate = RefCell::new(Gate::new(parallelism, workload));
+        Rc::new(Self { parallelism, workload, gate, running, general, connections, calls })
     }
 
     pub(crate) fn gate(&self) -> Rc<Gate> {
@@ -133,7 +139,7 @@ impl ProviderPool {
             self.let_go();
         }
         if Rc::strong_count(&self.gate.borrow()) == 1 {
-            self.gate.replace(Gate::new(self.parallelism));
+            self.gate.replace(Gate::new(self.parallelism, self.workload));
         }
         self.connections.borrow().values().for_each(|connection| connection.tidy(is_at_rest));
         self.general.borrow_mut().retain(|_, general| general.process.is_alive());

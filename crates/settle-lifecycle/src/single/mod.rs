@@ -11,6 +11,7 @@ use settle_value::Value;
 use tokio_util::sync::CancellationToken;
 
 pub use self::instance::{Instance, Proposal, Survivor, Verified, Wish};
+use crate::pool::gate::Workload;
 use crate::rules::marks;
 use crate::{Build, Dialect, Observer, Policy, ProviderPool, Runtime, Surroundings};
 
@@ -24,7 +25,7 @@ pub struct Site {
 
 impl Site {
     pub fn new(build: Build, arguments: Value, settings: Settings, parallelism: Option<usize>) -> Self {
-        Self { build, arguments, settings, pool: ProviderPool::new(parallelism) }
+        Self { build, arguments, settings, pool: ProviderPool::for_workload(parallelism, Workload::Stream) }
     }
 
     /// Serves one pass over one object. Once `stop` is cancelled, no further call is sent.

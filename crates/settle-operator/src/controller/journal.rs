@@ -1,6 +1,6 @@
 //! The engine's journal, kept in the cluster: a create's intent on the object, and results in its state Secret.
 
-use std::cell::Ref;
+use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
 use async_trait::async_trait;
@@ -24,6 +24,8 @@ pub struct ClusterJournal<'p> {
     pub handle: &'p Handle<'p>,
     pub kind: &'p Rc<Binding>,
     pub dossier: &'p Dossier,
+    /// The doubt that the latest record has replaced.
+    pub replaced_doubt: RefCell<Option<Doubt>>,
 }
 
 /// Records in memory only, for a look at another object.
@@ -152,6 +154,7 @@ impl Journal for ClusterJournal<'_> {
     }
 
     fn record(&self, record: Record) -> Result<(), Diagnostic> {
+        self.replaced_doubt.replace(self.doubt());
         let is_create = matches!(record, Record::Created { .. });
         self.dossier.has_unsaved_create.update(|has_one| has_one || is_create);
         Scratch(self.dossier).record(record)
@@ -159,10 +162,9 @@ impl Journal for ClusterJournal<'_> {
 
     async fn sync(&self) -> Result<(), Diagnostic> {
         self.make_durable().await.map_err(|outcome| {
-            // This create will not be sent. One before it, whose annotation is still open, may have been.
-            if !self.handle.view().has_open_create() {
-                self.dossier.state.borrow_mut().notes.doubts.clear();
-            }
+            // This create will not be sent. One before it may have been, unless it was refused.
+            let doubt = self.replaced_doubt.take();
+            Record::Doubt { instance: self.instance(), doubt }.apply_to(&mut self.dossier.state.borrow_mut());
             Diagnostic::error(outcome.message)
         })
     }

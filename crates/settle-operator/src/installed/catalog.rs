@@ -96,8 +96,9 @@ impl Catalog {
         bound.map_err(|cause| {
             let (label, kind) = (&definition.label, &definition.resource.kind);
             format!(
-                "the kind {} is not understood: {cause}. Choose another version in -provider, or give its type \
-                 `crd_group = \"{label}\"` and `crd_kind = \"{kind}\"` in a `kind` block of settle.hcl",
+                "the kind {} is not understood: {cause}. If there is a type behind it, choose a version that has it \
+                 in -provider, or give it `crd_group = \"{label}\"` and `crd_kind = \"{kind}\"` in a `kind` block \
+                 of settle.hcl",
                 definition.name
             )
         })

@@ -134,7 +134,8 @@ impl<'p> Visit<'p> {
             Some(dossier) => dossier,
             None => Rc::new(Dossier::load(&self.context.cluster, &self.handle.key, &view).await?),
         };
-        let journal = ClusterJournal { handle: self.handle, kind: &kind, dossier: &dossier };
+        let journal =
+            ClusterJournal { handle: self.handle, kind: &kind, dossier: &dossier, replaced_doubt: RefCell::default() };
         journal.recover();
         // What an earlier pass could not store comes first.
         let mut result = journal.publish().await;

@@ -81,6 +81,8 @@ impl Visit<'_> {
                 format!("Look for it; {adoption}. If there is none, remove the annotation {CREATE_PENDING}")
             }
         };
-        Err(Outcome::new(Reason::InDoubt, format!("the external object may exist: {}. {advice}", doubt.cause)))
+        let error = self.recall.borrow().write_error.as_ref().map(|error| format!("\nThe error was: {error}"));
+        let message = format!("the external object may exist: {}. {advice}{}", doubt.cause, error.unwrap_or_default());
+        Err(Outcome::new(Reason::InDoubt, message))
     }
 }

@@ -61,7 +61,9 @@ impl Visit<'_> {
     /// Shows a slow create or deletion. The result's report follows, so a failure here is of no account.
     pub(super) async fn report_meanwhile(&self, readiness: Readiness) {
         let view = self.handle.view();
-        let conditions = with_others(&view, vec![ready(&view, readiness)]);
+        let has_waited = view.condition("Synced").is_some_and(|synced| synced["reason"] == Reason::Waiting.name());
+        let synced = has_waited.then(|| condition(&view, "Synced", true, Reason::Success.name()));
+        let conditions = with_others(&view, [ready(&view, readiness)].into_iter().chain(synced).collect());
         let mut status = view.status.open().as_object().cloned().unwrap_or_default();
         if status.insert("conditions".to_owned(), json!(conditions)) != Some(json!(conditions)) {
             drop(self.handle.set_status(status.into()).await);
