@@ -13,6 +13,8 @@ from .stage import say, staged, start_operator
 from .trial import Outcome, try_out
 
 FILES_AT_ONCE = 48
+# Where the cluster-scoped examples keep their Secrets.
+NAMESPACES = ("upbound-system", "crossplane-system")
 
 
 def run(checkout: Checkout, source: str, services: list[str], scope: str, logs: Path | None) -> list[Outcome]:

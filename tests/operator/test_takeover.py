@@ -6,6 +6,7 @@ import re
 import boto3
 import pytest
 
+from support.cluster import serving
 from support.crossplane import SOURCE, TEXT, definition, version
 from support.managed import ACCEPT_ABSENCE, ACCEPT_REMOVAL, CREATE_PENDING, CREATE_SUCCEEDED, EXTERNAL_NAME, FINALIZER
 
@@ -20,6 +21,18 @@ READING = json.dumps(
     {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:Get*", "Resource": "*"}]}
 )
 OTHER_ACCOUNT = "222222222222"
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """A cluster apart, since these CRDs have the names of settle's own."""
+    with serving(tmp_path_factory.mktemp("crossplane")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def installations():
+    return {}
 
 
 @pytest.fixture
@@ -200,19 +213,20 @@ def test_field_that_leaves_a_filled_in_spec(aws_estate, aws, cloud):
     role.settled()
 
     # Correcting drift does not make the field the author's.
-    iam.update_role(RoleName="app", Description="theirs", MaxSessionDuration=3600)
+    iam.update_role_description(RoleName="app", Description="by hand")
     role.wait_for_event("UpdatedExternalResource")
-    role.edit(maxSessionDuration=None)
-    assert "maxSessionDuration" in role.wait_for_event("KeptOmittedFields")["note"]
+    role.edit(description=None)
+    assert "description" in role.wait_for_event("KeptOmittedFields")["note"]
+    assert iam.get_role(RoleName="app")["Role"]["Description"] == "theirs"
 
     writes = len(aws.changes())
-    role.edit(description=None, tags={"team": "a"})
-    token = re.search(rf"{ACCEPT_REMOVAL} to (\w+)", role.wait_for("RemovalUnclear", "spec.forProvider.description"))[1]
+    role.edit(maxSessionDuration=None, tags={"team": "a"})
+    token = re.search(rf"{ACCEPT_REMOVAL} to (\w+)", role.wait_for("RemovalUnclear", "maxSessionDuration"))[1]
     assert len(aws.changes()) == writes
     role.annotate(ACCEPT_REMOVAL, token)
     role.settled()
     found = iam.get_role(RoleName="app")["Role"]
-    assert (found.get("Description") or None, found["MaxSessionDuration"], len(found["Tags"])) == (None, 7200, 1)
+    assert (found["MaxSessionDuration"], len(found["Tags"])) == (3600, 1)
 
 
 def test_deletion_heeds_what_no_read_shows(aws_estate, aws, cloud):

@@ -287,3 +287,39 @@ impl Drop for Permit {
         self.gate.admit_waiting();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::future::join_all;
+    use tokio::time::sleep;
+
+    use super::*;
+
+    /// When a write gets its turn behind `others`, each of which starts at and takes the given seconds.
+    async fn turn(workload: Workload, others: impl Iterator<Item = (u64, u64)>, alone: bool) -> u64 {
+        let (gate, began) = (Gate::new(None, workload), Instant::now());
+        let route = gate.route(None, Traffic::Write, &"thing".into(), &Settings::built_in());
+        let call = async |start, length, alone| {
+            sleep(Duration::from_secs(start)).await;
+            let permit = gate.enter(&route, gate.ticket(), alone).await?;
+            let admitted = began.elapsed().as_secs();
+            Some((admitted, permit.run(sleep(Duration::from_secs(length))).await).0)
+        };
+        let others = join_all(others.map(|(start, length)| call(start, length, false)));
+        futures::future::join(others, call(1, 0, alone)).await.1.unwrap_or(u64::MAX)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn slow_writes_hold_up_a_run_but_not_a_stream() {
+        let slow = || std::iter::repeat_n((0, 600), USUAL_CONCURRENCY);
+        assert_eq!(turn(Workload::Run, slow(), false).await, 600);
+        assert_eq!(turn(Workload::Stream, slow(), false).await, 30);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn lone_write_does_not_wait_for_the_end_of_a_stream() {
+        let steady = || (0..100).map(|start| (start, 2));
+        assert_eq!(turn(Workload::Run, steady(), true).await, 101);
+        assert_eq!(turn(Workload::Stream, steady(), true).await, 16);
+    }
+}
