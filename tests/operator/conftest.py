@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing
 import pytest
 
 from mocks.github import GitHub
-from mocks.moto_front import MotoFront
 from mocks.rest import Rest
 from support import crossplane, github_kinds
 from support.cluster import Cluster, serving
@@ -64,16 +63,6 @@ def estate(open_estate: Opener, github: GitHub) -> Estate:
 def rest_estate(open_estate: Opener, rest: Rest) -> Estate:
     estate = open_estate(rest.source, "restapi_object")
     estate.configure({"uri": rest.url, "write_returns_object": True})
-    return estate
-
-
-@pytest.fixture
-def aws_estate(aws: MotoFront, open_estate: Opener) -> Estate:
-    """Its credentials are a file without a region, as Crossplane's users have them. It ends before moto does."""
-    estate = open_estate(crossplane.SOURCE)
-    place = estate.put_secret("aws", credentials="[default]\naws_access_key_id = one\naws_secret_access_key = two\n")
-    for kind in ("ProviderConfig", "ClusterProviderConfig"):
-        estate.submit(kind, {"name": "default"}, {"credentials": {"source": "Secret", "secretRef": place}})
     return estate
 
 

@@ -20,7 +20,7 @@ MERGE_PATCH = "application/merge-patch+json"
 YAML = "application/yaml"
 POLL_SECONDS = 0.1
 # With thousands of CRDs, the lazy collector of the tests would let the API server grow past 20 GB.
-MEMORY_LIMIT = {"GOMEMLIMIT": "12GiB"}
+MEMORY_LIMIT = {"GOMEMLIMIT": "16GiB"}
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -198,7 +198,9 @@ def _start(
 ) -> "subprocess.Popen[bytes]":
     argv = [str(_program(name)), *(f"--{flag}={value}" for flag, value in flags.items())]
     with (folder / output).open("w") as stdout, (folder / f"{name}.log").open("w") as stderr:
-        server = subprocess.Popen(argv, cwd=folder, env=tools.environment() | MEMORY_LIMIT, stdout=stdout, stderr=stderr)
+        server = subprocess.Popen(
+            argv, cwd=folder, env=tools.environment() | MEMORY_LIMIT, stdout=stdout, stderr=stderr
+        )
     cleanup.enter_context(server)
     cleanup.callback(server.kill)
     return server

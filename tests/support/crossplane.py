@@ -67,6 +67,7 @@ def versions() -> dict[tuple[str, str, str], list[Schema]]:
     parameter = place | texts("type description tier keyId") | {"valueSecretRef": ANYTHING, "autoGenerateValue": BOOL}
     secret = place | texts("name") | {"recoveryWindowInDays": NUMBER}
     database = place | texts("engine masterUsername finalSnapshotIdentifier") | {"skipFinalSnapshot": BOOL}
+    rule = texts("region networkAclId protocol ruleAction cidrBlock") | {"ruleNumber": NUMBER, "egress": BOOL}
     repository = place | texts("imageTagMutability")
     return {
         ("ec2", "VPC", "vpcs"): [version("v1beta1", vpc, "arn ownerId mainRouteTableId defaultRouteTableId")],
@@ -86,6 +87,11 @@ def versions() -> dict[tuple[str, str, str], list[Schema]]:
             version("v1beta1", texts("region") | pointer("targetKeyId", "Key", "kms"), "arn")
         ],
         ("rds", "Cluster", "clusters"): [version("v1beta1", database, "arn")],
+        ("ec2", "NetworkACLRule", "networkaclrules"): [version("v1beta1", rule, "")],
+        ("cloudwatchlogs", "ResourcePolicy", "resourcepolicies"): [
+            version("v1beta1", texts("region policyDocument"), "")
+        ],
+        ("cloudwatchlogs", "Stream", "streams"): [version("v1beta1", texts("region name logGroupName"), "arn")],
         ("mq", "User", "users"): [version("v1beta1", texts("region brokerId"), "")],
     }
 

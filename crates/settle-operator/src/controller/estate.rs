@@ -158,7 +158,7 @@ impl Estate {
             match link {
                 Link::Needs(target) if self.get(target).is_some_and(|target| target.is_deleted) => self.wake(target),
                 Link::Selects { kind, .. } => self.wake_holders(&Link::Leaves(kind.clone())),
-                Link::Claims { .. } => {
+                Link::Claims { .. } | Link::Shows(_) => {
                     let is_rival = |key: &&Key| self.entries[*key].recall.reason == Some(Reason::Rival);
                     let rivals: Vec<Key> = self.links.holders(link).filter(is_rival).cloned().collect();
                     rivals.iter().for_each(|rival| self.wake(rival));

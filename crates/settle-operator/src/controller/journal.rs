@@ -18,7 +18,7 @@ use super::outcome::Attempt;
 use crate::installed::Binding;
 
 /// The id of every `random_password`. Importing it would make that word the password.
-const PLACEHOLDER_ID: &str = "none";
+pub const PLACEHOLDER_ID: &str = "none";
 
 pub struct ClusterJournal<'p> {
     pub handle: &'p Handle<'p>,

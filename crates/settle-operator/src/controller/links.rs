@@ -27,6 +27,8 @@ pub enum Link {
     Uses(Key),
     /// It has, or is about to create, an external object under this id.
     Claims { kind: KindName, place: String, id: String },
+    /// Its external object has this ARN, which is the same through any ProviderConfig and in both scopes.
+    Shows(String),
 }
 
 #[derive(Default)]
@@ -81,9 +83,11 @@ impl Link {
         links.extend(is_active.then_some(Link::Uses(config)));
         links.extend(object.is_deleted.then(|| Link::Leaves(key.kind.clone())));
         // Crossplane's external name is often only the last part of an id, such as `live` for every function's alias.
+        let at_provider = object.at_provider();
+        links.extend(at_provider["arn"].as_str().filter(|arn| !arn.is_empty()).map(|arn| Link::Shows(arn.to_owned())));
         let id = match definition.is_own() {
             true => object.annotation(EXTERNAL_NAME).map(str::to_owned),
-            false => object.at_provider()["id"].as_str().map(str::to_owned),
+            false => at_provider["id"].as_str().map(str::to_owned),
         };
         links.extend(id.map(|id| Link::claims(catalog, key, object, &id)));
         let references = object.references().unwrap_or_default();

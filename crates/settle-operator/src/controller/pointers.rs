@@ -145,7 +145,8 @@ impl Pursuit<'_> {
         if !selector.policy.is_always() && matching.iter().any(is_in_use) {
             matching.retain(is_in_use);
         }
-        matching.retain(|target| !target.is_deleted || is_in_use(target));
+        let may_move_on = selector.policy.is_always() && matching.iter().any(|target| !target.is_deleted);
+        matching.retain(|target| !target.is_deleted || (is_in_use(target) && !may_move_on));
         matching.truncate(if pointer.is_list { usize::MAX } else { 1 });
         if matching.is_empty() && !selector.policy.is_optional() {
             return Err(Outcome::waiting(format!("no {} matches its selector", pointer.kind)));

@@ -34,11 +34,12 @@ impl Visit<'_> {
         if lead == Lead::DefaultName && !is_named {
             return Ok(None);
         }
-        let status = Some(view.at_provider()).filter(|it| lead == Lead::Everything && it["id"].is_string());
+        let has_history = matches!(lead, Lead::Everything | Lead::Status);
+        let status = Some(view.at_provider()).filter(|it| has_history && it["id"].is_string());
         let arn = status.as_ref().and_then(|status| status["arn"].as_str());
         let region = config.get("region").and_then(Value::as_str).map(str::to_owned).or_else(|| view.region());
-        let mut search = Search { reach, name, region, is_absent: false, error: None };
-        let (mut found, mut is_determined) = (None, true);
+        let mut search = Search { reach, name, region, is_deleted: view.is_deleted, is_absent: false, error: None };
+        let (mut found, mut is_determined) = (None, false);
         if let Some(at_provider) = &status {
             let (connection_details, is_shown) = (&self.published_details().await?, &|name: &str| kind.shows(name));
             // An argument that is newer than the CRD would otherwise be updated from null to its default.
@@ -48,7 +49,7 @@ impl Visit<'_> {
             let read = instance.read(Object::new(fields::recalled(kind.block(), &known)), false).await;
             found = search.note(read.map_err(Outcome::from));
         }
-        if !found.as_ref().is_some_and(|found| kind.is_called(&found.value, name)) {
+        if lead != Lead::Status && !found.as_ref().is_some_and(|found| kind.is_called(&found.value, name)) {
             let was_created = lead == Lead::Everything && view.annotation(CREATE_SUCCEEDED).is_some();
             let has_failed = search.error.is_some();
             (found, is_determined) = search.by_name(&config, lead, is_named, was_created).await;
@@ -59,17 +60,22 @@ impl Visit<'_> {
             && !search.is_absent
             && let Some(error) = search.error.take()
         {
-            let source = if lead == Lead::DefaultName { "metadata.name" } else { EXTERNAL_NAME };
+            let source = match lead {
+                Lead::DefaultName => "metadata.name",
+                Lead::Status => "status.atProvider.id",
+                Lead::Name | Lead::Everything => EXTERNAL_NAME,
+            };
             return Err(error.about(&format!("cannot look for {name:?}, which {source} names")));
         }
         self.check_arn(reach, arn, found.as_ref())?;
         let Some(found) = found else {
             let is_in_its_account = arn.and_then(account_in).is_some() && reach.whereabouts.home.account.is_some();
             return match lack {
-                _ if view.is_deleted || lead != Lead::Everything => Ok(None),
+                _ if view.is_deleted || !has_history => Ok(None),
                 Some(lack) => Err(lack),
                 None if status.is_some() && !(is_determined && is_in_its_account) => {
-                    self.not_found(reach, "is in the status, but is not found").map(|()| None)
+                    let id = status.as_ref().map(|status| &status["id"]).unwrap_or_default();
+                    self.not_found(reach, &format!("has the id {id} in the status, but is not found")).map(|()| None)
                 }
                 None if !is_determined && policies.create => self.not_found(reach, "is not found").map(|()| None),
                 None => Ok(None),

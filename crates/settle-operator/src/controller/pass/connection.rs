@@ -30,7 +30,7 @@ impl Visit<'_> {
     /// What this object's connection Secret has now.
     pub(super) async fn published_details(&self) -> Attempt<BTreeMap<String, Vec<u8>>> {
         let secret = self.slot(&self.handle.view().spec.open()[FIELD]).await?.and_then(|slot| slot.secret);
-        Ok(secret.filter(|secret| self.owns(secret)).map(secret_data).unwrap_or_default())
+        Ok(secret.filter(|secret| self.owns(secret) || is_ownerless(secret)).map(secret_data).unwrap_or_default())
     }
 
     /// No key is removed or emptied: the Secret may hold the only copy of what the API shows just once.
@@ -39,7 +39,15 @@ impl Visit<'_> {
         let Some(mut slot) = self.slot(&self.handle.view().spec.open()[FIELD]).await? else { return Ok(()) };
         let existing = slot.secret.clone().map(secret_data).unwrap_or_default();
         let mut news = kind.connection_details(&external);
+        let lacks_password = !news.contains_key("password") && existing.contains_key("password");
         news.retain(|key, bytes| existing.get(key).is_none_or(|before| before != bytes && !bytes.is_empty()));
+        if lacks_password && news.contains_key("username") && existing.contains_key("username") {
+            return Err(Outcome::error(format!(
+                "spec.{FIELD}: the Secret {}/{} has another's username and password, and this object's password cannot \
+                 be read; name another Secret, or put the right pair into it",
+                slot.namespace, slot.name
+            )));
+        }
         match &mut slot.secret {
             Some(secret) if self.owns(secret) && news.is_empty() => return Ok(()),
             Some(secret) if self.owns(secret) => {}
@@ -50,7 +58,8 @@ impl Visit<'_> {
             Some(_) => {
                 let Slot { namespace, name, .. } = slot;
                 return Err(Outcome::error(format!(
-                    "spec.{FIELD}: the Secret {namespace}/{name} is not this object's; delete it, or name another"
+                    "spec.{FIELD}: the Secret {namespace}/{name} is not this object's; name another, or once its \
+                     contents are safe delete it"
                 )));
             }
             None => {}

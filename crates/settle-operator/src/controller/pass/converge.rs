@@ -50,6 +50,10 @@ impl Visit<'_> {
             )));
         }
         if let Some(current) = current.as_ref().filter(|_| !policies.update) {
+            if reach.journal.dossier.state.borrow().objects.values().any(|stored| stored.tainted) {
+                let advice = format!("to keep it all the same, change the annotation {RETRY}");
+                return Err(Outcome::error(format!("its create failed half-way; {advice}")));
+            }
             return reach
                 .kind
                 .check_region(&current.value, self.handle.view().region().as_deref())

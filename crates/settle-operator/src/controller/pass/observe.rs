@@ -8,6 +8,8 @@ use super::search::Lead;
 use super::speech::adoption;
 use super::{Reach, Visit};
 use crate::controller::conventions::{CREATE_PENDING, EXTERNAL_NAME, Reason};
+use crate::controller::dossier::Dossier;
+use crate::controller::journal::PLACEHOLDER_ID;
 use crate::controller::outcome::{Attempt, Outcome};
 
 impl Visit<'_> {
@@ -39,6 +41,9 @@ impl Visit<'_> {
                     adopted => adopted?,
                 }
             }
+            None if let Some(id) = self.stranded_id(journal.dossier) => {
+                Box::pin(self.adopt(reach, &id, Lead::Status)).await?
+            }
             None if !had_object && adopts_namesake && !view.is_deleted => {
                 Box::pin(self.adopt(reach, &view.name, Lead::DefaultName)).await?
             }
@@ -46,6 +51,12 @@ impl Visit<'_> {
         };
         self.note_presence(reach, current.as_ref().map(|current| &current.value));
         Ok(current)
+    }
+
+    /// The id in the status of an object that has no state, as after `kubectl replace` has dropped its annotations.
+    pub(super) fn stranded_id(&self, dossier: &Dossier) -> Option<String> {
+        let at_provider = (!dossier.is_stored() && !dossier.has_object()).then(|| self.handle.view().at_provider())?;
+        at_provider["id"].as_str().filter(|id| !id.is_empty() && *id != PLACEHOLDER_ID).map(str::to_owned)
     }
 
     /// A read that cannot be believed leaves the state as it was.

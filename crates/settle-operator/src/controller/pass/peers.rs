@@ -17,6 +17,8 @@ use crate::controller::links::Link;
 use crate::controller::managed::{Key, Managed};
 use crate::controller::outcome::{Attempt, Outcome};
 use crate::controller::request::Effort;
+use crate::fields::field_name;
+use crate::installed::Binding;
 
 /// Some types give every object one id, and each peer costs a read.
 const MOST_PEERS: usize = 8;
@@ -29,7 +31,7 @@ impl Visit<'_> {
         let intended = proposal.claim.sure_id.clone().filter(|_| !links.is_empty());
         self.context.estate.borrow_mut().intend(&self.handle.key, intended);
         let keys = links.iter().flat_map(|link| self.context.holders(link)).collect();
-        for (key, peer) in self.peers(keys).await? {
+        for (key, peer) in self.peers(reach, keys).await? {
             // A peer that cannot be read or planned writes nothing either.
             let Ok(theirs) = Box::pin(self.proposal_of(reach, &key, &peer)).await else { continue };
             let argument = reach
@@ -56,10 +58,10 @@ impl Visit<'_> {
         for link in self.claim_links(reach, &claim) {
             keys.extend(self.context.holders_anywhere(&link).await?);
         }
-        for (key, peer) in self.peers(keys).await? {
+        for (key, peer) in self.peers(reach, keys).await? {
             let dossier = Dossier::load(&self.context.cluster, &key, &peer).await?;
-            // It names this object, and has yet to adopt it.
-            if !dossier.has_object() {
+            // It has yet to adopt what it names.
+            if !dossier.has_object() && may_show(reach.kind, &peer, current) {
                 return Ok(Some(key));
             }
             let instance = self.instance(reach.kind, &reach.station, Rc::default());
@@ -77,13 +79,18 @@ impl Visit<'_> {
         let shown_id = claim.read.as_ref().and_then(|read| kind.at_provider(read)["id"].as_str().map(str::to_owned));
         let names: Vec<&Option<String>> = if kind.definition.is_own() { names.collect() } else { vec![&shown_id] };
         let ids = names.into_iter().chain([&claim.sure_id]).flatten().filter(|_| instance.may_share_object());
-        ids.map(|id| Link::claims(&self.context.catalog, &self.handle.key, &view, id)).collect()
+        let arn =
+            claim.read.as_ref().and_then(|read| read.get("arn")?.as_str()).filter(|_| instance.may_share_object());
+        let claims = ids.map(|id| Link::claims(&self.context.catalog, &self.handle.key, &view, id));
+        claims.chain(arn.map(|arn| Link::Shows(arn.to_owned()))).collect()
     }
 
     /// A paused object counts: it still has its external object.
-    async fn peers(&self, keys: BTreeSet<Key>) -> Attempt<Vec<(Key, Rc<Managed>)>> {
+    async fn peers(&self, reach: &Reach<'_>, keys: BTreeSet<Key>) -> Attempt<Vec<(Key, Rc<Managed>)>> {
         let mut peers = Vec::new();
-        for key in keys.into_iter().filter(|key| *key != self.handle.key) {
+        let is_alike =
+            |key: &Key| self.context.catalog.binding(&key.kind).is_ok_and(|it| it.ty.name == reach.kind.ty.name);
+        for key in keys.into_iter().filter(|key| *key != self.handle.key && is_alike(key)) {
             let is_owner = |peer: &Rc<Managed>| !peer.is_deleted && !peer.policies().is_ok_and(|it| it.only_observes());
             peers.extend(self.context.find(&key).await?.filter(is_owner).map(|peer| (key, peer)));
             if peers.len() == MOST_PEERS {
@@ -94,15 +101,24 @@ impl Visit<'_> {
     }
 
     async fn proposal_of(&self, reach: &Reach<'_>, key: &Key, peer: &Managed) -> Attempt<Proposal> {
+        let kind = &self.context.catalog.binding(&key.kind).map_err(Outcome::error)?;
         let dossier = Dossier::load(&self.context.cluster, key, peer).await?;
-        let instance = self.instance(reach.kind, &reach.station, Rc::default());
+        let instance = self.instance(kind, &reach.station, Rc::default());
         let current = instance.refresh(&Scratch(&dossier)).await?;
         let existing = current.as_ref().map(|current| &current.value);
-        let request = self.context.request(reach.kind, peer, &dossier, existing, Effort::Whole).await?;
+        let request = self.context.request(kind, peer, &dossier, existing, Effort::Whole).await?;
         let (journal, policies) = (&Scratch(&dossier), peer.policies().unwrap_or(reach.policies));
-        let drafting = Drafting { kind: reach.kind, instance: &instance, journal, dossier: &dossier, policies };
+        let drafting = Drafting { kind, instance: &instance, journal, dossier: &dossier, policies };
         Ok(drafting.propose(request, current).await?.0)
     }
+}
+
+/// Many objects have one id, such as the log streams `app` of all groups.
+fn may_show(kind: &Binding, peer: &Managed, object: &Object) -> bool {
+    let (mine, theirs) = (kind.at_provider(&object.value), peer.at_provider());
+    let required = kind.block().attributes.iter().filter(|(_, it)| it.required).map(|(name, _)| field_name(name));
+    let agrees = |field: &str| mine[field].as_str().zip(theirs[field].as_str()).map(|(mine, theirs)| mine == theirs);
+    agrees("arn").unwrap_or_else(|| required.filter_map(|field| agrees(&field)).all(|is_same| is_same))
 }
 
 fn are_one(mine: &Claim, theirs: &Claim) -> bool {

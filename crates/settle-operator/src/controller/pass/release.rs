@@ -18,7 +18,8 @@ const RELEASED: &str = "ReleasedExternalResource";
 
 impl Visit<'_> {
     pub(super) async fn release(&self, journal: &ClusterJournal<'_>, policies: Policies) -> Attempt<()> {
-        let name = self.handle.view().annotation(EXTERNAL_NAME).map(|name| format!(" {name:?}"));
+        let name = self.handle.view().annotation(EXTERNAL_NAME).map(str::to_owned);
+        let name = name.or_else(|| self.stranded_id(journal.dossier)).map(|name| format!(" {name:?}"));
         let may_exist = journal.dossier.has_object() || journal.doubt().is_some() || name.is_some();
         let name = name.unwrap_or_default();
         if may_exist && policies.delete {

@@ -12,6 +12,8 @@ use crate::controller::outcome::{Attempt, Outcome};
 pub enum Lead {
     /// The name of the Kubernetes object, which has no external name.
     DefaultName,
+    /// The status alone, since the external name has been lost.
+    Status,
     /// The external name alone, since the rest is known to be about another object.
     Name,
     /// The external name, the status, and the annotations of a create.
@@ -32,6 +34,7 @@ pub struct Search<'s> {
     pub reach: &'s Reach<'s>,
     pub name: &'s str,
     pub region: Option<String>,
+    pub is_deleted: bool,
     /// The provider has said so under one of the ids.
     pub is_absent: bool,
     /// The first.
@@ -74,6 +77,7 @@ impl Search<'_> {
             // An import loses the arguments that no read shows, which the spec of a created object still has.
             routes.insert(if was_created { 0 } else { routes.len() }, Route::Read { id, is_proved: was_created });
         }
+        let mut is_malformed = true;
         for route in routes {
             let answer = match route {
                 Route::Import(id) => match instance.import(&id).await {
@@ -88,12 +92,14 @@ impl Search<'_> {
                     instance.read(Object::new(known.clone()), true).await.map(|read| read.filter(is_news))
                 }
             };
-            if let Some(found) = self.note(answer.map_err(Outcome::from)) {
+            let answer = answer.map_err(Outcome::from);
+            is_malformed &= answer.as_ref().is_err_and(|error| refuses_form_of_id(&error.message));
+            if let Some(found) = self.note(answer) {
                 return (Some(found), is_determined);
             }
         }
-        // An error under a guessed id says nothing, and the create itself will meet an object of that name.
-        self.is_absent |= has_name && !is_sure && !was_created && (lead == Lead::DefaultName || !is_own);
+        // Such a kind could never be created otherwise. Its create is what tofu would send.
+        self.is_absent |= is_malformed && has_name && !is_sure && !was_created && !is_own && !self.is_deleted;
         (None, is_determined)
     }
 
@@ -101,6 +107,13 @@ impl Search<'_> {
         self.is_absent |= matches!(answer, Ok(None));
         answer.map_err(|error| self.error.get_or_insert(error)).ok().flatten()
     }
+}
+
+/// Whether the provider has turned a guessed id down without asking anyone.
+fn refuses_form_of_id(error: &str) -> bool {
+    let words: Vec<String> = error.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    has(&["id"]) && has(&["parse", "parsing", "format"]) && !has(&["status", "statuscode", "response"])
 }
 
 /// Whether a read has filled in or changed anything. Providers turn what is null into what is empty of themselves.

@@ -1,11 +1,16 @@
-//! Arguments that only a state holds, such as `skip_final_snapshot`. They steer a deletion, and an importer leaves them
-//! null or makes them up. A read tells them from the rest: it puts back every value that it can see.
+//! Arguments that steer a deletion and that only a state holds, such as `skip_final_snapshot`. An importer leaves them
+//! null or makes them up. They are told by their names, since others may identify the object, and by a read, which puts
+//! back every value that it can see.
 
 use settle_provider::Object;
 use settle_value::{Type, Value};
 
 use super::{Reach, Visit};
 use crate::controller::request::Effort;
+
+/// In the name of a switch or a number.
+const STEERING_WORDS: [&str; 10] =
+    ["delete", "deletion", "destroy", "final", "force", "keep", "purge", "recovery", "retain", "skip"];
 
 impl Visit<'_> {
     /// The object that is about to be deleted, as its spec has them. There may never have been an update.
@@ -15,25 +20,27 @@ impl Visit<'_> {
         let Ok(arguments) = request.await.and_then(|request| request.arguments(reach.kind.block())) else {
             return current;
         };
-        // Neither a switch nor a value that was missing can be what identifies the object.
-        let is_harmless = |had: &Value| had.ty() == Type::Bool || had.is_null() || had.as_str() == Some("");
-        reread(reach, current, |name, had| arguments.config.get(name).filter(|_| is_harmless(had))).await
+        reread(reach, current, |name| arguments.config.get(name)).await
     }
 }
 
-/// An imported object, with the provider's defaults for the switches and numbers that `config` omits.
+/// An imported object, with the provider's defaults for those that `config` omits.
 pub async fn with_unread_defaults(reach: &Reach<'_>, imported: Object, config: &Value, planned: &Value) -> Object {
-    let is_omitted = |name: &str| config.get(name).is_some_and(Value::is_null);
-    reread(reach, imported, |name, had| planned.get(name).filter(|_| is_omitted(name) && had.ty() != Type::String))
-        .await
+    reread(reach, imported, |name| planned.get(name).filter(|_| config.get(name).is_some_and(Value::is_null))).await
 }
 
-async fn reread<'v>(reach: &Reach<'_>, object: Object, offer: impl Fn(&str, &Value) -> Option<&'v Value>) -> Object {
+fn steers_deletion(name: &str, ty: &Type) -> bool {
+    match ty {
+        Type::Bool | Type::Number => name.split('_').any(|word| STEERING_WORDS.contains(&word)),
+        Type::String => name.starts_with("final_") || name == "deletion_policy",
+        _ => false,
+    }
+}
+
+async fn reread<'v>(reach: &Reach<'_>, object: Object, offer: impl Fn(&str) -> Option<&'v Value>) -> Object {
     let offered = object.value.map_children(|step, had| {
-        let attribute = step.name().and_then(|name| Some((name, reach.kind.block().attributes.get(name)?)));
-        let is_plain = matches!(had.ty(), Type::Bool | Type::Number | Type::String);
-        let name = attribute.filter(|(_, it)| is_plain && it.optional && !it.write_only).map(|(name, _)| name);
-        name.and_then(|name| offer(name, had)).filter(|value| !value.is_null()).unwrap_or(had).clone()
+        let name = step.name().filter(|name| steers_deletion(name, &had.ty()));
+        name.and_then(|name| offer(name)).filter(|value| !value.is_null()).unwrap_or(had).clone()
     });
     if offered == object.value {
         return object;
