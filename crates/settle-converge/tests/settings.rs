@@ -35,6 +35,7 @@ fn the_built_in_table_and_every_example_are_valid() {
     read(include_str!("../src/kinds/names.hcl"));
     read(include_str!("../src/kinds/crd_names.hcl"));
     read(include_str!("../src/kinds/external_names.hcl"));
+    read(include_str!("../src/kinds/annotations.hcl"));
     read(include_str!("../src/kinds/references.hcl"));
     read(include_str!("../src/kinds/connections.hcl"));
     examples().into_iter().for_each(|example| drop(read(example)));
@@ -126,6 +127,16 @@ fn maps_of_a_kind_merge_by_key_and_templates_need_all_their_parts() {
     assert_eq!(rendered("password", &whole), None);
     assert_eq!(rendered("login", &object(&[("id", "AKIA")])), None);
     assert_eq!(rendered("username", &object(&[("id", "")])), None);
+}
+
+#[test]
+fn external_name_may_be_part_of_an_id() {
+    let name = |ty, id| {
+        let template = Settings::built_in().kind_rule(ty).external_name.unwrap();
+        template.render(&object(&[("id", id)])).unwrap().as_str().unwrap().to_owned()
+    };
+    assert_eq!(name("aws_identitystore_group", "d-123/4a5b"), "4a5b");
+    assert_eq!(name("aws_mskconnect_connector", "arn:aws:kafkaconnect:eu-west-1:1:connector/orders/4a-2"), "4a-2");
 }
 
 #[test]

@@ -1,13 +1,15 @@
 # How Crossplane's external name relates to the objects of upjet's AWS and GitHub kinds.
 #
-# `name_argument`  The argument that the external name fills. Those in kinds.hcl are not repeated.
+# `name_argument`  The argument that the external name fills. Those in names.hcl are not repeated.
 # `name_prefix`    What that argument has before the external name.
 # `id_attribute`   The attribute that holds the external name, in a type that has no `id`.
+# `derives_id`     The arguments decide the id, in a way that no template spells.
 # `import_id`      The import id, unless it is just the name or built_in.hcl has it. It is null if the name does not
 #                  lead to the object: the server assigns the id, or the type cannot be imported.
 #
-# A name argument is one that upjet's CRD leaves out of `forProvider`. The rest is from the schemas and the
-# documentation of the Terraform providers. An id whose form differs between recent provider versions is left out.
+# A name argument is one that upjet's CRD leaves out of `forProvider`. The rest is model-labelled from the schemas
+# and the documentation of the Terraform providers.
+# An id whose form differs between recent provider versions is left out.
 
 kind "aws_accessanalyzer_analyzer" { name_argument = "analyzer_name" }
 kind "aws_accessanalyzer_archive_rule" {
@@ -365,6 +367,7 @@ kind "aws_guardduty_filter" {
   import_id     = "${detector_id}:${name}"
 }
 kind "aws_guardduty_member" { import_id = "${detector_id}:${account_id}" }
+kind "aws_iam_account_alias" { name_argument = "account_alias" }
 kind "aws_iam_account_password_policy" { import_id = "iam-account-password-policy" }
 kind "aws_iam_openid_connect_provider" {
   import_id = "arn:${provider.partition}:iam::${provider.account}:oidc-provider/${trimprefix(url, "https://")}"

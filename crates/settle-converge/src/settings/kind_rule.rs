@@ -25,6 +25,8 @@ pub struct KindRule {
     pub name_argument: Option<String>,
     /// What that argument has before the name.
     pub name_prefix: Option<String>,
+    /// Crossplane's external name, where that is neither the name nor the id.
+    pub external_name: Option<Template>,
     /// The attribute that stands for a missing `id`.
     pub id_attribute: Option<String>,
     /// `Some(None)` says that no object can be found from its arguments.
@@ -53,6 +55,7 @@ impl KindRule {
             crd_kind: body.argument("crd_kind", kind),
             name_argument: body.argument("name_argument", argument_name),
             name_prefix: body.argument("name_prefix", reader::text),
+            external_name: body.argument("external_name", |it| Ok(Template::read(it))).flatten(),
             id_attribute: body.argument("id_attribute", argument_name),
             import_id: body.argument("import_id", |it| Ok(Template::read(it))),
             derives_id: body.argument("derives_id", boolean),
@@ -74,6 +77,7 @@ impl KindRule {
             crd_kind: self.crd_kind.or(later.crd_kind),
             name_argument: self.name_argument.or(later.name_argument),
             name_prefix: self.name_prefix.or(later.name_prefix),
+            external_name: self.external_name.or(later.external_name),
             id_attribute: self.id_attribute.or(later.id_attribute),
             import_id: self.import_id.or(later.import_id),
             derives_id: self.derives_id.or(later.derives_id),

@@ -151,11 +151,12 @@ static BUILT_IN: LazyLock<Arc<Rules>> = LazyLock::new(|| table("built_in.hcl", i
 static BUILT_IN_EFFECTS: LazyLock<Arc<Rules>> = LazyLock::new(|| table("effects.hcl", include_str!("../effects.hcl")));
 
 /// Tables of their own, since only the operator needs them.
-static BUILT_IN_KINDS: LazyLock<[Arc<Rules>; 5]> = LazyLock::new(|| {
+static BUILT_IN_KINDS: LazyLock<[Arc<Rules>; 6]> = LazyLock::new(|| {
     [
         table("names.hcl", include_str!("../kinds/names.hcl")),
         table("crd_names.hcl", include_str!("../kinds/crd_names.hcl")),
         table("external_names.hcl", include_str!("../kinds/external_names.hcl")),
+        table("annotations.hcl", include_str!("../kinds/annotations.hcl")),
         table("references.hcl", include_str!("../kinds/references.hcl")),
         table("connections.hcl", include_str!("../kinds/connections.hcl")),
     ]

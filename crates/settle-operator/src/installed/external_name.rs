@@ -9,9 +9,13 @@ use crate::fields;
 const SEPARATORS: [char; 5] = ['/', ':', ',', '|', '#'];
 
 impl Binding {
-    /// Crossplane's external name of an object: its name if that is chosen, and otherwise its id.
+    /// Crossplane's external name of an object: as a rule its name if that is chosen, and otherwise its id.
     pub fn crossplanes_name(&self, value: &Value) -> Option<String> {
-        self.name_of(value).filter(|_| self.is_found_by_name()).or_else(|| text(value, self.id_attribute()?))
+        let special = self.rule.external_name.as_ref().and_then(|template| template.render(value));
+        let special = special.filter(|it| it.marks().is_empty()).as_ref().and_then(fields::text_of);
+        special
+            .or_else(|| self.name_of(value).filter(|_| self.is_found_by_name()))
+            .or_else(|| text(value, self.id_attribute()?))
     }
 
     /// A few kinds take their name from the object's, and still get an id from the server.
@@ -77,7 +81,7 @@ impl Binding {
     /// Whether an object that was found some other way is the one of this external name.
     pub fn is_called(&self, value: &Value, external_name: &str) -> bool {
         let name = self.without_region(external_name);
-        let own_ids = [self.name_of(value), self.settings.sure_id(&self.ty.name, value)];
+        let own_ids = [self.name_of(value), self.crossplanes_name(value), self.settings.sure_id(&self.ty.name, value)];
         let ids = self.id_attribute().into_iter().chain(["arn"]).map(|attribute| text(value, attribute));
         let ids: Vec<String> = own_ids.into_iter().chain(ids).flatten().collect();
         let ends_id = |id: &String| id.strip_suffix(name).is_some_and(|start| start.ends_with(SEPARATORS));

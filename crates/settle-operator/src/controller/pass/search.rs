@@ -56,7 +56,10 @@ impl Search<'_> {
         let derived =
             kind.id_from_arguments(&planned, whereabouts.for_templates(&station.site.arguments, region.as_deref()));
         let (name, is_own) = (kind.without_region(self.name), kind.definition.is_own());
-        let has_name = is_named || kind.name_of(&planned).as_deref() == Some(name);
+        let is_its_name = |given: Option<String>| given.as_deref() == Some(name);
+        let has_name = is_named
+            || is_its_name(kind.name_of(&planned))
+            || (derived.is_some() && is_its_name(kind.crossplanes_name(&planned)));
         let is_determined = has_name || derived.as_deref().is_some_and(|id| kind.without_region(id) == name);
 
         let is_sure = derived.is_some();
