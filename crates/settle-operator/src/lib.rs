@@ -1,5 +1,6 @@
 //! The Kubernetes operator: objects in, engine calls out.
 
+mod calls;
 mod check;
 mod controller;
 pub mod conversion;

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -11,10 +10,11 @@ use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::core::GroupVersion;
 use kube::{Api, Client};
 use tokio::sync::{OnceCell, Semaphore};
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::managed::{Key, Managed};
 use super::outcome::{Attempt, Outcome};
+use crate::calls::{CallError, call_within};
 use crate::fields::SecretKeyRef;
 
 /// Each call at once takes a connection of its own.
@@ -36,34 +36,6 @@ pub struct Cluster {
     calls: Semaphore,
     secrets: RefCell<HashMap<(String, String), (Instant, SecretRead)>>,
     discovered: RefCell<HashMap<(String, String), ApiResource>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct CallError {
-    /// The HTTP status, if an answer came.
-    pub code: Option<u16>,
-    message: String,
-}
-
-impl CallError {
-    pub fn of(purpose: &str, error: kube::Error) -> Self {
-        let (code, cause) = match error {
-            kube::Error::Api(status) => (Some(status.code), status.message),
-            error => (None, error.to_string()),
-        };
-        Self { code, message: format!("cannot {purpose}: {cause}") }
-    }
-
-    /// The object is no longer the one that the caller knew.
-    pub fn is_stale(&self) -> bool {
-        matches!(self.code, Some(404 | 409))
-    }
-}
-
-impl fmt::Display for CallError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
 }
 
 impl From<CallError> for Outcome {
@@ -93,12 +65,7 @@ impl Cluster {
     /// `purpose` completes "cannot …".
     pub async fn call<T>(&self, purpose: &str, call: impl Future<Output = kube::Result<T>>) -> Answer<T> {
         let _turn = self.calls.acquire().await;
-        match timeout(LONGEST_CALL, Box::pin(call)).await {
-            Ok(answer) => answer.map_err(|error| CallError::of(purpose, error)),
-            Err(_) => {
-                Err(CallError { code: None, message: format!("cannot {purpose}: the API server did not answer") })
-            }
-        }
+        call_within(LONGEST_CALL, purpose, call).await
     }
 
     pub async fn write<T>(&self, purpose: &str, call: impl Future<Output = kube::Result<T>>) -> Answer<T> {

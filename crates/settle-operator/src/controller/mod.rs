@@ -29,7 +29,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kube::Client;
 use settle_converge::Settings;
 use settle_provider::ProviderFactory;
 use settle_reconcile::{Health, serve};
@@ -43,7 +42,7 @@ pub use self::dry_run::{Forecast, dry_run};
 use self::estate::Estate;
 use self::start::check_cluster;
 use crate::installed::Catalog;
-use crate::{Offer, lease};
+use crate::{Offer, calls, lease};
 
 pub struct Operator {
     pub offer: Offer,
@@ -64,11 +63,7 @@ pub struct Operator {
 
 impl Operator {
     async fn connect(&self, is_dry: bool) -> Result<Context, Diagnostic> {
-        let client = Client::try_default().await.map_err(|error| {
-            Diagnostic::error("cannot find a Kubernetes cluster")
-                .detail(error.to_string())
-                .help("set KUBECONFIG, or run in a pod with a service account")
-        })?;
+        let client = calls::connect().await?;
         let catalog = Rc::new(Catalog::new(self.offer.clone(), self.settings.clone()));
         let (sites, metrics, survey) = Default::default();
         Ok(Context {

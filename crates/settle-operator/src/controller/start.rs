@@ -5,8 +5,9 @@ use kube::Api;
 use kube::api::{ListParams, ObjectMeta, PostParams};
 use settle_syntax::Diagnostic;
 
-use super::cluster::{Answer, CallError};
+use super::cluster::Answer;
 use super::context::Context;
+use crate::calls::CallError;
 use crate::installed::{Crd, Definition, Role};
 
 const LIST_CRDS: &str = "list the CustomResourceDefinitions";

@@ -11,6 +11,7 @@ use serde_json::{Value as Json, json};
 use settle_address::ProviderSource;
 use settle_syntax::Diagnostic;
 
+use crate::calls::{CallError, call_within};
 use crate::naming;
 
 /// On a CRD: its `spec.conversion` from before settle's, as JSON.
@@ -53,9 +54,9 @@ pub struct Definitions {
 
 impl Definitions {
     pub fn new(client: Client, provider: &ProviderSource) -> Self {
-        let family = naming::family(&provider.name);
+        let roots = [naming::root_group(&provider.name), naming::namespaced_root_group(&provider.name)];
         let api = Api::all_with(client, &ApiResource::erase::<CustomResourceDefinition>(&()));
-        Self { api, endings: [format!(".{family}.upbound.io"), format!(".{family}.m.upbound.io")] }
+        Self { api, endings: roots.map(|root| format!(".{root}")) }
     }
 
     /// A name from a request becomes part of a URL, where it must stay one segment.
@@ -64,12 +65,12 @@ impl Definitions {
             && self.endings.iter().any(|ending| name.ends_with(ending))
     }
 
-    pub async fn get(&self, name: &str) -> Result<Option<Definition>, Failure> {
+    pub async fn get(&self, name: &str) -> Result<Option<Definition>, CallError> {
         call(&format!("read the CRD {name}"), self.api.get_opt(name)).await
     }
 
     /// Sets `spec.conversion`, and sets or removes [`EARLIER`]. It is refused if the CRD has changed since it was read.
-    pub async fn set_conversion(&self, crd: &Definition, new: &Json, earlier: Option<String>) -> Result<(), Failure> {
+    pub async fn set_conversion(&self, crd: &Definition, new: &Json, earlier: Option<String>) -> Result<(), CallError> {
         let mut conversion = new.clone();
         clear_the_rest(&mut conversion, &crd.spec.conversion);
         let patch = Patch::Merge(json!({
@@ -90,41 +91,8 @@ fn clear_the_rest(patch: &mut Json, before: &Json) {
     }
 }
 
-pub async fn connect() -> Result<Client, Diagnostic> {
-    Client::try_default().await.map_err(|error| {
-        Diagnostic::error("cannot find a Kubernetes cluster")
-            .detail(error.to_string())
-            .help("set KUBECONFIG, or run in a pod with a service account")
-    })
-}
-
-/// A call to the API server that failed.
-pub struct Failure {
-    /// The HTTP status, if an answer came.
-    pub code: Option<u16>,
-    pub message: String,
-}
-
-impl Failure {
-    pub fn new(purpose: &str, error: kube::Error) -> Self {
-        let (code, cause) = match error {
-            kube::Error::Api(status) => (Some(status.code), status.message),
-            error => (None, error.to_string()),
-        };
-        Self { code, message: format!("cannot {purpose}: {cause}") }
-    }
-
-    pub fn is_conflict(&self) -> bool {
-        self.code == Some(409)
-    }
-
-    pub fn is_refusal(&self) -> bool {
-        matches!(self.code, Some(401 | 403))
-    }
-}
-
-impl From<Failure> for Diagnostic {
-    fn from(failure: Failure) -> Self {
+impl From<CallError> for Diagnostic {
+    fn from(failure: CallError) -> Self {
         Diagnostic::error(&failure.message).help(match failure.code {
             _ if failure.is_refusal() => "grant what `settle operator manifests` prints without -type",
             Some(404) => "create that namespace, or give another with -namespace",
@@ -135,9 +103,6 @@ impl From<Failure> for Diagnostic {
 }
 
 /// `purpose` completes "cannot …".
-pub async fn call<T>(purpose: &str, call: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
-    match tokio::time::timeout(LONGEST_CALL, Box::pin(call)).await {
-        Ok(answer) => answer.map_err(|error| Failure::new(purpose, error)),
-        Err(_) => Err(Failure { code: None, message: format!("cannot {purpose}: the API server did not answer") }),
-    }
+pub async fn call<T>(purpose: &str, call: impl Future<Output = kube::Result<T>>) -> Result<T, CallError> {
+    call_within(LONGEST_CALL, purpose, call).await
 }

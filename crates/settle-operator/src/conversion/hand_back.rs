@@ -11,8 +11,9 @@ use settle_syntax::{Diagnostic, Diagnostics};
 use tokio::time::{sleep, timeout};
 
 use super::annotations::UNCONVERTED;
-use super::definition::{Definition, Definitions, EARLIER, PAGE_SIZE, call, connect};
+use super::definition::{Definition, Definitions, EARLIER, PAGE_SIZE, call};
 use super::endpoint::is_settles;
+use crate::calls::connect;
 
 /// Time for an operator that still runs to show itself.
 const GRACE: Duration = Duration::from_secs(2);

@@ -11,10 +11,11 @@ use kube::runtime::watcher::{self, Event, watcher};
 use settle_syntax::Diagnostic;
 use tokio::time::{MissedTickBehavior, interval};
 
-use super::definition::{Definition, EARLIER, Failure, PAGE_SIZE};
+use super::definition::{Definition, EARLIER, PAGE_SIZE};
 use super::endpoint::is_settles;
 use super::versions::Versions;
 use super::webhook::Webhook;
+use crate::calls::CallError;
 
 /// The first write and three corrections. Each write makes the API server drop the kind's caches and watches.
 const MOST_WRITES: u32 = 4;
@@ -49,7 +50,7 @@ pub async fn start(webhook: Webhook, is_taken: Choice) -> Result<(), Diagnostic>
     Ok(())
 }
 
-fn log(outcome: Result<(), Failure>) {
+fn log(outcome: Result<(), CallError>) {
     if let Some(failure) = outcome.err().filter(|failure| !failure.is_conflict()) {
         tracing::warn!(error = failure.message, "conversions are not taken over yet; trying again");
     }
@@ -71,20 +72,20 @@ impl Pointer {
         }
     }
 
-    async fn see(&mut self, event: watcher::Result<Event<Definition>>) -> Result<(), Failure> {
+    async fn see(&mut self, event: watcher::Result<Event<Definition>>) -> Result<(), CallError> {
         match event {
             Ok(Event::InitApply(crd) | Event::Apply(crd)) => return self.attend(&crd).await,
             Ok(Event::Delete(crd)) => drop(self.writes.remove(&crd.name_any())),
             Ok(Event::Init | Event::InitDone) => {}
             // The watch is too old, and the watcher lists again.
             Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
-            Err(watcher::Error::InitialListFailed(error)) => return Err(Failure::new("list CRDs", error)),
-            Err(error) => return Err(Failure { code: None, message: format!("cannot watch CRDs: {error}") }),
+            Err(watcher::Error::InitialListFailed(error)) => return Err(CallError::of("list CRDs", error)),
+            Err(error) => return Err(CallError { code: None, message: format!("cannot watch CRDs: {error}") }),
         }
         Ok(())
     }
 
-    async fn retry(&mut self, name: &str) -> Result<(), Failure> {
+    async fn retry(&mut self, name: &str) -> Result<(), CallError> {
         let crd = self.webhook.definitions.get(name).await?;
         self.to_retry.remove(name);
         match crd {
@@ -93,7 +94,7 @@ impl Pointer {
         }
     }
 
-    async fn attend(&mut self, crd: &Definition) -> Result<(), Failure> {
+    async fn attend(&mut self, crd: &Definition) -> Result<(), CallError> {
         let (name, present) = (crd.name_any(), &crd.spec.conversion);
         let is_ours =
             self.webhook.definitions.includes(&name) && (self.is_taken)(&crd.spec.group, &crd.spec.names.kind);

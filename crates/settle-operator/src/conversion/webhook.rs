@@ -9,9 +9,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::catalog::Catalog;
 use super::certificate::{self, Identity};
-use super::definition::{Definitions, connect};
+use super::definition::Definitions;
 use super::endpoint::Endpoint;
 use super::{pointing, server};
+use crate::calls::connect;
 
 pub struct Conversion {
     pub provider: ProviderSource,

@@ -2,6 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
+use super::rights::{role_and_binding, rule};
 use super::{Account, metadata};
 use crate::conversion::Endpoint;
 
@@ -9,7 +10,6 @@ pub(super) const PORT: u16 = 9443;
 pub(super) const PORT_NAME: &str = "conversion";
 /// On the pods of every shard: a CRD names one Service, and any pod can convert any object.
 pub(super) const LABEL: &str = "settle/converts";
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub(super) fn flags(account: Account<'_>) -> [String; 2] {
     [format!("-conversion-listen=:{PORT}"), format!("-conversion-service={}", service_name(account))]
@@ -28,20 +28,8 @@ pub(super) fn objects(account: Account<'_>) -> [Json; 3] {
         },
     });
     let name = format!("{}:{}:conversion", account.name, account.namespace);
-    let (version, metadata) = (format!("{RBAC}/v1"), metadata(&name, None));
-    let rule = json!({
-        "apiGroups": ["apiextensions.k8s.io"],
-        "resources": ["customresourcedefinitions"],
-        "verbs": ["get", "list", "watch", "patch"],
-    });
-    let role = json!({"apiVersion": version, "kind": "ClusterRole", "metadata": metadata, "rules": [rule]});
-    let binding = json!({
-        "apiVersion": version,
-        "kind": "ClusterRoleBinding",
-        "metadata": metadata,
-        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": name},
-        "subjects": [{"kind": "ServiceAccount", "name": account.name, "namespace": account.namespace}],
-    });
+    let crds = rule("apiextensions.k8s.io", ["customresourcedefinitions"], &["get", "list", "watch", "patch"]);
+    let [role, binding] = role_and_binding(&name, account, None, vec![crds]);
     [role, binding, service]
 }
 

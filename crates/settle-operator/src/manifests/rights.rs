@@ -61,7 +61,10 @@ pub(super) fn granted(catalog: &Catalog, account: Account<'_>, secret_namespaces
     let has_namespaced = serves_all || catalog.definitions().iter().any(|it| it.is_namespaced && catalog.serves(it));
     grant((!has_namespaced).then_some(EVENT_NAMESPACE), rule("events.k8s.io", ["events"], &["create"]));
 
-    rules.into_iter().flat_map(|(namespace, rules)| role_and_binding(account, namespace, rules)).collect()
+    rules
+        .into_iter()
+        .flat_map(|(namespace, rules)| role_and_binding(&role_name(account), account, namespace, rules))
+        .collect()
 }
 
 /// RBAC has no pattern for groups, so those in which a CRD may yet be installed are listed too.
@@ -109,18 +112,26 @@ fn by_group<'r>(resources: impl Iterator<Item = &'r ApiResource>) -> BTreeMap<&'
     groups
 }
 
-fn rule(group: &str, resources: impl IntoIterator<Item = impl Into<String>>, verbs: &[&str]) -> Json {
+pub(super) fn rule(group: &str, resources: impl IntoIterator<Item = impl Into<String>>, verbs: &[&str]) -> Json {
     let resources: Vec<String> = resources.into_iter().map(Into::into).collect();
     json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
 }
 
-fn role_and_binding(account: Account<'_>, namespace: Option<&str>, rules: Vec<Json>) -> [Json; 2] {
+fn role_name(account: Account<'_>) -> String {
     // Two installations of one provider must not overwrite each other's rights.
-    let name = match account.namespace == account.name {
+    match account.namespace == account.name {
         true => account.name.to_owned(),
         false => format!("{}:{}", account.name, account.namespace),
-    };
-    let (version, metadata) = (format!("{GROUP}/v1"), metadata(&name, namespace));
+    }
+}
+
+pub(super) fn role_and_binding(
+    name: &str,
+    account: Account<'_>,
+    namespace: Option<&str>,
+    rules: Vec<Json>,
+) -> [Json; 2] {
+    let (version, metadata) = (format!("{GROUP}/v1"), metadata(name, namespace));
     let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
     let role = json!({"apiVersion": version, "kind": kind, "metadata": metadata, "rules": rules});
     let binding = json!({

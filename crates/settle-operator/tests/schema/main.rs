@@ -1,8 +1,9 @@
-//! All of the operator but its controller: names, fields, definitions and the lease.
+//! All of the operator but its controller: names, fields, definitions, credentials and the lease.
 #![allow(clippy::unwrap_used)]
 
 mod arguments;
 mod crds;
+mod credentials;
 mod installed;
 mod lease;
 mod manifests;

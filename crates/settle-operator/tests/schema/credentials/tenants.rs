@@ -1,7 +1,7 @@
 use serde_json::json;
 
-use crate::aws::{FILE, web_identity, web_identity_in_secret};
-use crate::harness::{Case, secret, source};
+use super::aws::{FILE, web_identity, web_identity_in_secret};
+use super::harness::{Case, secret, source};
 
 #[track_caller]
 fn check(case: Case<'_>, deed: &str) {

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use settle_operator::credentials::{Config, Login, Usage};
 use settle_value::Marks;
 
-use crate::schemas::schema;
+use super::schemas::schema;
 
 const CHOSEN: &str = "SETTLE_TEST_ENVIRONMENT";
 
@@ -123,7 +123,8 @@ pub fn in_environment(test: &str, variables: &[(&str, &str)], check: impl FnOnce
         Ok(_) => {}
         Err(_) => {
             let mut command = Command::new(std::env::current_exe().unwrap());
-            command.args(["--exact", test]).env_clear().envs(variables.iter().copied()).env(CHOSEN, choice);
+            let test = format!("credentials::{test}");
+            command.args(["--exact", &test]).env_clear().envs(variables.iter().copied()).env(CHOSEN, choice);
             let printed = String::from_utf8(command.output().unwrap().stdout).unwrap();
             assert!(printed.contains("ok. 1 passed"), "{printed}");
         }

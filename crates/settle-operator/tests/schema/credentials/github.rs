@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{in_environment, secret};
+use super::harness::{in_environment, secret};
 
 #[test]
 fn crossplanes_forms_are_read() {

@@ -1,6 +1,6 @@
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Case, secret, source};
+use super::harness::{Case, secret, source};
 
 const PRINCIPAL: &str = r#"{"clientId": "c", "clientSecret": "x", "subscriptionId": "s", "tenantId": "t",
     "galleryEndpointUrl": "https://gallery.test/"}"#;

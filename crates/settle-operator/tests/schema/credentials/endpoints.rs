@@ -1,6 +1,6 @@
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Case, in_environment, secret};
+use super::harness::{Case, in_environment, secret};
 
 const URL: &str = "http://127.0.0.1:4566";
 

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{Case, in_environment, reference, secret, source};
+use super::harness::{Case, in_environment, reference, secret, source};
 
 pub const FILE: &str = "[default]\naws_access_key_id = ID\naws_secret_access_key = a/b+c=\n";
 const AGENT: (&str, &str) = ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://127.0.0.1:9");

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{Case, in_environment, secret};
+use super::harness::{Case, in_environment, secret};
 
 /// A region that is not lent is that of the credentials, if they have one.
 #[track_caller]

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{case, in_environment, reference, secret, source};
+use super::harness::{case, in_environment, reference, secret, source};
 
 const ARGUMENTS: &str = r#"{"url": "u", "password": "hunter2"}"#;
 

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{secret, source};
+use super::harness::{secret, source};
 
 const KEY: &str = r#"{"type": "service_account", "project_id": "home", "private_key": "k"}"#;
 

@@ -1,5 +1,4 @@
 //! ProviderConfigs to the arguments of providers.
-#![allow(clippy::unwrap_used)]
 
 mod aws;
 mod azure;
@@ -9,9 +8,6 @@ mod github;
 mod google;
 mod harness;
 mod regions;
-#[allow(dead_code)]
-#[path = "../schema/samples.rs"]
-mod samples;
 mod schemas;
 mod sources;
 mod tenants;
