@@ -186,15 +186,31 @@ def test_a_dev_override_runs_without_init_and_warns(project: Project, registry: 
     assert registry.requests == []
 
 
+def without_terraform_fields(fields: dict[str, object]) -> dict[str, object]:
+    return {name: it for name, it in fields.items() if name not in ("resource_identity_schemas", "deprecation_message")}
+
+
+@pytest.mark.usefixtures("toy")
+def test_the_schemas_have_what_terraform_adds(project: Project) -> None:
+    project.configure("")
+    [toy] = project.run("providers", "schema", "-json").json["provider_schemas"].values()
+
+    assert list(toy["action_schemas"]["toy_ping"]) == ["block"]
+    assert toy["action_schemas"]["toy_ping"]["block"]["attributes"]["secret"]["write_only"]
+    assert toy["list_resource_schemas"]["toy_thing"]["version"] == 0
+    assert sorted(toy["list_resource_schemas"]["toy_thing"]["block"]["attributes"]) == ["fail", "prefix"]
+    nickname = toy["resource_schemas"]["toy_thing"]["block"]["attributes"]["nickname"]
+    assert nickname["deprecation_message"] == "Use name instead."
+
+
 def test_the_tree_and_the_schemas_are_those_of_tofu(project: Project) -> None:
     for source in ("hashicorp/random", "hashicorp/time", "hashicorp/tls", "mastercard/restapi"):
         project.require(source)
     require(project, folder="child")
     project.configure('module "child" { source = "./child" }')
     project.apply()
-    ours, theirs = (run("providers", "schema", "-json").json for run in (project.run, project.tofu))
-    for schemas in ours["provider_schemas"].values():
-        schemas.pop("resource_identity_schemas", None)  # Only Terraform prints these.
+    printed = (run("providers", "schema", "-json").stdout for run in (project.run, project.tofu))
+    ours, theirs = (json.loads(text, object_hook=without_terraform_fields) for text in printed)
     assert ours == theirs
     # tofu's order changes from run to run.
     ours, theirs = (sorted(run("providers").stdout.split()) for run in (project.run, project.tofu))

@@ -133,6 +133,25 @@ pub struct Lease {
     pub renew_at: Option<std::time::SystemTime>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct ListRequest<'a> {
+    pub config: &'a Value,
+    /// The managed type of the objects.
+    pub listed: &'a ResourceType,
+    /// Asks for each object's attributes, which may cost the provider a read of each.
+    pub wants_values: bool,
+    pub limit: u64,
+}
+
+/// An object that a list has found.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub display_name: String,
+    pub identity: Value,
+    /// Null unless it was asked for.
+    pub value: Value,
+}
+
 /// What a provider offers. A type's schema is decoded when it is first asked for.
 pub trait Schemas: Send + Sync {
     fn provider(&self) -> &Block;
@@ -210,6 +229,30 @@ pub trait Provider: Send + Sync {
         Reply::unsupported("close", &ty.name)
     }
 
+    async fn plan_action(&self, ty: &ResourceType, _config: &Value) -> Reply<()> {
+        Reply::unsupported("plan the action", &ty.name)
+    }
+
+    /// It is sent once. If no outcome arrives, the error has `is_crash`: the action may have run.
+    async fn invoke_action(
+        &self,
+        ty: &ResourceType,
+        _config: &Value,
+        _progress: &(dyn Fn(String) + Send + Sync),
+    ) -> Reply<()> {
+        Reply::unsupported("invoke the action", &ty.name)
+    }
+
+    /// All that is found up to the limit, or nothing: a list that fails part of the way can be asked for again.
+    async fn list(&self, ty: &ResourceType, _request: ListRequest<'_>) -> Reply<Vec<Found>> {
+        Reply::unsupported("list", &ty.name)
+    }
+
+    /// An object's value, with null for all that does not belong in its configuration.
+    async fn generate_config(&self, ty: &ResourceType, _value: &Value) -> Reply<Value> {
+        Reply::unsupported("write the configuration of", &ty.name)
+    }
+
     /// Once configured, a provider may offer functions that its schema does not list.
     async fn functions(&self) -> Reply<Functions> {
         Reply::ok(Functions::new())
@@ -250,6 +293,10 @@ impl<T> Reply<T> {
 
     pub fn failed(problem: Problem) -> Self {
         Self { value: None, problems: vec![problem] }
+    }
+
+    pub(crate) fn unless_failed(value: T, problems: Vec<Problem>) -> Self {
+        Self { value: (!problems.iter().any(Problem::is_error)).then_some(value), problems }
     }
 
     pub(crate) fn unsupported(verb: &str, name: &str) -> Self {

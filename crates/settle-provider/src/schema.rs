@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use settle_value::{Path, Step, Str, Type, Value};
 
-/// The three kinds of thing that a provider offers under a type name.
+/// The kinds of thing that a provider offers under a type name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Kind {
     Managed,
     Data,
     Ephemeral,
+    /// Something to do, which leaves no object.
+    Action,
+    /// A search for the objects of the managed type of the same name. Its schema is that of the search's arguments.
+    List,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +37,9 @@ pub struct Block {
     pub attributes: BTreeMap<Str, Attribute>,
     pub blocks: BTreeMap<Str, NestedBlock>,
     pub deprecated: bool,
+    /// What to use in its place, if the provider says.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub deprecation_message: String,
     #[serde(skip)]
     pub description: Description,
     #[serde(skip_serializing)]
@@ -44,6 +51,8 @@ struct BlockParts {
     attributes: BTreeMap<Str, Attribute>,
     blocks: BTreeMap<Str, NestedBlock>,
     deprecated: bool,
+    #[serde(default)]
+    deprecation_message: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,6 +67,9 @@ pub struct Attribute {
     pub sensitive: bool,
     pub write_only: bool,
     pub deprecated: bool,
+    /// What to use in its place, if the provider says.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub deprecation_message: String,
     #[serde(skip)]
     pub description: Description,
 }
@@ -118,6 +130,9 @@ pub struct Capabilities {
     /// It wants to be asked to plan deletions too.
     pub plans_destroy: bool,
     pub moves_state: bool,
+    /// It can tell which of an object's values belong in its configuration.
+    #[serde(default)]
+    pub generates_config: bool,
 }
 
 impl Nesting {
@@ -145,8 +160,20 @@ impl Attribute {
     }
 
     pub fn computed(ty: Type) -> Self {
-        let (required, optional, sensitive, write_only, deprecated, description) = Default::default();
-        Self { ty, nested: None, computed: true, required, optional, sensitive, write_only, deprecated, description }
+        let (required, optional, sensitive, write_only, deprecated, deprecation_message, description) =
+            Default::default();
+        Self {
+            ty,
+            nested: None,
+            computed: true,
+            required,
+            optional,
+            sensitive,
+            write_only,
+            deprecated,
+            deprecation_message,
+            description,
+        }
     }
 
     pub fn is_configurable(&self) -> bool {
@@ -182,7 +209,8 @@ impl NestedBlock {
 
 impl From<BlockParts> for Block {
     fn from(parts: BlockParts) -> Self {
-        Self { deprecated: parts.deprecated, ..Self::new(parts.attributes, parts.blocks) }
+        let BlockParts { attributes, blocks, deprecated, deprecation_message } = parts;
+        Self { deprecated, deprecation_message, ..Self::new(attributes, blocks) }
     }
 }
 
@@ -196,7 +224,8 @@ impl Block {
     pub fn new(attributes: BTreeMap<Str, Attribute>, blocks: BTreeMap<Str, NestedBlock>) -> Self {
         let of_attributes = attributes.iter().map(|(name, attribute)| (name.clone(), attribute.ty.clone()));
         let ty = Type::object(of_attributes.chain(blocks.iter().map(|(name, nested)| (name.clone(), nested.ty()))));
-        Self { attributes, blocks, deprecated: false, description: Description::default(), ty }
+        let (deprecated, deprecation_message, description) = Default::default();
+        Self { attributes, blocks, deprecated, deprecation_message, description, ty }
     }
 
     pub fn of_attributes<'a>(attributes: impl IntoIterator<Item = (&'a str, Attribute)>) -> Self {

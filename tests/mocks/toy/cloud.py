@@ -15,6 +15,9 @@ class Cloud:
     def names(self) -> list[str]:
         return sorted(json.loads(path.read_text())["name"] for path in self._things.iterdir())
 
+    def things(self) -> list[Thing]:
+        return [json.loads(path.read_text()) for path in sorted(self._things.iterdir())]
+
     def read(self, key: str) -> Thing | None:
         path = self._things / key
         return json.loads(path.read_text()) if path.exists() else None

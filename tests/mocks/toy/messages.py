@@ -11,7 +11,7 @@ from .wire import decode, field
 UNKNOWN = msgpack.ExtType(0, b"\0")
 STRING = '"string"'
 FUNCTION_OF_NOTHING = field(3, field(1, STRING))  # No parameters, and a string as the result.
-OPTIONAL, COMPUTED = 5, 6
+REQUIRED, OPTIONAL, COMPUTED, DEPRECATED, WRITE_ONLY, DEPRECATION_MESSAGE = 4, 5, 6, 9, 11, 12
 
 
 def pack(value: object) -> bytes:
@@ -31,8 +31,16 @@ def timestamp(seconds_from_now: float) -> bytes:
     return field(1, int(seconds)) + field(2, int(fraction * 1e9))
 
 
-def schema(optional: Sequence[str] = (), computed: Sequence[str] = ()) -> bytes:
+def identity(key: str | None) -> bytes:
+    return field(1, pack({"id": key}))
+
+
+def attribute(name: str, *flags: int, deprecation: str = "") -> bytes:
     """Every attribute is a string."""
-    flags = dict.fromkeys(optional, OPTIONAL) | dict.fromkeys(computed, COMPUTED)
-    attributes = (field(2, field(1, name) + field(2, STRING) + field(flag, 1)) for name, flag in flags.items())
-    return field(2, b"".join(attributes))
+    notice = field(DEPRECATED, 1) + field(DEPRECATION_MESSAGE, deprecation) if deprecation else b""
+    return field(2, field(1, name) + field(2, STRING) + b"".join(field(flag, 1) for flag in flags) + notice)
+
+
+def schema(*special: bytes, optional: Sequence[str] = (), computed: Sequence[str] = ()) -> bytes:
+    plain = [attribute(name, OPTIONAL) for name in optional] + [attribute(name, COMPUTED) for name in computed]
+    return field(2, b"".join([*special, *plain]))

@@ -1,25 +1,43 @@
 """The toy provider's answers.
 
 - `toy_thing` has a `name`, and a `fault` from `Fault`. Like some Kubernetes types it never tells its identity, plans
-  one of nulls, and fails an update that sends that back.
+  one of nulls, and fails an update that sends that back. Only its list tells identities, and only an identity imports
+  it. Its `nickname` is deprecated.
+- The action `toy_ping` is described in `ping`, and the list `toy_thing` in `listing`.
 - The ephemeral `toy_lease` has a `token`, and keeps asking to be renewed.
 - `label()` returns the provider's `label`. So does `is_LABEL()`, which only a configured process lists.
 """
 
 import json
+import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
 
+from . import listing, ping
 from .cloud import Cloud
-from .messages import FUNCTION_OF_NOTHING, STRING, UNKNOWN, error, pack, schema, timestamp, unpack
+from .messages import (
+    FUNCTION_OF_NOTHING,
+    OPTIONAL,
+    STRING,
+    UNKNOWN,
+    attribute,
+    error,
+    identity,
+    pack,
+    schema,
+    timestamp,
+    unpack,
+)
 from .wire import Fields, decode, field, map_entry
 
 LEASE_SECONDS = 0.5
 PATIENCE_SECONDS = 30
-PLANNED_IDENTITY = 7  # Its field in a request to apply.
+IMPORT_IDENTITY, READ_IDENTITY, APPLY_IDENTITY, PLAN_IDENTITY = 4, 6, 7, 8  # Its field in each request.
+GENERATES_CONFIG = OPTIONAL_FOR_IMPORT = field(4, 1)
+NICKNAME = attribute("nickname", OPTIONAL, deprecation="Use name instead.")
 
 
 class Fault(StrEnum):
@@ -34,6 +52,7 @@ class Provider:
     def __init__(self) -> None:
         self._cloud = Cloud(Path.cwd())
         self._label: str | None = None
+        self._is_stopped = threading.Event()
 
     def calls(self) -> dict[str, Callable[[Fields], bytes]]:
         return {
@@ -42,34 +61,51 @@ class Provider:
             "ValidateProviderConfig": _say_nothing,
             "ValidateResourceConfig": _say_nothing,
             "ValidateEphemeralResourceConfig": _say_nothing,
+            "ValidateActionConfig": ping.validate,
+            "ValidateListResourceConfig": listing.validate,
             "ConfigureProvider": self._configure,
-            "StopProvider": _say_nothing,
+            "StopProvider": self._stop,
             "GetFunctions": self._list_functions,
             "CallFunction": self._call_function,
             "UpgradeResourceState": self._upgrade,
-            "ImportResourceState": self._refuse_import,
+            "ImportResourceState": self._import,
             "ReadResource": self._read,
             "PlanResourceChange": self._plan,
             "ApplyResourceChange": self._apply,
             "OpenEphemeralResource": self._open_lease,
             "RenewEphemeralResource": self._renew_lease,
             "CloseEphemeralResource": self._close_lease,
+            "PlanAction": _say_nothing,
+            "GenerateResourceConfig": self._generate_config,
+        }
+
+    def streams(self) -> dict[str, Callable[[Fields], Iterator[bytes]]]:
+        return {
+            "InvokeAction": lambda request: ping.invoke(request, self._cloud, self._is_stopped),
+            "ListResource": lambda request: listing.find(request, self._cloud),
         }
 
     def _describe(self, request: Fields) -> bytes:
         return (
             field(1, schema(optional=["label"]))
-            + map_entry(2, "toy_thing", schema(optional=["name", "fault"], computed=["id"]))
+            + map_entry(2, "toy_thing", schema(NICKNAME, optional=["name", "fault"], computed=["id"]))
+            + field(6, GENERATES_CONFIG)
             + map_entry(7, "label", FUNCTION_OF_NOTHING)
             + map_entry(8, "toy_lease", schema(computed=["token"]))
+            + map_entry(9, "toy_thing", listing.SCHEMA)
+            + map_entry(11, "toy_ping", field(1, ping.SCHEMA))
         )
 
     def _describe_identities(self, request: Fields) -> bytes:
-        return map_entry(1, "toy_thing", field(2, field(1, "id") + field(2, STRING)))
+        return map_entry(1, "toy_thing", field(2, field(1, "id") + field(2, STRING) + OPTIONAL_FOR_IMPORT))
 
     def _configure(self, request: Fields) -> bytes:
         label = unpack(request[2])["label"]
         self._label = label if isinstance(label, str) else None
+        return b""
+
+    def _stop(self, request: Fields) -> bytes:
+        self._is_stopped.set()
         return b""
 
     def _function_names(self) -> list[str]:
@@ -86,17 +122,24 @@ class Provider:
     def _upgrade(self, request: Fields) -> bytes:
         return field(1, pack(json.loads(decode(request[3])[1])))
 
-    def _refuse_import(self, request: Fields) -> bytes:
-        return field(2, error("resource toy_thing doesn't support import"))
+    def _import(self, request: Fields) -> bytes:
+        if (key := _identified(request, IMPORT_IDENTITY)) is None:
+            return field(2, error("resource toy_thing doesn't support import"))
+        stub = {"id": key, "name": None, "nickname": None, "fault": None}
+        return field(1, field(1, "toy_thing") + field(2, pack(stub)) + field(4, identity(key)))
+
+    def _generate_config(self, request: Fields) -> bytes:
+        return field(1, pack(unpack(request[2]) | {"id": None, "nickname": None}))
 
     def _read(self, request: Fields) -> bytes:
         known = unpack(request[2])
-        return field(1, pack(known if known["fault"] == Fault.ECHO else self._cloud.read(known["id"])))
+        thing = known if known["fault"] == Fault.ECHO else self._cloud.read(known["id"])
+        return field(1, pack(thing)) + _kept_identity(5, _identified(request, READ_IDENTITY))
 
     def _plan(self, request: Fields) -> bytes:
         proposed = unpack(request[3])
         planned = proposed and proposed | {"id": proposed["id"] or UNKNOWN}
-        return field(1, pack(planned)) + field(7, field(1, pack({"id": None})))
+        return field(1, pack(planned)) + field(7, identity(_identified(request, PLAN_IDENTITY)))
 
     def _apply(self, request: Fields) -> bytes:
         prior, planned = unpack(request[2]), unpack(request[3])
@@ -106,7 +149,8 @@ class Provider:
                 self._cloud.delete(prior["id"])
             return field(1, pack(None))
 
-        if prior and PLANNED_IDENTITY in request:
+        key = _identified(request, APPLY_IDENTITY)
+        if prior and APPLY_IDENTITY in request and key is None:
             return field(1, pack(prior)) + field(3, error("Unexpected Identity Change"))
 
         self._cloud.record("write")
@@ -120,7 +164,7 @@ class Provider:
                 return garbled + field(3, error("tagging: 429 Too Many Requests"))
             case Fault.AWAIT_RENEWALS if not self._sees_two_renewals():
                 return field(1, pack(thing)) + field(3, error("the lease ran out"))
-        return field(1, pack(thing))
+        return field(1, pack(thing)) + _kept_identity(5, key)
 
     def _sees_two_renewals(self) -> bool:
         start, deadline = len(self._cloud.events()), time.monotonic() + PATIENCE_SECONDS
@@ -141,6 +185,16 @@ class Provider:
     def _close_lease(self, request: Fields) -> bytes:
         self._cloud.record("close")
         return b""
+
+
+def _identified(request: Fields, number: int) -> str | None:
+    sent = decode(request.get(number, b""))
+    key: str | None = (unpack(sent[1]) or {}).get("id") if sent else None
+    return key
+
+
+def _kept_identity(number: int, key: str | None) -> bytes:
+    return field(number, identity(key)) if key else b""
 
 
 def _say_nothing(request: Fields) -> bytes:

@@ -2,7 +2,7 @@
 
 from io import BytesIO
 
-Fields = dict[int, bytes]  # By field number. Numbers and all but the last of a repeated field are left out.
+Fields = dict[int, bytes]  # By field number. A number is big-endian, and a repeated field gives its last.
 VARINT, LENGTH_PREFIXED = 0, 2
 
 
@@ -22,8 +22,7 @@ def decode(message: bytes) -> Fields:
     fields, stream = {}, BytesIO(message)
     while stream.tell() < len(message):
         key, size = _read_varint(stream), _read_varint(stream)
-        if key & 7 == LENGTH_PREFIXED:
-            fields[key >> 3] = stream.read(size)
+        fields[key >> 3] = stream.read(size) if key & 7 == LENGTH_PREFIXED else size.to_bytes(8)
     return fields
 
 

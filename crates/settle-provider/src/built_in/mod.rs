@@ -56,7 +56,7 @@ impl BuiltIn {
         match kind {
             Kind::Managed => Some(("terraform_data", &self.terraform_data)),
             Kind::Data => Some(("terraform_remote_state", &self.remote_state)),
-            Kind::Ephemeral => None,
+            Kind::Ephemeral | Kind::Action | Kind::List => None,
         }
     }
 }
@@ -100,7 +100,7 @@ impl Schemas for BuiltIn {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { plans_destroy: false, moves_state: true }
+        Capabilities { moves_state: true, ..Capabilities::default() }
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Catalog {
     managed: Types,
     data: Types,
     ephemeral: Types,
+    actions: Types,
+    lists: Types,
     functions: Functions,
     signatures: BTreeMap<String, wire::Signature>,
     capabilities: Capabilities,
@@ -46,9 +48,15 @@ impl Catalog {
             managed: index(schemas.managed, description.identities.unwrap_or_default().managed),
             data: index(schemas.data, BTreeMap::new()),
             ephemeral: index(schemas.ephemeral, BTreeMap::new()),
+            actions: index(schemas.actions, BTreeMap::new()),
+            lists: index(schemas.lists, BTreeMap::new()),
             functions: schema_decoding::functions(&schemas.functions)?,
             signatures: schemas.functions,
-            capabilities: Capabilities { plans_destroy: abilities.plans_destroy, moves_state: abilities.moves_state },
+            capabilities: Capabilities {
+                plans_destroy: abilities.plans_destroy,
+                moves_state: abilities.moves_state,
+                generates_config: abilities.generates_config,
+            },
         })
     }
 
@@ -57,12 +65,18 @@ impl Catalog {
             Kind::Managed => &self.managed,
             Kind::Data => &self.data,
             Kind::Ephemeral => &self.ephemeral,
+            Kind::Action => &self.actions,
+            Kind::List => &self.lists,
         }
     }
 
     fn decoded(&self, kind: Kind, name: &str) -> Option<&Result<Arc<ResourceSchema>, String>> {
         let LazySchema { encoded, identity, decoded } = self.types(kind).get(name)?;
-        Some(decoded.get_or_init(|| schema_decoding::resource(encoded, identity.as_ref(), self.protocol).map(Arc::new)))
+        let decode = || match kind {
+            Kind::Action => schema_decoding::action(encoded, self.protocol),
+            _ => schema_decoding::resource(encoded, identity.as_ref(), self.protocol),
+        };
+        Some(decoded.get_or_init(|| decode().map(Arc::new)))
     }
 }
 

@@ -8,10 +8,12 @@ use http::uri::PathAndQuery;
 use prost::Message;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStdout;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 use tonic::client::Grpc;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Code, Request, Status};
+use tonic::{Code, Request, Status, Streaming};
 use tonic_prost::ProstCodec;
 
 use super::output::Recorder;
@@ -35,6 +37,18 @@ pub struct Connection {
     name: Arc<str>,
     channel: Channel,
     process: Arc<Process>,
+}
+
+/// The messages of a streamed answer. Dropping it cancels the call.
+pub struct Stream<R> {
+    messages: UnboundedReceiver<Result<R, Problem>>,
+    _reader: AbortOnDropHandle<()>,
+}
+
+impl<R> Stream<R> {
+    pub async fn next(&mut self) -> Result<Option<R>, Problem> {
+        self.messages.recv().await.transpose()
+    }
 }
 
 impl Connection {
@@ -64,10 +78,37 @@ impl Connection {
         C: Message + 'static,
         R: Message + Default + 'static,
     {
-        self.call_if_offered(method, call).await?.ok_or_else(|| {
-            let summary = format!("the provider `{}` does not offer `{}`", self.name, method.name(self.protocol));
-            Problem::error(summary, "A newer release of the provider may.")
-        })
+        self.call_if_offered(method, call).await?.ok_or_else(|| self.not_offered(method))
+    }
+
+    pub fn stream<C, R>(&self, method: Method, call: C) -> Stream<R>
+    where
+        C: Message + 'static,
+        R: Message + Default + 'static,
+    {
+        let (connection, (sender, messages)) = (self.clone(), unbounded_channel());
+        let reader = tokio::spawn(async move {
+            let forward = async {
+                let mut stream =
+                    open_stream(connection.channel.clone(), method.path(connection.protocol), call).await?;
+                while let Some(message) = stream.message().await? {
+                    let _ = sender.send(Ok(message));
+                }
+                Ok::<_, Status>(())
+            };
+            let problem = match forward.await {
+                Ok(()) => return,
+                Err(status) if status.code() == Code::Unimplemented => connection.not_offered(method),
+                Err(status) => connection.explain(method, status).await,
+            };
+            let _ = sender.send(Err(problem));
+        });
+        Stream { messages, _reader: AbortOnDropHandle::new(reader) }
+    }
+
+    fn not_offered(&self, method: Method) -> Problem {
+        let summary = format!("the provider `{}` does not offer `{}`", self.name, method.name(self.protocol));
+        Problem::error(summary, "A newer release of the provider may.")
     }
 
     /// Gives nothing if the provider is older than the method.
@@ -130,6 +171,15 @@ async fn ready_client(channel: Channel) -> Result<Grpc<Channel>, Status> {
     Ok(client)
 }
 
+async fn open_stream<C, R>(channel: Channel, path: &'static str, call: C) -> Result<Streaming<R>, Status>
+where
+    C: Message + 'static,
+    R: Message + Default + 'static,
+{
+    let (mut client, path) = (ready_client(channel).await?, PathAndQuery::from_static(path));
+    Ok(client.server_streaming(Request::new(call), path, ProstCodec::default()).await?.into_inner())
+}
+
 async fn shake_hands(process: &Process, stdout: ChildStdout) -> Result<(Protocol, Channel), String> {
     let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
     let read = timeout(HANDSHAKE_PATIENCE, (&mut stdout).take(LONGEST_HANDSHAKE).read_until(b'\n', &mut line)).await;
@@ -170,10 +220,8 @@ async fn connect(socket: &str) -> Result<Channel, tonic::transport::Error> {
 /// After the handshake, what a plugin's code prints comes by gRPC, and blocks the plugin unless it is read.
 /// A panic still goes to the process's own stderr.
 async fn drain_forwarded_output(channel: Channel, protocol: Protocol, mut recorder: Recorder) -> Result<(), Status> {
-    let path = PathAndQuery::from_static(Method::StreamOutput.path(protocol));
-    let codec = ProstCodec::<wire::Nothing, wire::PrintedOutput>::default();
-    let reply = ready_client(channel).await?.server_streaming(Request::new(wire::Nothing {}), path, codec).await?;
-    let mut stream = reply.into_inner();
+    let mut stream: Streaming<wire::PrintedOutput> =
+        open_stream(channel, Method::StreamOutput.path(protocol), wire::Nothing {}).await?;
     while let Some(printed) = stream.message().await? {
         recorder.record(&printed.text);
     }

@@ -10,11 +10,11 @@ use settle_value::{Path, Step, Value};
 use super::catalog::Catalog;
 use super::connection::Connection;
 use super::protocol::{Method, wire};
-use super::schema_decoding;
 use super::values::{self, decode, decode_identity, decode_object, encode, encode_identity, encode_stored};
+use super::{schema_decoding, streams};
 use crate::{
-    ApplyRequest, Changed, FunctionSchema, Functions, ImportKey, Kind, Lease, MoveRequest, Object, PlanRequest,
-    Problem, Provider, Reply, ResourceType, Schemas, StoredAttributes, WriteReply, Written,
+    ApplyRequest, Changed, Found, FunctionSchema, Functions, ImportKey, Kind, Lease, ListRequest, MoveRequest, Object,
+    PlanRequest, Problem, Provider, Reply, ResourceType, Schemas, StoredAttributes, WriteReply, Written,
 };
 
 /// Providers switch features on by this, so it names the release that settle stands in for.
@@ -71,7 +71,9 @@ fn body(value: &Value, ty: &ResourceType) -> Option<wire::Encoded> {
 }
 
 fn config_call(ty: &ResourceType, config: &Value) -> wire::ConfigCall {
-    wire::ConfigCall { type_name: ty.name.to_string(), config: body(config, ty), abilities: ABILITIES }
+    // In the validation of a list, that field means something else.
+    let abilities = ABILITIES.filter(|_| ty.kind != Kind::List);
+    wire::ConfigCall { type_name: ty.name.to_string(), config: body(config, ty), abilities }
 }
 
 fn lease_call(ty: &ResourceType, lease: &Lease) -> wire::LeaseCall {
@@ -97,6 +99,8 @@ impl Provider for Instance {
             Kind::Managed => Method::ValidateManaged,
             Kind::Data => Method::ValidateData,
             Kind::Ephemeral => Method::ValidateEphemeral,
+            Kind::Action => Method::ValidateAction,
+            Kind::List => Method::ValidateList,
         };
         self.ask(method, config_call(ty, config), only_remarks).await
     }
@@ -263,6 +267,32 @@ impl Provider for Instance {
 
     async fn close_ephemeral(&self, ty: &ResourceType, lease: &Lease) -> Reply<()> {
         self.ask(Method::Close, lease_call(ty, lease), only_remarks).await
+    }
+
+    async fn plan_action(&self, ty: &ResourceType, config: &Value) -> Reply<()> {
+        let interpret = |reply: wire::PlanActionReply| answer(reply.remarks, || refuse_deferral(reply.deferral));
+        self.ask(Method::PlanAction, config_call(ty, config), interpret).await
+    }
+
+    async fn invoke_action(
+        &self,
+        ty: &ResourceType,
+        config: &Value,
+        progress: &(dyn Fn(String) + Send + Sync),
+    ) -> Reply<()> {
+        streams::follow_action(self.connection.stream(Method::InvokeAction, config_call(ty, config)), progress).await
+    }
+
+    async fn list(&self, ty: &ResourceType, request: ListRequest<'_>) -> Reply<Vec<Found>> {
+        let ListRequest { config, wants_values, limit, .. } = request;
+        let call = wire::ListCall { type_name: ty.name.to_string(), config: body(config, ty), wants_values, limit };
+        streams::collect_list(self.connection.stream(Method::List, call), request).await
+    }
+
+    async fn generate_config(&self, ty: &ResourceType, value: &Value) -> Reply<Value> {
+        let call = wire::GenerateCall { type_name: ty.name.to_string(), value: body(value, ty) };
+        let interpret = |reply: wire::GenerateReply| answer(reply.remarks, || decode(reply.config, ty.block().ty()));
+        self.ask(Method::GenerateConfig, call, interpret).await
     }
 
     async fn functions(&self) -> Reply<Functions> {

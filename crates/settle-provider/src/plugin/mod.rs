@@ -12,6 +12,7 @@ mod process;
 mod protocol;
 mod schema_cache;
 mod schema_decoding;
+mod streams;
 mod values;
 
 use std::path::PathBuf;

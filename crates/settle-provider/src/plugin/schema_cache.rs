@@ -21,7 +21,7 @@ use tempfile::NamedTempFile;
 use super::protocol::wire::Description;
 
 /// Raise it when [`Description`] or a message within it gains a field: older files would lack that field.
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 const MOST_ENTRIES_PER_EXECUTABLE: usize = 4;
 const MOST_BYTES: u64 = 512 << 20;
 

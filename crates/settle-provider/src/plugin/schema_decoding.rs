@@ -21,6 +21,10 @@ pub fn resource(schema: &Bytes, identity: Option<&Bytes>, protocol: Protocol) ->
     Ok(ResourceSchema { version, block, identity: identity.map(self::identity).transpose()? })
 }
 
+pub fn action(action: &Bytes, protocol: Protocol) -> Result<ResourceSchema, String> {
+    resource(&decode::<wire::ActionType>(action)?.schema, None, protocol)
+}
+
 pub fn block(schema: &wire::BlockSchema, protocol: Protocol) -> Result<Block, String> {
     let blocks = schema.blocks.iter().map(|nested| {
         let decoded = NestedBlock {
@@ -33,6 +37,7 @@ pub fn block(schema: &wire::BlockSchema, protocol: Protocol) -> Result<Block, St
     });
     let mut block = Block::new(attributes(&schema.attributes, protocol, 0)?, blocks.collect::<Result<_, String>>()?);
     block.deprecated = schema.deprecated;
+    block.deprecation_message = schema.deprecation_message.clone();
     block.description = Description { text: schema.description.clone(), is_markdown: schema.is_markdown };
     Ok(block)
 }
@@ -79,9 +84,12 @@ fn attribute(encoded: &Bytes, protocol: Protocol, depth: usize) -> Result<(Str, 
         is_markdown,
     } = decode(encoded)?;
     let description = Description { text: description, is_markdown };
-    let (nested, write_only) = match protocol {
-        Protocol::V5 => decode(encoded).map(|wire::AttributeExtras5 { write_only }| (None, write_only))?,
-        Protocol::V6 => decode(encoded).map(|wire::AttributeExtras6 { nested, write_only }| (nested, write_only))?,
+    let wire::AttributeExtras6 { nested, write_only, deprecation_message } = match protocol {
+        Protocol::V5 => {
+            let wire::AttributeExtras5 { write_only, deprecation_message } = decode(encoded)?;
+            wire::AttributeExtras6 { nested: None, write_only, deprecation_message }
+        }
+        Protocol::V6 => decode(encoded)?,
     };
     let (ty, nested) = match nested {
         Some(inner) => {
@@ -93,7 +101,18 @@ fn attribute(encoded: &Bytes, protocol: Protocol, depth: usize) -> Result<(Str, 
     };
     Ok((
         name.into(),
-        Attribute { ty, nested, required, optional, computed, sensitive, write_only, deprecated, description },
+        Attribute {
+            ty,
+            nested,
+            required,
+            optional,
+            computed,
+            sensitive,
+            write_only,
+            deprecated,
+            deprecation_message,
+            description,
+        },
     ))
 }
 
@@ -141,5 +160,14 @@ mod tests {
         assert_eq!(is_write_only(&[11 << 3, 1], Protocol::V6), Ok(true));
         // In protocol 5, field 11 is a deprecation message.
         assert_eq!(is_write_only(&[11 << 3 | 2, 1, b'x'], Protocol::V5), Ok(false));
+    }
+
+    #[test]
+    fn each_protocol_has_its_own_field_for_a_deprecation_message() {
+        let common = wire::AttributeSchema { type_json: "\"string\"".into(), ..Default::default() }.encode_to_vec();
+        for (number, protocol) in [(11, Protocol::V5), (12, Protocol::V6)] {
+            let encoded = [&common[..], &[number << 3 | 2, 1, b'x']].concat();
+            assert_eq!(attribute(&encoded.into(), protocol, 0).unwrap().1.deprecation_message, "x");
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Tests on real provider plugins, and on the built-in provider.
 
+mod actions;
 mod built_in;
 mod calls;
 mod processes;

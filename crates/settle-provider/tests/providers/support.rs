@@ -37,6 +37,13 @@ impl Sandbox {
         Self::with_script(&format!("GITHUB_BASE_URL=http://127.0.0.1:1/ exec '{}'", executable(source).display()))
     }
 
+    /// The provider of `tests/mocks/toy`.
+    pub fn toy() -> Self {
+        let tools = std::env::var("SETTLE_TEST_TOOLS").expect("this test needs Python packages: run `scripts/test`");
+        let tests = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests");
+        Self::with_script(&format!("PYTHONPATH='{tests}' exec '{tools}/venv/bin/python' -m mocks.toy"))
+    }
+
     /// The plugin itself, whose starts are not noted.
     pub fn linked_to(source: &str) -> Self {
         let sandbox = Self(TempDir::new().expect("a temporary folder"));

@@ -33,11 +33,13 @@ fn provider(schemas: &dyn Schemas) -> Result<Json, Diagnostic> {
                     .help("tell the provider's author")
             })?;
             identities.extend(schema.identity.as_ref().map(|it| (name.to_string(), identity(it))));
-            Ok((name.to_string(), json!({ "version": schema.version, "block": block(&schema.block) })))
+            let version = json!((kind != Kind::Action).then_some(schema.version));
+            Ok((name.to_string(), object([("version", version), ("block", block(&schema.block))])))
         };
         schemas.type_names(kind).into_iter().map(describe).collect::<Result<Map<_, _>, Diagnostic>>()
     };
     let (managed, data, ephemeral) = (types(Kind::Managed)?, types(Kind::Data)?, types(Kind::Ephemeral)?);
+    let (lists, actions) = (types(Kind::List)?, types(Kind::Action)?);
     let functions =
         schemas.function_names().into_iter().filter_map(|it| Some((it.to_string(), function(schemas, &it)?)));
     Ok(object([
@@ -45,6 +47,8 @@ fn provider(schemas: &dyn Schemas) -> Result<Json, Diagnostic> {
         ("resource_schemas", managed.into()),
         ("data_source_schemas", data.into()),
         ("ephemeral_resource_schemas", ephemeral.into()),
+        ("list_resource_schemas", lists.into()),
+        ("action_schemas", actions.into()),
         ("resource_identity_schemas", identities.into()),
         ("functions", functions.collect()),
     ]))
@@ -57,6 +61,7 @@ fn block(schema: &Block) -> Json {
         ("description", json!(schema.description.text)),
         ("description_kind", markup(&schema.description)),
         ("deprecated", json!(schema.deprecated)),
+        ("deprecation_message", json!(schema.deprecation_message)),
     ])
 }
 
@@ -86,6 +91,7 @@ fn attribute(schema: &Attribute) -> Json {
         ("description", json!(schema.description.text)),
         ("description_kind", markup(&schema.description)),
         ("deprecated", json!(schema.deprecated)),
+        ("deprecation_message", json!(schema.deprecation_message)),
         ("required", json!(schema.required)),
         ("optional", json!(schema.optional)),
         ("computed", json!(schema.computed)),
