@@ -163,7 +163,7 @@ impl FromStr for Target {
         let expr = parse_expression(&SourceFile::new("address", text))
             .map_err(|error| not_an_address(text, "a resource or a module", TARGET_FORMS).detail(error.summary))?;
         // The text is in no file, so there is no place to show.
-        Self::from_expr(&expr).map_err(|error| Diagnostic { labels: Vec::new(), ..error })
+        Self::from_expr(&expr).map_err(|error| Diagnostic { labels: Box::default(), ..error })
     }
 }
 

@@ -145,6 +145,8 @@ fn checked(body: Body, arguments: &[&str], kinds: &[(&str, usize)]) -> Result<Bo
 /// Keeps the line numbers of places in the environment variable, but not its text: that may hold the passphrase.
 pub(crate) fn without_environment_text(mut diagnostic: Diagnostic) -> Diagnostic {
     const HIDDEN: &str = "(not shown)";
+    // So may a variable that nobody declared sensitive.
+    diagnostic.values = None;
     for (span, _) in diagnostic.labels.iter_mut().filter(|(span, _)| span.file.name == ENVIRONMENT_VARIABLE) {
         let lines_before = "\n".repeat(span.line() - 1);
         let file = SourceFile::new(ENVIRONMENT_VARIABLE, format!("{lines_before}{HIDDEN}"));

@@ -106,7 +106,7 @@ impl Requirement {
     /// Adds to an error why the provider is needed.
     fn explain(&self, mut error: Diagnostic) -> Diagnostic {
         match &self.span {
-            Some(span) => error.labels.insert(0, (span.clone(), "needed here".into())),
+            Some(span) => error = error.label_first(span, "needed here"),
             None => error.detail = format!("The state has objects of this provider. {}", error.detail).trim().into(),
         }
         error

@@ -4,50 +4,59 @@ use settle_syntax::{Accessor, AccessorKind, Diagnostic, Span};
 use settle_value::{Data, Refinement, Type, Value};
 
 use crate::Scope;
-use crate::evaluate::{Evaluated, evaluate, required};
+use crate::evaluate::{required, value_of};
+use crate::failure::{Evaluated, Failure};
+use crate::involved::brief;
 
 pub(crate) fn follow(value: Value, accessors: &[Accessor], scope: &dyn Scope) -> Evaluated {
     accessors.iter().try_fold(value, |value, Accessor { kind, span }| {
         let reached = match kind {
             AccessorKind::Attribute(name) => attribute(&value, name, span),
-            AccessorKind::Index(key) => index(&value, &evaluate(key, scope)?, span),
+            AccessorKind::Index(key) => index(&value, &value_of(key, scope)?, span),
             AccessorKind::Splat(each) => splat(&value, each, span, scope),
         };
-        Ok(reached?.with_marks(value.marks()))
+        // A hint would name a key of the secret, or tell its length.
+        let is_secret = !value.marks().is_empty();
+        let reached = reached.map_err(|failure| if is_secret { failure.without_elaboration() } else { failure })?;
+        Ok(reached.with_marks(value.marks()))
     })
 }
 
-fn on_null(span: &Span) -> Diagnostic {
+fn on_null(span: &Span) -> Failure {
     Diagnostic::error("cannot reach into a null value")
         .label(span, "the value before this is null")
         .help("test for null first, or give a fallback with `try`")
+        .into()
+}
+
+fn missing_name(value: &Value, name: &str, span: &Span) -> Failure {
+    const NEXT_STEP: &str = "check the name, or give a fallback with `try`";
+    let error = Diagnostic::error(format!("there is no attribute or key named `{name}`")).at(span).help(NEXT_STEP);
+    let (value, name) = (value.clone(), name.to_owned());
+    Failure::elaborated(error, move |error| match value.entries() {
+        Some(entries) => error.suggest(&name, entries.keys(), NEXT_STEP),
+        None => error.suggest(&name, value.ty().attributes().into_iter().flat_map(|types| types.keys()), NEXT_STEP),
+    })
 }
 
 fn attribute(value: &Value, name: &str, span: &Span) -> Evaluated {
-    if let Some(found) = value.get(name) {
-        return Ok(found.clone());
-    }
-    let missing = |names: Vec<&settle_value::Str>| {
-        let error = Diagnostic::error(format!("there is no attribute or key named `{name}`")).at(span);
-        let names = if value.is_sensitive() { Vec::new() } else { names };
-        error.suggest(name, names, "check the name, or give a fallback with `try`")
-    };
-    match (value.data(), value.ty()) {
-        (Data::Null(_), _) => Err(on_null(span)),
-        (Data::Map(entries) | Data::Object(entries), _) => Err(missing(entries.keys().collect())),
-        (_, Type::Dynamic) => Ok(Value::dynamic()),
-        (_, Type::Map(element)) => Ok(Value::unknown((*element).clone())),
-        (_, Type::Object(object)) => {
-            let ty = object.attributes.get(name).ok_or_else(|| missing(object.attributes.keys().collect()))?;
-            Ok(Value::unknown(ty.clone()))
+    let missing = || missing_name(value, name, span);
+    match value.data() {
+        Data::Null(_) => Err(on_null(span)),
+        Data::Map(entries) | Data::Object(entries) => entries.get(name).cloned().ok_or_else(missing),
+        Data::Unknown(Type::Dynamic, _) => Ok(Value::dynamic()),
+        Data::Unknown(Type::Map(element), _) => Ok(Value::unknown((**element).clone())),
+        Data::Unknown(Type::Object(object), _) => {
+            object.attributes.get(name).cloned().map(Value::unknown).ok_or_else(missing)
         }
-        (_, ty) => Err(Diagnostic::error(format!("a value of type {ty} has no attributes")).at(span).help(
-            if ty.is_primitive() {
-                format!("remove `.{name}`")
-            } else {
-                format!("pick one element first, as in `[0].{name}`, or take it from all with `[*].{name}`")
-            },
-        )),
+        _ => {
+            let ty = value.ty();
+            let help = match ty.is_primitive() {
+                true => format!("remove `.{name}`"),
+                false => format!("pick one element first, as in `[0].{name}`, or take it from all with `[*].{name}`"),
+            };
+            Err(Diagnostic::error(format!("a value of type {ty} has no attributes")).at(span).help(help).into())
+        }
     }
 }
 
@@ -69,7 +78,8 @@ fn index(value: &Value, key: &Value, span: &Span) -> Evaluated {
             let is_set = matches!(value.ty(), Type::Set(_));
             return Err(Diagnostic::error(format!("a value of type {} cannot be indexed", value.ty()))
                 .at(span)
-                .help(if is_set { "a set has no order: use `for`, `one` or `tolist`" } else { "remove the index" }));
+                .help(if is_set { "a set has no order: use `for`, `one` or `tolist`" } else { "remove the index" })
+                .into());
         }
     };
     // In tofu a sensitive key does not make an object's attribute sensitive, and outputs rely on that.
@@ -91,7 +101,10 @@ fn named_element(value: &Value, key: &Value, span: &Span) -> Evaluated {
         if key.marks().is_empty() {
             return error;
         }
-        Diagnostic::error("there is no element with this sensitive key").at(span).help("give a fallback with `try`")
+        Diagnostic::error("there is no element with this sensitive key")
+            .at(span)
+            .help("give a fallback with `try`")
+            .into()
     })
 }
 
@@ -108,10 +121,13 @@ fn numbered_element(value: &Value, key: &Value, span: &Span) -> Evaluated {
         _ => return Ok(any_element(value)),
     };
     found.ok_or_else(|| {
-        let size = if value.is_sensitive() { String::new() } else { format!("the collection has {length} element(s)") };
-        Diagnostic::error(format!("there is no element at index {key}"))
-            .label(span, size)
-            .help("use a whole number from 0 to one less than the length, or give a fallback with `try`")
+        let error = Diagnostic::error(format!("there is no element at index {}", brief(key)))
+            .at(span)
+            .help("use a whole number from 0 to one less than the length, or give a fallback with `try`");
+        Failure::elaborated(error, move |mut error| {
+            error.labels[0].1 = format!("the collection has {length} element(s)");
+            error
+        })
     })
 }
 

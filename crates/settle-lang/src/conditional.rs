@@ -4,13 +4,14 @@ use settle_syntax::{BinaryOp, Diagnostic, Expr, ExprKind, Span, UnaryOp};
 use settle_value::{Bound, Refinement, Type, Value, unify};
 
 use crate::Scope;
-use crate::evaluate::{Evaluated, converted, evaluate, evaluate_known_as};
+use crate::evaluate::{converted, known_value_as, value_of};
+use crate::failure::Evaluated;
 use crate::iteration::comprehend;
 
 pub(crate) fn choose([condition, if_true, if_false]: &[Expr; 3], span: &Span, scope: &dyn Scope) -> Evaluated {
-    let condition = evaluate_known_as(condition, &Type::Bool, "the condition", scope)?;
+    let condition = known_value_as(condition, &Type::Bool, "the condition", scope)?;
     // A result that is not chosen may fail, but what is known of its type still counts.
-    let branch = |expr: &Expr, when: bool| match evaluate(expr, scope) {
+    let branch = |expr: &Expr, when: bool| match value_of(expr, scope) {
         Err(_) if condition.as_bool() != Some(when) => Ok(stand_in(expr, scope)),
         result => result,
     };
@@ -42,7 +43,7 @@ fn common_type(yes: &Value, no: &Value) -> Option<Type> {
 
 /// An unknown value with as much of the type of a failed expression as its form shows.
 fn stand_in(expr: &Expr, scope: &dyn Scope) -> Value {
-    let part = |expr: &Expr| evaluate(expr, scope).unwrap_or_else(|_| stand_in(expr, scope));
+    let part = |expr: &Expr| value_of(expr, scope).unwrap_or_else(|_| stand_in(expr, scope));
     match &expr.kind {
         ExprKind::Template(_) => Value::unknown_not_null(Type::String),
         ExprKind::Parenthesized(inner) | ExprKind::Interpolation(inner) => stand_in(inner, scope),
@@ -59,7 +60,7 @@ fn stand_in(expr: &Expr, scope: &dyn Scope) -> Value {
             named.collect::<Option<Vec<_>>>().map_or_else(Value::dynamic, Value::object)
         }
         ExprKind::For(each) => {
-            let element = |expr: &Expr, scope: &dyn Scope| evaluate(expr, scope).or_else(|_| Ok(stand_in(expr, scope)));
+            let element = |expr: &Expr, scope: &dyn Scope| value_of(expr, scope).or_else(|_| Ok(stand_in(expr, scope)));
             comprehend(each, scope, &element).unwrap_or_else(|_| Value::dynamic())
         }
         _ => Value::dynamic(),

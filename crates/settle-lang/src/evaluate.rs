@@ -3,39 +3,54 @@
 use settle_syntax::{Accessor, Diagnostic, Expr, ExprKind, Span};
 use settle_value::{MAX_DEPTH, MAX_ELEMENTS, Marks, Type, Value};
 
+use crate::failure::{Evaluated, Failure};
 use crate::{Reference, Scope, Variables, access, call, conditional, iteration, operators, template};
 
-pub(crate) type Evaluated = Result<Value, Diagnostic>;
-
-pub fn evaluate(expr: &Expr, scope: &dyn Scope) -> Evaluated {
-    within_limits(expr, evaluate_unchecked(expr, scope)?)
+/// An error shows the values involved.
+pub fn evaluate(expr: &Expr, scope: &dyn Scope) -> Result<Value, Diagnostic> {
+    value_of(expr, scope).map_err(|failure| failure.explain(expr, scope))
 }
 
-fn evaluate_unchecked(expr: &Expr, scope: &dyn Scope) -> Evaluated {
+/// Evaluates to a value of type `ty` that is not null. `role` names it in errors, as in "the condition".
+pub fn evaluate_as(expr: &Expr, ty: &Type, role: &str, scope: &dyn Scope) -> Result<Value, Diagnostic> {
+    value_as(expr, ty, role, scope).map_err(|failure| failure.explain(expr, scope))
+}
+
+/// The value of an expression that may use no names and no functions. Strings in JSON files are plain text.
+pub fn constant(expr: &Expr) -> Result<Value, Diagnostic> {
+    constant_value(expr).map_err(Failure::into_cause)
+}
+
+pub(crate) fn value_of(expr: &Expr, scope: &dyn Scope) -> Evaluated {
+    // Any argument, or any step on the way, may be the reason why a call or a traversal fails.
+    let whole = matches!(expr.kind, ExprKind::Call(_) | ExprKind::Traversal(..)).then_some(&expr.span);
+    within_limits(expr, unchecked_value(expr, scope).map_err(|failure| failure.focused(whole))?)
+}
+
+fn unchecked_value(expr: &Expr, scope: &dyn Scope) -> Evaluated {
     match &expr.kind {
         ExprKind::Literal(value) => Ok(value.clone()),
-        ExprKind::Template(parts) => template::render(parts, scope).map_err(|error| error.or_at(&expr.span)),
-        ExprKind::Interpolation(inner) | ExprKind::Parenthesized(inner) => evaluate(inner, scope),
-        ExprKind::JsonString(string) => evaluate(string.template.as_ref().map_err(Clone::clone)?, scope),
+        ExprKind::Template(parts) => template::render(parts, scope).map_err(|failure| failure.or_at(&expr.span)),
+        ExprKind::Interpolation(inner) | ExprKind::Parenthesized(inner) => value_of(inner, scope),
+        ExprKind::JsonString(string) => value_of(string.template.as_ref().map_err(Clone::clone)?, scope),
         ExprKind::Variable(_) => traverse(expr, &[], &expr.span, scope),
         ExprKind::Traversal(source, accessors) => traverse(source, accessors, &expr.span, scope),
-        ExprKind::Tuple(items) => tuple(items, &|item| evaluate(item, scope)),
-        ExprKind::Object(entries) => object(entries, &|item| evaluate(item, scope)),
+        ExprKind::Tuple(items) => tuple(items, &|item| value_of(item, scope)),
+        ExprKind::Object(entries) => object(entries, &|item| value_of(item, scope)),
         ExprKind::Call(call) => call::evaluate_call(call, &expr.span, scope),
         ExprKind::Unary(operator, operand) => operators::unary(*operator, operand, scope),
         ExprKind::Binary(first, rest) => operators::chain(first, rest, scope),
         ExprKind::Conditional(parts) => conditional::choose(parts, &expr.span, scope),
-        ExprKind::For(comprehension) => iteration::comprehend(comprehension, scope, &evaluate),
+        ExprKind::For(comprehension) => iteration::comprehend(comprehension, scope, &value_of),
     }
 }
 
-/// The value of an expression that may use no names and no functions. Strings in JSON files are plain text.
-pub fn constant(expr: &Expr) -> Evaluated {
+fn constant_value(expr: &Expr) -> Evaluated {
     match &expr.kind {
         ExprKind::JsonString(string) => Ok(Value::string(string.text.clone())),
-        ExprKind::Tuple(items) => within_limits(expr, tuple(items, &constant)?),
-        ExprKind::Object(entries) => within_limits(expr, object(entries, &constant)?),
-        _ => evaluate(expr, &Variables::default()),
+        ExprKind::Tuple(items) => within_limits(expr, tuple(items, &constant_value)?),
+        ExprKind::Object(entries) => within_limits(expr, object(entries, &constant_value)?),
+        _ => value_of(expr, &Variables::default()),
     }
 }
 
@@ -48,53 +63,54 @@ fn within_limits(expr: &Expr, value: Value) -> Evaluated {
     if extent.depth > MAX_DEPTH {
         return Err(Diagnostic::error(format!("this value is nested more than {MAX_DEPTH} levels deep"))
             .at(&expr.span)
-            .help("flatten it, or keep the inner part as text; a deeper value could not be read back from the state"));
+            .help("flatten it, or keep the inner part as text; a deeper value could not be read back from the state")
+            .into());
     }
     check_element_count(extent.elements, &expr.span)?;
     Ok(value)
 }
 
-pub(crate) fn check_element_count(elements: u64, span: &Span) -> Result<(), Diagnostic> {
+pub(crate) fn check_element_count(elements: u64, span: &Span) -> Evaluated<()> {
     if elements > MAX_ELEMENTS {
         return Err(Diagnostic::error(format!("this value has more than {MAX_ELEMENTS} elements in all"))
             .at(span)
-            .help("look for a value that is repeated within itself, as in `[local.a, local.a]`, step after step"));
+            .help("look for a value that is repeated within itself, as in `[local.a, local.a]`, step after step")
+            .into());
     }
     Ok(())
 }
 
-/// Evaluates to a value of type `ty` that is not null. `role` names it in errors, as in "the condition".
-pub fn evaluate_as(expr: &Expr, ty: &Type, role: &str, scope: &dyn Scope) -> Evaluated {
-    required(&evaluate(expr, scope)?, ty, role, &expr.span)
+pub(crate) fn value_as(expr: &Expr, ty: &Type, role: &str, scope: &dyn Scope) -> Evaluated {
+    required(&value_of(expr, scope)?, ty, role, &expr.span)
 }
 
-/// Like [`evaluate_as`], but an unknown value of any type passes. Only validation may ever reach the expression.
-pub(crate) fn evaluate_known_as(expr: &Expr, ty: &Type, role: &str, scope: &dyn Scope) -> Evaluated {
-    let value = evaluate(expr, scope)?;
+/// Like [`value_as`], but an unknown value of any type passes. Only validation may ever reach the expression.
+pub(crate) fn known_value_as(expr: &Expr, ty: &Type, role: &str, scope: &dyn Scope) -> Evaluated {
+    let value = value_of(expr, scope)?;
     if value.is_known() { required(&value, ty, role, &expr.span) } else { Ok(value) }
 }
 
 pub(crate) fn required(value: &Value, ty: &Type, role: &str, span: &Span) -> Evaluated {
     if value.is_null() {
-        return Err(Diagnostic::error(format!("{role} is null"))
-            .label(span, format!("expected {ty}"))
-            .help("give it a value, or handle the null first with a condition or `coalesce`"));
+        let error = Diagnostic::error(format!("{role} is null")).label(span, format!("expected {ty}"));
+        return Err(error.help("give it a value, or handle the null first with a condition or `coalesce`").into());
     }
     converted(value, ty, role, span)
 }
 
 pub(crate) fn converted(value: &Value, ty: &Type, role: &str, span: &Span) -> Evaluated {
     value.convert(ty).map_err(|error| {
-        Diagnostic::error(format!("{role} has the wrong type"))
-            .label(span, error.to_string())
-            .help(format!("give a value of type {ty}"))
+        // The path may hold the keys of a secret.
+        let cause = if value.deep_marks().is_empty() { error.to_string() } else { error.message };
+        let error = Diagnostic::error(format!("{role} has the wrong type")).label(span, cause);
+        error.help(format!("give a value of type {ty}")).into()
     })
 }
 
 fn traverse(source: &Expr, accessors: &[Accessor], span: &Span, scope: &dyn Scope) -> Evaluated {
     let (value, taken) = match &source.kind {
-        ExprKind::Variable(root) => scope.resolve(&Reference { root, accessors, span })?,
-        _ => (evaluate(source, scope)?, 0),
+        ExprKind::Variable(root) => scope.resolve(&Reference { root, accessors, span }).map_err(Failure::of_scope)?,
+        _ => (value_of(source, scope)?, 0),
     };
     access::follow(value, accessors.get(taken..).unwrap_or_default(), scope)
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use settle_syntax::{Diagnostic, Expr, ForExpr, Span};
 use settle_value::{Data, Marks, Str, Type, Value};
 
-use crate::evaluate::{Evaluated, check_element_count, evaluate, evaluate_as};
+use crate::evaluate::{check_element_count, value_as, value_of};
+use crate::failure::{Evaluated, Failure};
+use crate::involved::brief;
 use crate::{Bindings, Scope};
 
 /// The keys and values of a collection, without its own marks. `None` while it is unknown.
@@ -35,26 +37,25 @@ pub(crate) fn for_each_element(
     span: &Span,
     (key_name, value_name): (&Option<Str>, &Str),
     outer: &dyn Scope,
-    mut body: impl FnMut(&dyn Scope) -> Result<(), Diagnostic>,
-) -> Result<bool, Diagnostic> {
+    mut body: impl FnMut(&dyn Scope) -> Evaluated<()>,
+) -> Evaluated<bool> {
     let Some(pairs) = elements(collection, span)? else { return Ok(false) };
     for (key, value) in pairs {
         let values = [(&**value_name, value), (key_name.as_deref().unwrap_or_default(), key)];
-        body(&Bindings { outer, values: &values }).map_err(|error| without_values(error, collection))?;
+        body(&Bindings { outer, values: &values }).map_err(|failure| match collection.marks().is_empty() {
+            true => failure.focused(None).within_loop(&values),
+            false => without_values(&failure, span),
+        })?;
     }
     Ok(true)
 }
 
 /// The elements of a marked collection are not marked themselves, so an error could quote one.
-fn without_values(error: Diagnostic, collection: &Value) -> Diagnostic {
-    match error.span() {
-        Some(span) if !collection.marks().is_empty() => {
-            Diagnostic::error("this failed for an element of a sensitive value")
-                .at(span)
-                .help("to see the cause, wrap the collection in `nonsensitive` for a moment")
-        }
-        _ => error,
-    }
+fn without_values(failure: &Failure, collection: &Span) -> Failure {
+    let error = Diagnostic::error("this failed for an element of a sensitive value")
+        .at(failure.span().unwrap_or(collection))
+        .help("to see the cause, wrap the collection in `nonsensitive` for a moment");
+    Failure::from(error).focused(Some(collection))
 }
 
 /// `element` evaluates the expression for each resulting value.
@@ -63,7 +64,7 @@ pub(crate) fn comprehend(
     scope: &dyn Scope,
     element: &dyn Fn(&Expr, &dyn Scope) -> Evaluated,
 ) -> Evaluated {
-    let collection = evaluate(&expr.collection, scope)?;
+    let collection = value_of(&expr.collection, scope)?;
     let mut marks: Marks = collection.marks();
     let mut is_decided = true;
     let mut items = Vec::new();
@@ -78,7 +79,7 @@ pub(crate) fn comprehend(
     let names = (&expr.key_name, &expr.value_name);
     let is_known = for_each_element(&collection, &expr.collection.span, names, scope, |scope| {
         if let Some(condition) = &expr.condition {
-            let condition = evaluate_as(condition, &Type::Bool, "the condition", scope)?;
+            let condition = value_as(condition, &Type::Bool, "the condition", scope)?;
             marks |= condition.marks();
             is_decided &= condition.is_known();
             if condition.as_bool() != Some(true) {
@@ -89,7 +90,7 @@ pub(crate) fn comprehend(
             items.push(next_element(scope)?);
             return Ok(());
         };
-        let key = evaluate_as(key_expr, &Type::String, "the key", scope)?;
+        let key = value_as(key_expr, &Type::String, "the key", scope)?;
         marks |= key.marks();
         let Some(name) = key.as_str() else {
             is_decided = false;
@@ -97,9 +98,10 @@ pub(crate) fn comprehend(
         };
         let group = groups.entry(name.into()).or_default();
         if !group.is_empty() && !expr.groups {
-            return Err(Diagnostic::error(format!("two elements have the key {key}"))
+            return Err(Diagnostic::error(format!("two elements have the key {}", brief(&key)))
                 .at(&key_expr.span)
-                .help("make the keys unique, or put `...` after the value to group them"));
+                .help("make the keys unique, or put `...` after the value to group them")
+                .into());
         }
         group.push(next_element(scope)?);
         Ok(())

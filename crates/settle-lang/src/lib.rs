@@ -5,7 +5,9 @@ mod call;
 mod conditional;
 mod constraint;
 mod evaluate;
+mod failure;
 pub mod functions;
+mod involved;
 mod iteration;
 mod operators;
 mod references;
@@ -14,6 +16,7 @@ mod template;
 
 pub use constraint::TypeConstraint;
 pub use evaluate::{constant, evaluate, evaluate_as};
+pub use involved::with_values;
 pub use iteration::elements;
 pub use references::{Use, references, uses};
 pub use scope::{Bindings, Environment, Reference, Scope, Variables};

@@ -6,11 +6,12 @@ use settle_syntax::{BinaryOp, Diagnostic, Expr, Span, UnaryOp};
 use settle_value::{Bound, Marks, Number, Type, Value};
 
 use crate::Scope;
-use crate::evaluate::{Evaluated, converted, evaluate, evaluate_as, required};
+use crate::evaluate::{converted, required, value_as, value_of};
+use crate::failure::Evaluated;
 
 pub(crate) fn unary(operator: UnaryOp, operand: &Expr, scope: &dyn Scope) -> Evaluated {
     let ty = if operator == UnaryOp::Not { Type::Bool } else { Type::Number };
-    let value = evaluate_as(operand, &ty, "the operand", scope)?;
+    let value = value_as(operand, &ty, "the operand", scope)?;
     let result = match (value.as_bool(), value.as_number()) {
         (Some(truth), _) => Value::bool(!truth),
         (_, Some(number)) => Value::number(number.negate()),
@@ -20,13 +21,13 @@ pub(crate) fn unary(operator: UnaryOp, operand: &Expr, scope: &dyn Scope) -> Eva
 }
 
 pub(crate) fn chain(first: &Expr, rest: &[(BinaryOp, Expr)], scope: &dyn Scope) -> Evaluated {
-    let mut result = evaluate(first, scope);
+    let mut result = value_of(first, scope);
     let mut left_span = first.span.clone();
     for (operator, operand) in rest {
         let spans = [&left_span, &operand.span];
         result = match operator {
-            BinaryOp::And | BinaryOp::Or => logic(*operator == BinaryOp::Or, [result, evaluate(operand, scope)], spans),
-            _ => result.and_then(|left| binary(*operator, &left, &evaluate(operand, scope)?, spans)),
+            BinaryOp::And | BinaryOp::Or => logic(*operator == BinaryOp::Or, [result, value_of(operand, scope)], spans),
+            _ => result.and_then(|left| binary(*operator, &left, &value_of(operand, scope)?, spans)),
         };
         left_span = first.span.to(&operand.span);
     }
@@ -46,11 +47,12 @@ fn logic(decisive: bool, [left, right]: [Evaluated; 2], spans: [&Span; 2]) -> Ev
         return Ok(Value::bool(decisive).with_marks(marks));
     }
     let left = left?;
-    if !left.is_known() || !right.as_ref().map_err(Clone::clone)?.is_known() {
+    if !left.is_known() || right.as_ref().is_ok_and(|right| !right.is_known()) {
         return Ok(Value::unknown_not_null(Type::Bool).with_marks(marks));
     }
+    let right = right?;
     required(&left, &Type::Bool, "the operand", spans[0])?;
-    required(&right?, &Type::Bool, "the operand", spans[1])?;
+    required(&right, &Type::Bool, "the operand", spans[1])?;
     Ok(Value::bool(!decisive).with_marks(marks))
 }
 

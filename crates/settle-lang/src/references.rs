@@ -18,12 +18,26 @@ pub fn uses(expr: &Expr) -> Vec<Use<'_>> {
 }
 
 pub fn references(expr: &Expr) -> Vec<Reference<'_>> {
-    let reference = |found| if let Use::Reference(reference) = found { Some(reference) } else { None };
-    uses(expr).into_iter().filter_map(reference).collect()
+    uses(expr).into_iter().filter_map(Use::into_reference).collect()
+}
+
+/// The references in one part of an expression, with those to the names of the loops around that part.
+pub(crate) fn references_within<'a>(expr: &'a Expr, focus: &'a Span) -> Vec<Reference<'a>> {
+    let mut search = Search { focus: Some(focus), ..Search::default() };
+    search.expression(expr);
+    search.found.into_iter().filter_map(Use::into_reference).filter(|found| focus.contains(found.span)).collect()
+}
+
+impl<'a> Use<'a> {
+    fn into_reference(self) -> Option<Reference<'a>> {
+        if let Use::Reference(reference) = self { Some(reference) } else { None }
+    }
 }
 
 #[derive(Default)]
 struct Search<'a> {
+    /// Only the loops within it bind names.
+    focus: Option<&'a Span>,
     bound: Vec<&'a Str>,
     found: Vec<Use<'a>>,
 }
@@ -54,8 +68,7 @@ impl<'a> Search<'a> {
             ExprKind::Binary(first, rest) => self.all([&**first].into_iter().chain(rest.iter().map(|(_, expr)| expr))),
             ExprKind::Conditional(parts) => self.all(parts.iter()),
             ExprKind::For(each) => {
-                self.expression(&each.collection);
-                self.binding(&each.key_name, &each.value_name, |search| {
+                self.iteration(&each.key_name, &each.value_name, &each.collection, |search| {
                     search.all(each.key.iter().chain([&each.value]).chain(&each.condition));
                 });
             }
@@ -82,9 +95,18 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn binding(&mut self, key_name: &'a Option<Str>, value_name: &'a Str, body: impl FnOnce(&mut Self)) {
+    fn iteration(
+        &mut self,
+        key_name: &'a Option<Str>,
+        value_name: &'a Str,
+        collection: &'a Expr,
+        body: impl FnOnce(&mut Self),
+    ) {
+        self.expression(collection);
         let outer = self.bound.len();
-        self.bound.extend(key_name.iter().chain([value_name]));
+        if self.focus.is_none_or(|focus| focus.contains(&collection.span)) {
+            self.bound.extend(key_name.iter().chain([value_name]));
+        }
         body(self);
         self.bound.truncate(outer);
     }
@@ -100,8 +122,7 @@ impl<'a> Search<'a> {
                     self.template(otherwise);
                 }
                 TemplatePart::For { key_name, value_name, collection, body } => {
-                    self.expression(collection);
-                    self.binding(key_name, value_name, |search| search.template(body));
+                    self.iteration(key_name, value_name, collection, |search| search.template(body));
                 }
             }
         }

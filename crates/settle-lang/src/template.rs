@@ -4,7 +4,8 @@ use settle_syntax::{Diagnostic, TemplatePart};
 use settle_value::{Marks, Refinement, Type, Value};
 
 use crate::Scope;
-use crate::evaluate::{Evaluated, evaluate, evaluate_known_as};
+use crate::evaluate::{known_value_as, value_of};
+use crate::failure::Evaluated;
 use crate::functions::limits::check_text_size;
 use crate::iteration::for_each_element;
 
@@ -38,18 +39,18 @@ impl Output {
         Ok(())
     }
 
-    fn write(&mut self, parts: &[TemplatePart], scope: &dyn Scope) -> Result<(), Diagnostic> {
+    fn write(&mut self, parts: &[TemplatePart], scope: &dyn Scope) -> Evaluated<()> {
         for part in parts {
             let (start, was_unknown) = (self.text.len(), self.is_unknown);
             match part {
                 TemplatePart::Text(text) => self.push(Some(text))?,
                 TemplatePart::Interpolation(expr) => {
-                    let value = evaluate_known_as(expr, &Type::String, "the value in this template", scope)?;
+                    let value = known_value_as(expr, &Type::String, "the value in this template", scope)?;
                     self.marks |= value.marks();
                     self.push(value.as_str())?;
                 }
                 TemplatePart::If { condition, then, otherwise } => {
-                    let condition = evaluate_known_as(condition, &Type::Bool, "the condition", scope)?;
+                    let condition = known_value_as(condition, &Type::Bool, "the condition", scope)?;
                     self.marks |= condition.marks();
                     for (parts, when) in [(then, true), (otherwise, false)] {
                         if condition.as_bool() == Some(when) {
@@ -61,7 +62,7 @@ impl Output {
                     self.is_unknown |= !condition.is_known();
                 }
                 TemplatePart::For { key_name, value_name, collection, body } => {
-                    let value = evaluate(collection, scope)?;
+                    let value = value_of(collection, scope)?;
                     self.marks |= value.marks();
                     let names = (key_name, value_name);
                     let is_known =

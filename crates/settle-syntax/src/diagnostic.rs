@@ -1,8 +1,10 @@
 //! Errors and warnings as data: what happened, where, and what to do next.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
-use crate::Span;
+use crate::{Span, did_you_mean};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -17,10 +19,12 @@ pub struct Diagnostic {
     /// The cause at more length, or a provider's own words. May be empty.
     pub detail: String,
     /// Places with a remark each. The first is the one at fault.
-    pub labels: Vec<(Span, String)>,
+    pub labels: Box<[(Span, String)]>,
     pub help: Option<String>,
     /// The address of the object that was being worked on.
     pub subject: Option<Box<str>>,
+    /// What the references at fault stood for: `var.x` and `is "a"`. It holds no secret.
+    pub values: Option<Arc<BTreeMap<String, String>>>,
 }
 
 impl Diagnostic {
@@ -33,11 +37,18 @@ impl Diagnostic {
     }
 
     pub fn new(severity: Severity, summary: impl Into<String>) -> Self {
-        Self { severity, summary: summary.into(), detail: String::new(), labels: Vec::new(), help: None, subject: None }
+        let (detail, labels, help, subject, values) = Default::default();
+        Self { severity, summary: summary.into(), detail, labels, help, subject, values }
     }
 
     pub fn label(mut self, span: &Span, remark: impl Into<String>) -> Self {
-        self.labels.push((span.clone(), remark.into()));
+        self.labels = self.labels.into_iter().chain([(span.clone(), remark.into())]).collect();
+        self
+    }
+
+    /// Makes this the place at fault, ahead of those given so far.
+    pub fn label_first(mut self, span: &Span, remark: impl Into<String>) -> Self {
+        self.labels = [(span.clone(), remark.into())].into_iter().chain(self.labels).collect();
         self
     }
 
@@ -76,6 +87,11 @@ impl Diagnostic {
     pub fn about(mut self, subject: impl fmt::Display) -> Self {
         self.subject.get_or_insert_with(|| subject.to_string().into());
         self
+    }
+
+    /// Each reference at fault, in order of name, with what is said of it.
+    pub fn values(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.values.as_deref().into_iter().flatten()
     }
 
     pub fn is_error(&self) -> bool {
@@ -168,16 +184,4 @@ impl fmt::Display for Diagnostics {
         let lines: Vec<String> = self.iter().map(Diagnostic::to_string).collect();
         f.write_str(&lines.join("\n"))
     }
-}
-
-/// The candidate that `given` is most likely a misspelling of.
-pub fn did_you_mean<S: AsRef<str>>(given: &str, candidates: impl IntoIterator<Item = S>) -> Option<String> {
-    let tolerance = (given.len() / 3).clamp(1, 3);
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.as_ref().len().abs_diff(given.len()) <= tolerance)
-        .map(|candidate| (strsim::osa_distance(given, candidate.as_ref()), candidate))
-        .filter(|(distance, _)| (1..=tolerance).contains(distance))
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate.as_ref().to_owned())
 }

@@ -7,6 +7,7 @@ mod json;
 mod native;
 mod read;
 mod source;
+mod spelling;
 
 use std::sync::Arc;
 
@@ -14,12 +15,13 @@ pub use ast::{
     Accessor, AccessorKind, Attribute, BinaryOp, Block, Body, Call, Expr, ExprKind, ForExpr, JsonString, Label,
     TemplatePart, UnaryOp,
 };
-pub use diagnostic::{Diagnostic, Diagnostics, Severity, did_you_mean};
+pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use format::format;
 pub use json::parse_json;
 pub use native::{is_identifier, parse_expression, parse_native, parse_template};
 pub use read::MAX_FILE_BYTES;
 pub use source::{SourceFile, Span};
+pub use spelling::did_you_mean;
 
 /// How deep blocks, brackets and templates may nest. It lets everything that walks the tree recurse.
 pub const MAX_NESTING: usize = 256;

@@ -43,6 +43,11 @@ impl Span {
         Span::new(&self.file, self.start as usize..last.end as usize)
     }
 
+    /// Whether all of `inner` lies within this span.
+    pub fn contains(&self, inner: &Span) -> bool {
+        Arc::ptr_eq(&self.file, &inner.file) && self.start <= inner.start && inner.end <= self.end
+    }
+
     /// The line on which the span starts, counted from 1.
     pub fn line(&self) -> usize {
         self.text_before().bytes().filter(|byte| *byte == b'\n').count() + 1

@@ -20,7 +20,7 @@ pub fn of_severity(diagnostics: &Diagnostics, severity: Severity, consolidates: 
     }
     let with_repeats = |(first, repeats): &(&Diagnostic, Vec<&Span>)| match repeats.as_slice() {
         [] => render(first),
-        _ => format!("{}(also at {})\n", render(first), listed(repeats)),
+        _ => format!("{}(also at {})\n", render(first), visible(&listed(repeats))),
     };
     fold(diagnostics, severity).iter().map(with_repeats).collect()
 }
@@ -28,9 +28,9 @@ pub fn of_severity(diagnostics: &Diagnostics, severity: Severity, consolidates: 
 /// One line for each warning, as `-compact-warnings` asks.
 pub fn compact_warnings(diagnostics: &Diagnostics) -> String {
     let line = |(first, repeats): &(&Diagnostic, Vec<&Span>)| {
-        let subject = first.subject.as_ref().map(|subject| format!(", with {subject}")).unwrap_or_default();
+        let subject = first.subject.as_ref().map(|subject| format!(", with {}", visible(subject))).unwrap_or_default();
         let places = first.span().map(|span| format!(" ({})", listed([&span].into_iter().chain(repeats))));
-        format!("{}{subject}{}\n", headline(first), places.unwrap_or_default())
+        format!("{}{subject}{}\n", headline(first), visible(&places.unwrap_or_default()))
     };
     let lines: String = fold(diagnostics, Severity::Warning).iter().map(line).collect();
     if lines.is_empty() { lines } else { format!("\n{lines}") }
@@ -54,26 +54,42 @@ fn fold(diagnostics: &Diagnostics, severity: Severity) -> Vec<(&Diagnostic, Vec<
 fn render(diagnostic: &Diagnostic) -> String {
     let mut text = format!("\n{}\n", headline(diagnostic));
     if let Some(subject) = &diagnostic.subject {
-        text += &format!("  with {subject}\n");
+        text += &format!("  with {}\n", visible(subject));
     }
     let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
     text += &excerpt(level, &diagnostic.labels);
+    for (traversal, statement) in diagnostic.values() {
+        text += &format!("  {} {}\n", paint(BOLD, visible(traversal)), visible(statement));
+    }
     if !diagnostic.labels.is_empty() && !diagnostic.detail.is_empty() {
         text.push('\n');
     }
-    for line in diagnostic.detail.trim_end().lines() {
+    for line in visible(diagnostic.detail.trim_end()).lines() {
         text += format!("  {line}").trim_end();
         text.push('\n');
     }
     if let Some(help) = &diagnostic.help {
-        text += &format!("  {} {}\n", paint(CYAN.bold(), "help:"), help.trim_end().replace('\n', "\n  "));
+        text += &format!("  {} {}\n", paint(CYAN.bold(), "help:"), visible(help.trim_end()).replace('\n', "\n  "));
     }
     text
 }
 
 pub(super) fn headline(diagnostic: &Diagnostic) -> String {
     let (colour, word) = if diagnostic.is_error() { (RED, "Error:") } else { (YELLOW, "Warning:") };
-    format!("{} {}", paint(colour.bold(), word), paint(BOLD, capitalised(&diagnostic.summary)))
+    format!("{} {}", paint(colour.bold(), word), paint(BOLD, visible(&capitalised(&diagnostic.summary))))
+}
+
+/// Control characters as their Unicode pictures, so that a provider or a file cannot command the terminal.
+/// The renderer of excerpts does the same to its own text.
+fn visible(text: &str) -> String {
+    let picture = |character: char| match character {
+        '\n' | '\t' => character,
+        '\0'..' ' => char::from_u32(u32::from('␀') + u32::from(character)).unwrap_or(char::REPLACEMENT_CHARACTER),
+        '\x7f' => '␡',
+        _ if character.is_control() => char::REPLACEMENT_CHARACTER,
+        _ => character,
+    };
+    text.replace("\r\n", "\n").chars().map(picture).collect()
 }
 
 /// Leaves alone a text that starts with an address or a file name.

@@ -1,6 +1,6 @@
 //! Evaluates a bound body to an object of its schema's type.
 
-use settle_lang::{Bindings, Scope, elements, evaluate, evaluate_as};
+use settle_lang::{Bindings, Scope, elements, evaluate, evaluate_as, with_values};
 use settle_provider::{Block, NestedBlock};
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Str, Type, Value};
@@ -61,9 +61,10 @@ impl BoundBody {
 impl Argument {
     fn evaluate(&self, name: &str, scope: &dyn Scope) -> Result<Value, Diagnostic> {
         evaluate(&self.expr, scope)?.convert(&self.constraint).map_err(|error| {
-            Diagnostic::error(format!("the value of `{name}` has the wrong type"))
+            let error = Diagnostic::error(format!("the value of `{name}` has the wrong type"))
                 .label(&self.expr.span, error.to_string())
-                .help(format!("give a value of type {}", self.constraint))
+                .help(format!("give a value of type {}", self.constraint));
+            with_values(error, &self.expr, scope)
         })
     }
 }

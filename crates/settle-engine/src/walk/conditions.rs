@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use settle_address::Mode;
 use settle_config::{Condition, Config};
-use settle_lang::{Scope, evaluate_as};
+use settle_lang::{Scope, evaluate_as, with_values};
 use settle_state::{CheckResult, CheckStatus, CheckedObject};
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
 use settle_value::{Str, Type, Value};
@@ -129,9 +129,11 @@ impl<'e> Walk<'e> {
                 Some(_) => (CheckStatus::Unknown, None),
             };
             problems.extend(message.as_ref().map(|message| {
-                Diagnostic::new(severity, format!("a condition of {} does not hold", checked.addresses().1))
-                    .label(&condition.condition.span, "this is false")
-                    .detail(message)
+                let failed =
+                    Diagnostic::new(severity, format!("a condition of {} does not hold", checked.addresses().1))
+                        .label(&condition.condition.span, "this is false")
+                        .detail(message);
+                with_values(failed, &condition.condition, scope)
             }));
             self.checks.record(checked, status, message);
             // A later rule of a variable may rely on the earlier ones.

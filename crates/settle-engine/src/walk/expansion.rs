@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use settle_address::InstanceKey;
 use settle_config::Repetition;
-use settle_lang::{Scope, evaluate, evaluate_as};
+use settle_lang::{Scope, evaluate, evaluate_as, with_values};
 use settle_syntax::{Diagnostic, Expr};
 use settle_value::{Data, Entries, Marks, Type, Value};
 
@@ -78,9 +78,10 @@ impl Expansion {
         let collection = evaluate(expr, scope)?;
         refuse_marks(&collection, Marks::ALL, "for_each", expr)?;
         let unsuitable = |found: String| {
-            Diagnostic::error(format!("`for_each` takes a map or a set of strings, not {found}"))
+            let error = Diagnostic::error(format!("`for_each` takes a map or a set of strings, not {found}"))
                 .at(&expr.span)
-                .help("use `toset(…)` on a list of strings, a `for` expression to build a map, or `{}` for none")
+                .help("use `toset(…)` on a list of strings, a `for` expression to build a map, or `{}` for none");
+            with_values(error, expr, scope)
         };
         match collection.data() {
             Data::Null(_) => Err(unsuitable("null".to_owned())),

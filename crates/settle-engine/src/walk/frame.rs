@@ -34,6 +34,8 @@ struct ResourceValues {
 struct CallValues {
     expansion: Expansion,
     whole: Option<Value>,
+    /// The whole with every instance unknown.
+    outline: Option<Value>,
 }
 
 impl<'e> Frame<'e> {
@@ -93,13 +95,15 @@ impl<'e> Frame<'e> {
     }
 
     pub fn set_call(&self, name: &Str, expansion: Expansion) {
-        self.calls.borrow_mut().insert(name.clone(), CallValues { expansion, whole: None });
+        self.calls.borrow_mut().insert(name.clone(), CallValues { expansion, whole: None, outline: None });
     }
 
     /// The value of a whole call. Whoever asks has waited for the module to finish, so it can be kept.
     pub fn call(&self, name: &str, instance: impl Fn(InstanceKey) -> Value) -> Value {
         match self.calls.borrow_mut().get_mut(name) {
-            Some(CallValues { expansion, whole }) => whole.get_or_insert_with(|| expansion.gather(instance)).clone(),
+            Some(CallValues { expansion, whole, .. }) => {
+                whole.get_or_insert_with(|| expansion.gather(instance)).clone()
+            }
             None => Value::dynamic(),
         }
     }
@@ -107,6 +111,19 @@ impl<'e> Frame<'e> {
     /// Like [`Frame::call`], for a module that may not have finished.
     pub fn unfinished_call(&self, name: &str, instance: impl Fn(InstanceKey) -> Value) -> Value {
         self.calls.borrow().get(name).map_or_else(Value::dynamic, |values| values.expansion.gather(instance))
+    }
+
+    /// If a call has no instance with this key or name, a value in which looking for it fails as it would in the whole.
+    pub fn call_lacking(&self, name: &str, key: Option<&InstanceKey>, key_name: Option<&Str>) -> Option<Value> {
+        let mut calls = self.calls.borrow_mut();
+        let CallValues { expansion, outline, .. } = calls.get_mut(name)?;
+        let is_lacking = match (&*expansion, key) {
+            (Expansion::Count(count), Some(InstanceKey::Index(index))) => index >= count,
+            (Expansion::Count(_), Some(InstanceKey::Single)) => true,
+            (Expansion::Each(entries), _) => key_name.is_some_and(|name| !entries.contains_key(name)),
+            _ => false,
+        };
+        is_lacking.then(|| outline.get_or_insert_with(|| expansion.gather(|_| Value::dynamic())).clone())
     }
 
     pub fn output(&self, name: &str) -> Value {

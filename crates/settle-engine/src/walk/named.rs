@@ -33,12 +33,8 @@ impl<'e> Walk<'e> {
         frame.variables.borrow_mut().insert(name.clone(), value);
         let place = given.and_then(|given| given.span).unwrap_or_else(|| variable.header.clone());
         let checked = Checked::named(frame, "var", name);
-        self.check(&checked, &variable.validations, &self.scope(frame), Severity::Error).map_err(|errors| {
-            errors.map(|mut error| {
-                error.labels.insert(0, (place.clone(), format!("the value of `{name}`")));
-                error
-            })
-        })?;
+        self.check(&checked, &variable.validations, &self.scope(frame), Severity::Error)
+            .map_err(|errors| errors.map(|error| error.label_first(&place, format!("the value of `{name}`"))))?;
         // A module must be valid whatever it is given.
         if self.phase == Phase::Validate {
             frame.variables.borrow_mut().insert(name.clone(), mark(Value::unknown(ty)));

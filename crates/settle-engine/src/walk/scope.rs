@@ -63,8 +63,12 @@ impl<'a, 'e> FrameScope<'a, 'e> {
             None => (Some(InstanceKey::Single), 1),
         };
         let Some(output) = attribute(reference, position) else { return (self.frame.call(name, instance), 1) };
-        match key.and_then(child).filter(|frame| frame.module.outputs.contains_key(output)) {
-            Some(frame) => (frame.output(output), position + 1),
+        if let Some(outline) = self.frame.call_lacking(name, key.as_ref(), reference.name(1)) {
+            return (outline, 1);
+        }
+        match key.and_then(child) {
+            Some(frame) if frame.module.outputs.contains_key(output) => (frame.output(output), position + 1),
+            Some(frame) => (frame.all_outputs(), position),
             None => (self.frame.unfinished_call(name, instance), 1),
         }
     }

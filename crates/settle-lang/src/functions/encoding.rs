@@ -8,6 +8,7 @@ use settle_value::{Type, Value};
 
 use super::CallError;
 use super::signature::{Arguments, Function, Outcome, STRING, blame};
+use crate::involved::brief;
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
@@ -88,7 +89,7 @@ fn charset(args: &Arguments<'_>) -> Outcome<Charset> {
         ("utf-16be" | "csutf16be", _) => Charset::Utf16 { is_big_endian: true, has_mark: false },
         ("utf-16le" | "csutf16le", _) => Charset::Utf16 { is_big_endian: false, has_mark: false },
         (_, Some(table)) if !is_web_only && table.output_encoding() == table => Charset::Table(table),
-        _ => return Err(CallError::at(1, format!("{} is not the IANA name of a supported encoding", args[1]))),
+        _ => return Err(CallError::at(1, format!("{} is not the IANA name of a supported encoding", brief(&args[1])))),
     })
 }
 

@@ -8,6 +8,7 @@ use super::CallError;
 use super::signature::{
     ANY, Arguments, Function, Outcome, Parameter, Returns, STRING, blame, is_undecided, string_list, wrong_type,
 };
+use crate::involved::brief;
 
 pub(super) fn functions() -> Vec<Function> {
     let mapping = || ANY.with_inner_marks();
@@ -64,7 +65,7 @@ fn lookup(args: &Arguments<'_>) -> Outcome {
         return Err(CallError::at(3, format!("expected 2 or 3 arguments, found {}", args.len())));
     }
     let (mapping, key) = (&args[0], args[1].as_str());
-    let missing = || CallError::at(1, format!("there is no key {}, and no default", args[1]));
+    let missing = || CallError::at(1, format!("there is no key {}, and no default", brief(&args[1])));
     let default = |ty: &Type| args.get(2).map(|default| default.convert(ty).map_err(blame(2))).transpose();
     let found = match (mapping.data(), key) {
         (Data::Object(_) | Data::Unknown(Type::Object(_), _), None) => Value::dynamic(),

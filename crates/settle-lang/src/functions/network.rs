@@ -8,6 +8,7 @@ use settle_value::{Type, Value};
 
 use super::CallError;
 use super::signature::{Arguments, Function, NUMBER, Outcome, STRING, string_list};
+use crate::involved::brief;
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
@@ -100,13 +101,14 @@ impl fmt::Display for Prefix {
 
 fn network(args: &Arguments<'_>) -> Outcome<Prefix> {
     Prefix::parse(args.text(0))
-        .ok_or_else(|| CallError::at(0, format!("{} is not a prefix such as \"10.0.0.0/16\"", args[0])))
+        .ok_or_else(|| CallError::at(0, format!("{} is not a prefix such as \"10.0.0.0/16\"", brief(&args[0]))))
 }
 
 fn contains(args: &Arguments<'_>) -> Outcome {
     let outer = network(args)?.unmapped();
     let inner = Prefix::of_address(args.text(1)).or_else(|| Prefix::parse(args.text(1)));
-    let inner = inner.ok_or_else(|| CallError::at(1, format!("{} is not an address or a prefix", args[1])))?.unmapped();
+    let inner =
+        inner.ok_or_else(|| CallError::at(1, format!("{} is not an address or a prefix", brief(&args[1]))))?.unmapped();
     if outer.bits != inner.bits {
         return Err(CallError::at(1, "one is IPv4 and the other IPv6"));
     }

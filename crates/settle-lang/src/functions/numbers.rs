@@ -5,6 +5,7 @@ use settle_value::{Number, Type, Value};
 
 use super::CallError;
 use super::signature::{ANY, Arguments, Function, NUMBER, Outcome, Returns, blame, wrong_type};
+use crate::involved::brief;
 
 const MOST_RANGE_ELEMENTS: usize = 1024;
 const MOST_INTEGER_DIGITS: usize = 50_000;
@@ -140,7 +141,7 @@ fn parse_integer(args: &Arguments<'_>) -> Outcome {
     });
     let magnitude = magnitude.filter(|_| !digits.is_empty()).map(IBig::from);
     let magnitude =
-        magnitude.ok_or_else(|| CallError::at(0, format!("{} is not an integer in base {base}", args[0])))?;
+        magnitude.ok_or_else(|| CallError::at(0, format!("{} is not an integer in base {base}", brief(&args[0]))))?;
     let integer = if text.starts_with('-') { -magnitude } else { magnitude };
     Ok(i64::try_from(&integer).map_or_else(|_| Value::number(integer), Value::number))
 }

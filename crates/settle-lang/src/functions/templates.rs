@@ -6,7 +6,9 @@ use settle_value::{Entries, Type, Value};
 use super::files::read_text;
 use super::signature::{ANY, Arguments, Function, Outcome, STRING, wrong_type};
 use super::{CallError, Context};
-use crate::{Environment, Reference, Scope, evaluate, references};
+use crate::evaluate::value_of;
+use crate::failure::Failure;
+use crate::{Environment, Reference, Scope, references};
 
 /// Low enough for the stack of any thread.
 const MOST_DEPTH: usize = 32;
@@ -36,7 +38,8 @@ fn render(name: &str, text: &str, args: &Arguments<'_>) -> Outcome {
         scope.resolve(&reference).map_err(|error| CallError::at(1, error))?;
     }
     // Each level would otherwise repeat the cause with its own place in front.
-    evaluate(&template, &scope)
+    value_of(&template, &scope)
+        .map_err(Failure::into_plain)
         .map_err(|error| CallError::new(if error.detail == too_deep { too_deep } else { error.to_string() }))
 }
 

@@ -29,7 +29,7 @@ pub(super) fn diagnostic(diagnostic: &Diagnostic) -> Json {
         ("detail", Some(json!(detail.join("\n\n")))),
         ("address", diagnostic.subject.as_deref().map(Json::from)),
         ("range", diagnostic.span().map(range)),
-        ("snippet", diagnostic.span().and_then(snippet)),
+        ("snippet", snippet(diagnostic)),
     ])
 }
 
@@ -41,7 +41,10 @@ fn range(span: &Span) -> Json {
     json!({ "filename": span.file.name, "start": position(span.range().start), "end": position(span.range().end) })
 }
 
-fn snippet(span: &Span) -> Option<Json> {
+fn snippet(diagnostic: &Diagnostic) -> Option<Json> {
+    let span = diagnostic.span()?;
+    let values =
+        diagnostic.values().map(|(traversal, statement)| json!({ "traversal": traversal, "statement": statement }));
     let (text, range) = (&span.file.text, span.range());
     let start = text.get(..range.start)?.rfind('\n').map_or(0, |newline| newline + 1);
     let end = text.get(range.end..)?.find('\n').map_or(text.len(), |newline| range.end + newline);
@@ -51,7 +54,7 @@ fn snippet(span: &Span) -> Option<Json> {
         "start_line": span.line(),
         "highlight_start_offset": range.start - start,
         "highlight_end_offset": range.end - start,
-        "values": [],
+        "values": values.collect::<Json>(),
     }))
 }
 

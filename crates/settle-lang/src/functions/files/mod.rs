@@ -13,6 +13,7 @@ use super::encoding::to_base64;
 use super::limits::{MOST_TEXT_BYTES, check_text_size};
 use super::paths::{clean, expand_home};
 use super::signature::{Arguments, Function, Outcome, STRING, blame};
+use crate::involved::brief;
 
 pub(super) fn functions() -> Vec<Function> {
     let functions = [
@@ -69,13 +70,13 @@ fn read(args: &Arguments<'_>) -> Outcome<Vec<u8>> {
 /// The content of the file that the first argument names.
 pub(super) fn read_text(args: &Arguments<'_>) -> Outcome<String> {
     String::from_utf8(read(args)?)
-        .map_err(|_| CallError::at(0, format!("{} is not UTF-8 text; read it with `filebase64`", args[0])))
+        .map_err(|_| CallError::at(0, format!("{} is not UTF-8 text; read it with `filebase64`", brief(&args[0]))))
 }
 
 fn exists(args: &Arguments<'_>) -> Outcome {
     match fs::metadata(location(args)?) {
         Ok(metadata) if metadata.is_file() => Ok(Value::bool(true)),
-        Ok(_) => Err(CallError::at(0, format!("{} is not a regular file", args[0]))),
+        Ok(_) => Err(CallError::at(0, format!("{} is not a regular file", brief(&args[0])))),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Value::bool(false)),
         Err(error) => Err(unreadable(args, &error)),
     }

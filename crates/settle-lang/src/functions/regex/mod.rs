@@ -24,6 +24,8 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
+type Compiled = Result<Arc<Pattern>, String>;
+
 struct Pattern {
     regex: Regex,
     /// For each group, its name. Names are kept here because the two dialects allow different ones.
@@ -31,20 +33,21 @@ struct Pattern {
 }
 
 impl Pattern {
-    /// Patterns mostly sit in loops, and compiling costs far more than matching.
-    fn cached(source: &str) -> Result<Arc<Pattern>, String> {
-        static CACHE: LazyLock<Mutex<HashMap<String, Arc<Pattern>>>> = LazyLock::new(Mutex::default);
+    /// Patterns mostly sit in loops, and compiling costs far more than matching, also when it fails.
+    fn cached(source: &str) -> Compiled {
+        static CACHE: LazyLock<Mutex<HashMap<String, Compiled>>> = LazyLock::new(Mutex::default);
         let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pattern) = cache().get(source) {
-            return Ok(pattern.clone());
+        if let Some(compiled) = cache().get(source) {
+            return compiled.clone();
         }
-        let pattern = Arc::new(Self::compile(source).map_err(|cause| format!("the pattern is not valid: {cause}"))?);
+        let compiled =
+            Self::compile(source).map(Arc::new).map_err(|cause| format!("the pattern is not valid: {cause}"));
         let mut cache = cache();
         if cache.len() >= MOST_CACHED_PATTERNS {
             cache.clear();
         }
-        cache.insert(source.to_owned(), pattern.clone());
-        Ok(pattern)
+        cache.insert(source.to_owned(), compiled.clone());
+        compiled
     }
 
     fn compile(source: &str) -> Result<Pattern, String> {

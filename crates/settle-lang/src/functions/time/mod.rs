@@ -12,6 +12,7 @@ use settle_value::{Type, Value};
 
 use super::CallError;
 use super::signature::{Arguments, Function, Outcome, STRING, blame};
+use crate::involved::brief;
 
 pub(super) fn functions() -> Vec<Function> {
     let stamp = |time| Value::string(Moment { local: Offset::UTC.to_datetime(time), offset_minutes: 0 }.to_string());
@@ -85,7 +86,10 @@ fn has_shape(text: &str, shape: &str) -> bool {
 
 fn moment(args: &Arguments<'_>, position: usize) -> Outcome<Moment> {
     Moment::parse(args.text(position)).ok_or_else(|| {
-        CallError::at(position, format!("{} is not a timestamp such as \"2030-01-31T23:59:00Z\"", args[position]))
+        CallError::at(
+            position,
+            format!("{} is not a timestamp such as \"2030-01-31T23:59:00Z\"", brief(&args[position])),
+        )
     })
 }
 
@@ -94,7 +98,7 @@ fn add(args: &Arguments<'_>) -> Outcome {
     let duration = duration::parse(args.text(1)).ok_or_else(|| {
         CallError::at(
             1,
-            format!("{} is not a duration such as \"1h30m\"; the units are ns, us, ms, s, m and h", args[1]),
+            format!("{} is not a duration such as \"1h30m\"; the units are ns, us, ms, s, m and h", brief(&args[1])),
         )
     })?;
     let local = start.local.checked_add(duration).map_err(|_| CallError::new("the result is beyond the year 9999"))?;
