@@ -101,6 +101,15 @@ impl ModulePath {
         Self(self.0.iter().chain([call]).cloned().collect())
     }
 
+    pub fn keyless(&self) -> ModuleInstance {
+        ModuleInstance(self.0.iter().map(|call| (call.clone(), InstanceKey::Single)).collect())
+    }
+
+    /// The path of what lies at `below` within this module.
+    pub fn join(&self, below: &ModulePath) -> Self {
+        Self(self.0.iter().chain(&*below.0).cloned().collect())
+    }
+
     /// The calling module and the name of the call.
     pub fn parent(&self) -> Option<(ModulePath, &Str)> {
         self.0.split_last().map(|(call, rest)| (Self(rest.into()), call))
@@ -128,6 +137,13 @@ impl ModuleInstance {
 
     pub fn path(&self) -> ModulePath {
         ModulePath(self.0.iter().map(|(call, _)| call.clone()).collect())
+    }
+}
+
+impl ResourcePath {
+    /// The address of the block as that of an instance, with no key anywhere.
+    pub fn keyless(&self) -> ResourceInstance {
+        ResourceInstance { module: self.module.keyless(), resource: self.resource.clone(), key: InstanceKey::Single }
     }
 }
 

@@ -64,8 +64,20 @@ impl Terminal {
         self.format.get().copied().unwrap_or(Format::Text)
     }
 
+    pub fn takes_messages(&self) -> bool {
+        self.format() == Format::Json
+    }
+
     pub fn emit(&self, message: Message) {
-        self.write(stdio::output, &message.into_line(), true);
+        if self.takes_messages() {
+            self.write(stdio::output, &message.into_line(), true);
+        }
+    }
+
+    pub fn print_text(&self, text: &str) {
+        if self.format() != Format::Json {
+            self.write(stdio::output, text, self.has_colour);
+        }
     }
 
     pub fn has_person(&self) -> bool {

@@ -9,6 +9,8 @@ mod loose_version;
 mod model;
 mod overrides;
 mod providers;
+mod test_files;
+mod test_model;
 mod version;
 
 pub use early::early_scope;
@@ -16,5 +18,7 @@ pub use files::{Files, Folder, ModuleRequest};
 pub use loader::{is_local_source, load, load_root};
 pub use loose_version::{LooseConstraint, LooseVersion};
 pub use model::*;
-pub use providers::ProviderRequirement;
+pub use providers::{ProviderRequirement, provider_requirements};
+pub use test_files::{DEFAULT_TEST_FOLDER, Tested, load_tests};
+pub use test_model::*;
 pub use version::{Version, VersionConstraint};

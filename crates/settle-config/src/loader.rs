@@ -25,13 +25,23 @@ pub fn load(
     inputs: &dyn Fn(&Variable) -> Option<Value>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Config> {
+    load_from(files, (".", None), inputs, &mut |_| Ok(()), diagnostics)
+}
+
+/// The same from any folder, with the place that names it. `adapt` may change the modules before they are linked.
+pub(crate) fn load_from(
+    files: &dyn Files,
+    (folder, source): (&str, Option<&Span>),
+    inputs: &dyn Fn(&Variable) -> Option<Value>,
+    adapt: &mut dyn FnMut(&mut Config) -> Result<(), Diagnostic>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Config> {
     let mut loader = Loader::new(files, inputs);
-    if let Some(root) = loader.read_folder(".", None) {
-        loader.diagnostics.extend(ephemeral_outputs(&root.module));
+    if let Some(root) = loader.read_folder(folder, source) {
         loader.add_tree(ModulePath::default(), root, None);
     }
     let Loader { mut config, diagnostics: mut found, .. } = loader;
-    if !found.has_errors() {
+    if !found.has_errors() && found.take(adapt(&mut config)).is_some() {
         providers::link(&mut config, &mut found);
     }
     let is_valid = !found.has_errors();
@@ -215,12 +225,4 @@ fn argument_errors(call: &ModuleCall, child: &Module) -> Vec<Diagnostic> {
             .help(format!("add `{} = …`", variable.name))
     });
     missing.chain(unknown).collect()
-}
-
-fn ephemeral_outputs(root: &Module) -> impl Iterator<Item = Diagnostic> {
-    root.outputs.values().filter(|output| output.ephemeral).map(|output| {
-        Diagnostic::error("an output of the root module cannot be ephemeral")
-            .at(&output.header)
-            .help("remove `ephemeral`; these outputs are kept in the state")
-    })
 }

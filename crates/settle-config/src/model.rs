@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use settle_lang::TypeConstraint;
 use settle_syntax::{Attribute, Block, Body, Expr, Span};
-use settle_value::{Path, Str, Value};
+use settle_value::{Marks, Path, Str, Value};
 
 use crate::is_local_source;
 use settle_address::{ModulePath, ProviderConfig, ProviderSource, Resource, ResourcePath, Target};
@@ -191,6 +191,8 @@ pub struct ProviderBlock {
     /// What is left without `alias`, `version` and `for_each`.
     pub body: Body,
     pub for_each: Option<Expr>,
+    /// It stands in a test file, and also sees the names of that.
+    pub is_from_test: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -253,6 +255,14 @@ pub struct Backend {
 impl Default for IgnoreChanges {
     fn default() -> Self {
         IgnoreChanges::Paths(Vec::new())
+    }
+}
+
+impl Variable {
+    /// A value with the marks that the declaration asks for.
+    pub fn marked(&self, value: Value) -> Value {
+        let mark = |is_declared: bool, mark: Marks| if is_declared { mark } else { Marks::NONE };
+        value.with_marks(mark(self.sensitive, Marks::SENSITIVE) | mark(self.ephemeral, Marks::EPHEMERAL))
     }
 }
 

@@ -20,28 +20,30 @@ pub struct ProviderRequirement {
     pub span: Span,
 }
 
-impl Config {
-    /// Every provider that is required, configured or used. A key has a host if any module names one.
-    pub fn provider_requirements(&self) -> BTreeMap<ProviderSource, ProviderRequirement> {
-        let mut declared: Vec<_> =
-            self.modules.values().flat_map(|module| module.required_providers.values()).collect();
-        declared.sort_by_key(|required| required.source.host.is_none());
-        let declared =
-            declared.into_iter().map(|required| (&required.source, &required.span, required.versions.as_slice()));
-        let used = self.modules.values().flat_map(|module| {
-            let blocks = module.providers.iter().map(|block| (&block.address, &block.header));
-            let resources = module.resources.values().map(|block| (&block.provider.config, &block.header));
-            let imports = module.imports.iter().map(|import| (&import.provider.config, &import.header));
-            blocks.chain(resources).chain(imports).map(|(config, span)| (&config.source, span, &[][..]))
-        });
-        let mut requirements = BTreeMap::new();
-        for (source, span, versions) in declared.chain(used) {
-            let first = || ProviderRequirement { versions: Vec::new(), span: span.clone() };
-            requirements.entry(source.clone()).or_insert_with(first).versions.extend_from_slice(versions);
-        }
-        requirements
+/// Every provider that is required, configured or used. A key has a host if any module names one.
+pub fn provider_requirements<'a>(
+    configs: impl IntoIterator<Item = &'a Config>,
+) -> BTreeMap<ProviderSource, ProviderRequirement> {
+    let modules: Vec<&Module> = configs.into_iter().flat_map(|config| config.modules.values()).collect();
+    let mut declared: Vec<_> = modules.iter().flat_map(|module| module.required_providers.values()).collect();
+    declared.sort_by_key(|required| required.source.host.is_none());
+    let declared =
+        declared.into_iter().map(|required| (&required.source, &required.span, required.versions.as_slice()));
+    let used = modules.iter().flat_map(|module| {
+        let blocks = module.providers.iter().map(|block| (&block.address, &block.header));
+        let resources = module.resources.values().map(|block| (&block.provider.config, &block.header));
+        let imports = module.imports.iter().map(|import| (&import.provider.config, &import.header));
+        blocks.chain(resources).chain(imports).map(|(config, span)| (&config.source, span, &[][..]))
+    });
+    let mut requirements = BTreeMap::new();
+    for (source, span, versions) in declared.chain(used) {
+        let first = || ProviderRequirement { versions: Vec::new(), span: span.clone() };
+        requirements.entry(source.clone()).or_insert_with(first).versions.extend_from_slice(versions);
     }
+    requirements
+}
 
+impl Config {
     /// The configuration that a reference such as `aws` or `aws.east` means within a module.
     pub fn default_provider(
         &self,

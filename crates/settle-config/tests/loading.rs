@@ -103,7 +103,7 @@ fn json_has_keywords_and_references_in_strings() {
     assert!(block.provisioners[0].on_destroy && matches!(block.lifecycle.ignore_changes, IgnoreChanges::All));
     let passed = config.default_provider(&"module.m".parse().unwrap(), "p", None).unwrap();
     assert_eq!((&passed, passed.alias.as_deref()), (&block.provider.config, Some("east")));
-    let requirements = config.provider_requirements();
+    let requirements = settle_config::provider_requirements([&config]);
     assert_eq!(VersionConstraint::all_of(&requirements[&passed.source].versions).to_string(), ">= 0.5.0, 1.0.0");
 }
 

@@ -15,6 +15,7 @@ mod rivals;
 mod run;
 mod schedule;
 mod standing;
+mod trial;
 mod walk;
 
 pub use apply::{Applied, Approver};
@@ -28,3 +29,5 @@ pub use run::{Input, Inputs, Run};
 pub use settle_lifecycle::{Action, Activity, Event, Observer, Reason};
 use settle_lifecycle::{Fallible, Halt};
 pub use standing::{Cause, Counts, Standing, Status};
+pub use trial::Trial;
+pub use walk::named::final_value;

@@ -15,7 +15,7 @@ use settle_value::{Path, Str, Value, quote};
 
 use crate::leases::Leases;
 use crate::planned_creates::PlannedCreates;
-use crate::{DeprecationScope, Program};
+use crate::{DeprecationScope, Program, Trial};
 
 /// What expressions can ask of the world outside the configuration.
 #[derive(Clone, Default)]
@@ -28,6 +28,8 @@ pub struct Inputs {
     pub original_folder: PathBuf,
     pub workspace: String,
     pub deprecations: DeprecationScope,
+    /// Present in a run of a test.
+    pub trial: Option<Rc<dyn Trial>>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +62,7 @@ impl Run {
     /// An object with what its block, if it still has one, says of it.
     pub(crate) fn subject(&self, connection: Rc<Connection>, ty: ResourceType, address: ObjectAddress) -> Subject<'_> {
         let declared = self.program.declared(&address.instance.path());
+        let connection = self.or_double(connection, &address.instance);
         let mut subject = Subject::new(&self.runtime, &*self.program, connection, ty, address);
         if let Some(declared) = declared {
             subject.creates_before_destroy = declared.bound.creates_before_destroy;
@@ -73,6 +76,7 @@ impl Run {
         let (resource, build) = (&address.instance.resource, self.program.builds.get(&provider.config.source));
         resource.mode == Mode::Managed
             && build.is_some_and(|it| self.runtime.may_share_objects(it, &resource.type_name))
+            && !self.has_double(&address.instance, &provider.config)
     }
 
     /// Runs a phase. Meanwhile it renews ephemeral resources and passes a stop on to providers; afterwards it closes them.

@@ -108,6 +108,7 @@ impl Project {
             original_folder: root.start_folder.clone(),
             workspace: root.workspace()?,
             deprecations,
+            trial: None,
         };
         let program = Program::build(self.config.clone(), &providers).await?;
         Ok(Run::new(

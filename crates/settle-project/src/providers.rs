@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use settle_address::ProviderSource;
-use settle_config::Config;
+use settle_config::{Config, provider_requirements};
 use settle_engine::Catalog;
 use settle_install::{InstallFolders, Installed, Requirements};
 use settle_provider::{BuiltIn, PluginFactory, ProviderFactory};
@@ -40,8 +40,16 @@ impl Providers {
         state: &State,
         attendant: Option<&dyn Attendant>,
     ) -> Result<Self, Diagnostics> {
+        Self::meeting(root, &requirements([config], state), attendant)
+    }
+
+    pub fn meeting(
+        root: &RootFolder,
+        requirements: &Requirements,
+        attendant: Option<&dyn Attendant>,
+    ) -> Result<Self, Diagnostics> {
         let folders = root.install_folders();
-        let installed = folders.installed(&requirements(config, state))?;
+        let installed = folders.installed(requirements)?;
         for warning in installed.values().filter_map(override_warning) {
             match attendant {
                 Some(attendant) => attendant.warn_at_once(warning),
@@ -73,9 +81,9 @@ impl Providers {
 }
 
 /// Objects whose blocks are gone still need their providers, to be destroyed.
-pub fn requirements(config: &Config, state: &State) -> Requirements {
+pub fn requirements<'a>(configs: impl IntoIterator<Item = &'a Config>, state: &State) -> Requirements {
     let mut all: Requirements =
-        config.provider_requirements().into_iter().map(|(source, it)| (source, it.into())).collect();
+        provider_requirements(configs).into_iter().map(|(source, it)| (source, it.into())).collect();
     for source in state.provider_sources() {
         all.entry(source).or_default();
     }

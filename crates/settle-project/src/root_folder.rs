@@ -109,9 +109,15 @@ impl RootFolder {
         config.ok_or_else(Diagnostics::default)
     }
 
+    /// With the files of values in the folder of the tests, which outrank those of the root module.
+    pub fn assignments_for_tests(&self, folder: &str) -> Result<Assignments, Diagnostics> {
+        let Parameters { environment, variables, .. } = &self.parameters;
+        Assignments::collect(&self.path, Some(folder), environment, variables)
+    }
+
     pub fn assignments(&self) -> Result<Assignments, Diagnostics> {
         let Parameters { environment, variables, .. } = &self.parameters;
-        let mut assignments = Assignments::collect(&self.path, environment, variables)?;
+        let mut assignments = Assignments::collect(&self.path, None, environment, variables)?;
         self.answers.borrow().iter().for_each(|(name, answer)| assignments.add_text(name, answer, true));
         Ok(assignments)
     }

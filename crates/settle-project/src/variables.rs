@@ -38,6 +38,7 @@ enum Content {
 impl Assignments {
     pub(crate) fn collect(
         folder: &Path,
+        test_folder: Option<&str>,
         environment: &Environment,
         sources: &[VariableSource],
     ) -> Result<Self, Diagnostics> {
@@ -47,7 +48,10 @@ impl Assignments {
                 all.add_text(name, text, false);
             }
         }
-        for name in automatic_files(folder) {
+        let of_tests = test_folder.into_iter().flat_map(|tests| {
+            automatic_files(&folder.join(tests)).into_iter().map(move |name| format!("{tests}/{name}"))
+        });
+        for name in automatic_files(folder).into_iter().chain(of_tests) {
             errors.take(all.add_file(folder, &name, false));
         }
         for source in sources {
@@ -100,7 +104,18 @@ impl Assignments {
         Some(self.input(variable).ok()??.value)
     }
 
-    pub(crate) fn input(&self, variable: &Variable) -> Result<Option<Input>, Diagnostic> {
+    /// A value that no declaration gives a type. Text stays text, unless it `may_be_expression` and is one.
+    pub fn untyped(&self, name: &str, may_be_expression: bool) -> Option<Value> {
+        Some(match &self.strongest(name)?.content {
+            Content::FromFile(value, _) => value.clone(),
+            Content::Text(text) => {
+                let parsed = || parse_expression(&SourceFile::new(name, text)).and_then(|expr| constant(&expr)).ok();
+                may_be_expression.then(parsed).flatten().unwrap_or_else(|| Value::string(text.as_str()))
+            }
+        })
+    }
+
+    pub fn input(&self, variable: &Variable) -> Result<Option<Input>, Diagnostic> {
         // A message would quote the line, and the secret with it.
         let is_secret = variable.sensitive || variable.ephemeral;
         let read = |assignment: &Assignment| match &assignment.content {
@@ -177,7 +192,7 @@ mod tests {
         let mut diagnostics = Diagnostics::default();
         let config = settle_config::load(&Folder(folder.path().into()), &|_| None, &mut diagnostics).unwrap();
         let environment = environment.iter().copied().collect();
-        let assignments = Assignments::collect(folder.path(), &environment, flags).unwrap();
+        let assignments = Assignments::collect(folder.path(), None, &environment, flags).unwrap();
         let inputs = assignments.inputs(&config.root().variables, &mut diagnostics);
         inputs.iter().map(|(name, input)| format!("{name} = {}\n", input.value)).collect::<String>()
             + &diagnostics.to_string()

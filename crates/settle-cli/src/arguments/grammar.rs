@@ -15,6 +15,7 @@ use super::install::InstallCommand;
 use super::operator::OperatorCommand;
 use super::reconcile::ReconcileFlags;
 use super::state::StateCommand;
+use super::test::{TestFlags, TestFolder};
 use super::values::{address, duration};
 
 /// Runs Terraform and OpenTofu configurations. An apply reaches the fixed point, or stops and names the cause.
@@ -41,6 +42,8 @@ pub enum Command {
     Destroy(ApplyFlags),
     /// Bring the state up to date with the remote objects
     Refresh(RefreshFlags),
+    /// Run the module's tests, and destroy what they made
+    Test(TestFlags),
     /// Keep applying, as files change and as objects drift
     Reconcile(ReconcileFlags),
     /// Manage a provider's resources as Kubernetes objects
@@ -157,9 +160,11 @@ pub struct ValidateFlags {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
-    /// Has no effect, as test files are never read
+    /// Leave the test files unread
     #[arg(long)]
     pub no_tests: bool,
+    #[command(flatten)]
+    pub test_folder: TestFolder,
     /// The working folder, which is the only choice
     #[arg(value_name = "DIR", hide = true)]
     pub folder: Option<PathBuf>,
@@ -345,6 +350,7 @@ impl Command {
             Command::Plan(PlanCommand { json, .. })
             | Command::Apply(ApplyCommand { flags: ApplyFlags { json, .. }, .. })
             | Command::Destroy(ApplyFlags { json, .. })
+            | Command::Test(TestFlags { json, .. })
             | Command::Refresh(RefreshFlags { json, .. }) => *json,
             Command::Install(command) => command.streams_json(),
             _ => false,

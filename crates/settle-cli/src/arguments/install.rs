@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, Subcommand};
 
 use super::backend::BackendFlags;
+use super::test::TestFolder;
 
 #[derive(Subcommand)]
 pub enum InstallCommand {
@@ -15,6 +16,8 @@ pub enum InstallCommand {
         /// Fetch every module anew, in the newest version allowed
         #[arg(long)]
         update: bool,
+        #[command(flatten)]
+        test_folder: TestFolder,
         /// Print a line of JSON for each message
         #[arg(long)]
         json: bool,
@@ -23,6 +26,8 @@ pub enum InstallCommand {
     Providers {
         #[command(subcommand)]
         command: Option<ProvidersCommand>,
+        #[command(flatten)]
+        test_folder: TestFolder,
     },
 }
 
@@ -57,6 +62,8 @@ pub struct LockFlags {
     /// Take the packages from this network mirror, and not from their registries
     #[arg(long, value_name = "URL")]
     pub net_mirror: Option<String>,
+    #[command(flatten)]
+    pub test_folder: TestFolder,
     /// Only these, such as hashicorp/aws
     #[arg(value_name = "PROVIDER")]
     pub providers: Vec<String>,
@@ -78,6 +85,8 @@ pub struct InitFlags {
     /// With false, use the modules that are installed and fetch none
     #[arg(long, action = ArgAction::Set, default_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub get: bool,
+    #[command(flatten)]
+    pub test_folder: TestFolder,
     /// Print a line of JSON for each message
     #[arg(long)]
     pub json: bool,
@@ -92,6 +101,6 @@ impl InstallCommand {
 
     /// Whether a program may be reading standard output.
     pub fn prints_data(&self) -> bool {
-        matches!(self, InstallCommand::Providers { command: Some(ProvidersCommand::Schema { .. }) })
+        matches!(self, InstallCommand::Providers { command: Some(ProvidersCommand::Schema { .. }), .. })
     }
 }

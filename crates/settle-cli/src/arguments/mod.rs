@@ -11,6 +11,7 @@ mod reconcile;
 mod refusals;
 mod spelling;
 mod state;
+mod test;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -28,6 +29,7 @@ pub use install::*;
 pub use operator::*;
 pub use reconcile::*;
 pub use state::*;
+pub use test::*;
 
 use crate::terminal::Terminal;
 

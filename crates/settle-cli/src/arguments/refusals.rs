@@ -2,15 +2,14 @@
 
 use clap::error::{ContextKind, ErrorKind};
 
-const COMMANDS: [(&str, &str); 5] = [
+const COMMANDS: [(&str, &str); 4] = [
     ("login", "set TF_TOKEN_<host>, or run `tofu login`, whose token settle reads"),
     ("logout", "run `tofu logout`, or remove the token where you set it"),
-    ("test", "run `tofu test`, which needs none of settle's files"),
     ("metadata", "run `tofu metadata functions -json`; settle has the same functions"),
     ("query", "run `terraform query`"),
 ];
 
-const FLAGS: [(&str, &str); 11] = [
+const FLAGS: [(&str, &str); 10] = [
     ("backup", "a local state is backed up beside itself; for another copy, run `settle state pull` first"),
     ("backup-out", "a local state is backed up beside itself; for another copy, run `settle state pull` first"),
     ("state-out", "copy the state, and pass the copy as -state"),
@@ -18,7 +17,6 @@ const FLAGS: [(&str, &str); 11] = [
     ("module", "run `settle -chdir=DIR show -config -json`"),
     ("module-depth", "leave it out: the graph has every module"),
     ("plan", "leave it out: the graph is that of the configuration"),
-    ("test-directory", "leave it out: settle does not read test files"),
     ("json-into", "pass -json, and redirect standard output"),
     ("install-autocomplete", "add the output of `settle completions SHELL` to your shell's start-up file"),
     ("uninstall-autocomplete", "remove the output of `settle completions SHELL` from your shell's start-up file"),

@@ -24,6 +24,7 @@ mod state_moves;
 mod state_push;
 mod status;
 mod taint;
+mod test;
 mod validate;
 mod version;
 mod why;
@@ -101,6 +102,7 @@ async fn dispatch(context: &Context, command: Command) -> CommandResult {
             apply::run(context, &flags).await
         }
         Command::Refresh(flags) => refresh::run(context, &flags).await,
+        Command::Test(flags) => test::run(context, &flags).await,
         Command::Operator(command) => operator::run(context, command).await,
         Command::Reconcile(flags) => reconcile::run(context, &flags).await,
         Command::Console => console::run(context).await,

@@ -1,13 +1,16 @@
 //! `settle validate`
 
+use std::collections::HashSet;
+
 use settle_engine::Run;
 use settle_project::HostWithKeys;
 use settle_state::State;
-use settle_syntax::{Diagnostic, Diagnostics};
+use settle_syntax::{Diagnostic, Diagnostics, Span};
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
 use super::session::Session;
+use super::test;
 use crate::arguments::ValidateFlags;
 use crate::style::{GREEN, paint};
 use crate::view::json;
@@ -19,7 +22,14 @@ pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
         let error = Diagnostic::error(format!("`{}` is not the working folder", other.display()));
         return Err(error.help(format!("run `settle -chdir={} validate`", other.display())).into());
     }
-    let diagnostics = context.with_unreported(validate(context).await.unwrap_or_else(|errors| errors));
+    let mut diagnostics = validate(context).await.unwrap_or_else(|errors| errors);
+    if !flags.no_tests {
+        diagnostics.extend(test::validate(context, &flags.test_folder).await.unwrap_or_else(|errors| errors));
+    }
+    // A test may name a module that the configuration calls too.
+    let mut seen = HashSet::new();
+    let is_new = |it: &Diagnostic| seen.insert((it.to_string(), it.subject.clone(), it.span().map(Span::range)));
+    let diagnostics: Diagnostics = context.with_unreported(diagnostics).into_iter().filter(is_new).collect();
     let exit = if diagnostics.has_errors() { Exit::Failure } else { Exit::Success };
     if flags.json {
         context.terminal.print_data(format!("{:#}\n", json::validation(&diagnostics)))?;

@@ -12,6 +12,7 @@ pub mod plan;
 pub mod progress;
 pub mod state;
 pub mod status;
+pub mod test;
 #[cfg(test)]
 mod tests;
 pub mod verdict;

@@ -190,6 +190,15 @@ impl Observer for Progress {
     }
 }
 
+/// For work that shows no progress.
+pub struct LoggedEvents;
+
+impl Observer for LoggedEvents {
+    fn notify(&self, event: Event) {
+        describe(&event).into_iter().for_each(|text| log::write(level(&event), &text));
+    }
+}
+
 fn level(event: &Event) -> Level {
     match event {
         Event::Started { .. } | Event::ProvisionerOutput { .. } => Level::Debug,

@@ -42,7 +42,7 @@ pub(super) fn decode(name: Str, mut content: Content, warnings: &mut Diagnostics
     Ok((call, source))
 }
 
-fn passed_providers(map: &Expr, warnings: &mut Diagnostics) -> Result<Vec<PassedProvider>, Diagnostic> {
+pub(super) fn passed_providers(map: &Expr, warnings: &mut Diagnostics) -> Result<Vec<PassedProvider>, Diagnostic> {
     let ExprKind::Object(entries) = &map.kind else {
         let error = Diagnostic::error("`providers` must be a map that is written out").at(&map.span);
         return Err(error.help("write it like `{ aws = aws.east }`"));

@@ -13,6 +13,7 @@ mod refactoring;
 mod reference;
 mod resource;
 mod settings;
+pub(crate) mod test_file;
 mod variable;
 
 use std::collections::{BTreeMap, HashMap};

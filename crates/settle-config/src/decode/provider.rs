@@ -48,7 +48,8 @@ pub(super) fn add_block(
         required.or_insert_with(|| implied(&local_name, &content.header)).versions.push(version_constraint(&version)?);
     }
     let address = ProviderConfig { module: ModulePath::default(), source: module.provider_source(&local_name), alias };
-    module.providers.push(ProviderBlock { address, local_name, header: content.header, body: content.rest, for_each });
+    let (header, body) = (content.header, content.rest);
+    module.providers.push(ProviderBlock { address, local_name, header, body, for_each, is_from_test: false });
     Ok(())
 }
 

@@ -131,6 +131,7 @@ impl<'e> Execution<'e> {
         drop(order);
         self.run.planned_creates.clear();
         self.store_checks(halts.is_empty());
+        self.walk.show_to_trial(|node| self.runs(node), &self.ledger.state());
         runtime.begin_phase();
         self.confirm_deletions().await;
         self.verify().await;
@@ -197,7 +198,7 @@ impl<'e> Execution<'e> {
         if options.goal == Goal::Normal && !options.targets.is_empty() && deferred.is_empty() && value.is_known() {
             value = value.unknown_as_null();
         }
-        if value.is_wholly_known() {
+        if value.is_wholly_known() && !output.ephemeral {
             // An output that cannot be written would keep the whole state from being saved.
             settle_value::json::encode(&value, &value.ty()).map_err(|error| {
                 Diagnostic::error(format!("the output `{name}` cannot be stored: {error}"))

@@ -63,7 +63,8 @@ impl Run {
         runtime.announces_errors.set(true);
         if runtime.reported(check_fresh(plan, ledger)).is_some() {
             runtime.remember_hosts(&ledger.state());
-            if plan.changes.iter().any(Change::has_effect) {
+            // A suite keeps its processes from run to run.
+            if plan.changes.iter().any(Change::has_effect) && self.trial().is_none() {
                 runtime.pool.renew(AGE_OF_STALE_PROCESS).await;
             }
             tokio::select! {

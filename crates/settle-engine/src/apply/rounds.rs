@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_address::{InstanceKey, ResourceInstance, ResourcePath, Target};
+use settle_address::{ResourceInstance, ResourcePath, Target};
 use settle_syntax::{Diagnostic, Severity};
 
 use super::execution::{Execution, Sequel};
@@ -133,12 +133,7 @@ impl Apply<'_> {
             self.leave_pending(&change.address.instance, need, sequel);
         }
         for deferred in &plan.deferred {
-            let blocks = deferred.waiting.iter().map(|block| {
-                let module = settle_address::ModuleInstance(
-                    block.module.0.iter().map(|call| (call.clone(), InstanceKey::Single)).collect(),
-                );
-                ResourceInstance { module, resource: block.resource.clone(), key: InstanceKey::Single }
-            });
+            let blocks = deferred.waiting.iter().map(ResourcePath::keyless);
             blocks.for_each(|block| self.standing.borrow_mut().observe(&block.into(), Status::Pending));
             let block: &Target = &deferred.block;
             let warning = Diagnostic::warning(format!("{block} is pending: {}", deferred.reason));

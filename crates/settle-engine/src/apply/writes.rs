@@ -140,7 +140,7 @@ impl<'e> Execution<'e> {
         };
         self.note_surprises(wanted, change, &object.value);
         let value = object.value.clone();
-        if self.run.runtime.policy.verifies {
+        if self.run.runtime.policy.verifies && subject.connection.build.original.is_none() {
             self.written.borrow_mut().push(Written { subject, change, config, wish, object });
         }
         Ok(value)

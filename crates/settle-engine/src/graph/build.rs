@@ -207,6 +207,10 @@ impl Builder<'_> {
             links.body(&body);
             self.provider_bodies.insert(address.clone(), body);
         }
+        // What the module does not declare, the test file may.
+        if block.is_from_test {
+            links.errors = Diagnostics::default();
+        }
         Ok(())
     }
 

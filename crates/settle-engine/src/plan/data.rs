@@ -91,6 +91,7 @@ impl<'e> Walk<'e> {
                     // Results are stored, and a provider's words may quote a secret.
                     Some("Its data source could not be read.".to_owned()),
                 );
+                errors.iter().for_each(|error| self.note_failed_check(&checked, error));
                 self.run.runtime.report(errors.map(|error| Diagnostic { severity: Severity::Warning, ..error }));
                 Ok(None)
             }

@@ -191,6 +191,9 @@ impl<'e> Planner<'e> {
     }
 
     pub(super) fn refuse_if_protected(&self, instance: &ResourceInstance, verb: &str) -> Fallible<()> {
+        if self.run.trial().is_some_and(|trial| trial.may_destroy(instance)) {
+            return Ok(());
+        }
         match self.run.program.declared(&instance.path()).filter(|declared| declared.block.lifecycle.prevent_destroy) {
             Some(declared) => {
                 Err(Diagnostic::error(format!("the plan would {verb} {instance}, which has `prevent_destroy`"))

@@ -24,7 +24,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
-use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
+use settle_address::{Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
 use settle_state::{ObjectAddress, State};
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Str, Value};
@@ -118,7 +118,9 @@ impl<'e> Planner<'e> {
     pub async fn run(self) -> Fallible<Plan> {
         let program = &self.run.program;
         self.check_requests()?;
-        schedule::run_all(&program.graph.waits, async |id| self.plan_node(id).await).await?;
+        let walked = schedule::run_all(&program.graph.waits, async |id| self.plan_node(id).await).await;
+        self.walk.show_to_trial(|node| self.selection.evaluates(node), &self.prior.borrow());
+        walked?;
         self.plan_undeclared().await?;
         self.check_imports_found()?;
         let unmatched = self.selection.unstored.check(&program.config, &self.walk, self.moves.sources());
@@ -184,7 +186,7 @@ impl<'e> Planner<'e> {
             node if self.walk.evaluate(node)? => Ok(()),
             node => {
                 let call = self.run.program.config.call(node.module()).ok_or_else(Halt::impossible)?;
-                self.defer(id, Target::Module(keyless(node.module())), unknown_instances(&call.repetition))
+                self.defer(id, Target::Module(node.module().keyless()), unknown_instances(&call.repetition))
             }
         }
     }
@@ -197,16 +199,9 @@ impl<'e> Planner<'e> {
                 Some(wanted) => instances.extend(wanted),
                 None if self.walk.is_lenient => {}
                 None => {
-                    let block = ResourceInstance {
-                        module: keyless(&path.module),
-                        resource: path.resource.clone(),
-                        key: InstanceKey::Single,
-                    };
-                    return self.defer(
-                        declared.bound.node,
-                        Target::Resource(block),
-                        unknown_instances(&declared.block.repetition),
-                    );
+                    let (block, error) =
+                        (Target::Resource(path.keyless()), unknown_instances(&declared.block.repetition));
+                    return self.defer(declared.bound.node, block, error);
                 }
             }
         }
@@ -298,8 +293,4 @@ impl<'e> Planner<'e> {
         self.deferred.borrow_mut().push(Deferred { block, reason: error.summary, waiting });
         Ok(())
     }
-}
-
-fn keyless(module: &settle_address::ModulePath) -> ModuleInstance {
-    ModuleInstance(module.0.iter().map(|call| (call.clone(), InstanceKey::Single)).collect())
 }

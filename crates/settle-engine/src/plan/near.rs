@@ -6,8 +6,6 @@ use settle_address::{InstanceKey, Mode, ModulePath, ResourceInstance, ResourcePa
 use settle_config::{Config, Repetition};
 use settle_syntax::did_you_mean;
 
-use super::keyless;
-
 /// How the names of two addresses differ, the likelier slip first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Names {
@@ -24,7 +22,7 @@ pub(super) fn near(config: &Config, known: &BTreeSet<ResourceInstance>, given: &
         Target::Resource(given) if given.module.path() == *path => Some(given.module.clone()),
         // Without its module's key, the address of a resource would match nothing either.
         Target::Resource(_) if needs_keys(config, path) => None,
-        _ => Some(keyless(path)),
+        _ => Some(path.keyless()),
     };
     let declared = config.modules.iter().flat_map(|(path, module)| {
         let instance = instance_of(path);

@@ -37,6 +37,7 @@ impl Planner<'_> {
             };
             Some((name.clone(), OutputChange { action, before, after, was_sensitive, is_sensitive }))
         };
-        declared.keys().chain(prior.outputs.keys()).filter_map(change).collect()
+        let storable = declared.iter().filter(|(_, output)| !output.ephemeral).map(|(name, _)| name);
+        storable.chain(prior.outputs.keys()).filter_map(change).collect()
     }
 }

@@ -161,7 +161,7 @@ fn suits(key: &InstanceKey, repetition: &Repetition) -> bool {
 }
 
 fn keyless(target: &Target) -> Target {
-    let module: ModuleInstance = super::keyless(&target.module().path());
+    let module: ModuleInstance = target.module().path().keyless();
     match target {
         Target::Module(_) => Target::Module(module),
         Target::Resource(it) => {

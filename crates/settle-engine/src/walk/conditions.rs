@@ -26,7 +26,7 @@ impl<'a, 'e> Checked<'a, 'e> {
     }
 
     /// The address of its declaration, and its own.
-    fn addresses(&self) -> (String, String) {
+    pub(super) fn addresses(&self) -> (String, String) {
         match self {
             Checked::Instance(wanted) => (wanted.address.path().to_string(), wanted.address.to_string()),
             Checked::Named { frame, keyword, name } => {
@@ -133,6 +133,7 @@ impl<'e> Walk<'e> {
                     Diagnostic::new(severity, format!("a condition of {} does not hold", checked.addresses().1))
                         .label(&condition.condition.span, "this is false")
                         .detail(message);
+                self.note_failed_check(checked, &failed);
                 with_values(failed, &condition.condition, scope)
             }));
             self.checks.record(checked, status, message);

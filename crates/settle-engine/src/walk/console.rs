@@ -6,7 +6,7 @@ use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
 use settle_value::{Marks, Value};
 
-use super::{Phase, Walk};
+use super::{Phase, Walk, Wanted};
 use crate::graph::Node;
 use crate::plan::data::stored_value;
 use crate::{Fallible, Halt, Input, Run, schedule};
@@ -23,7 +23,7 @@ impl Run {
         walk.environment.is_applying = true;
         for id in schedule::sorted(&self.program.graph.waits).unwrap_or_default() {
             let evaluated = match &self.program.graph.nodes[id] {
-                Node::Resource(path) => walk.publish_stored(path, state),
+                Node::Resource(path) => walk.publish_stored(path, state).map(drop),
                 Node::Provider(_) | Node::Check(..) => Ok(()),
                 node => walk.evaluate(node).map(drop),
             };
@@ -37,17 +37,20 @@ impl Run {
     }
 }
 
-impl Walk<'_> {
-    fn publish_stored(&self, path: &ResourcePath, state: &State) -> Fallible<()> {
+impl<'e> Walk<'e> {
+    /// Returns the instances that the state does not have, which are unknown.
+    pub(super) fn publish_stored(&self, path: &ResourcePath, state: &State) -> Fallible<Vec<Wanted<'e>>> {
+        let mut missing = Vec::new();
         let declared = self.run.program.declared(path).ok_or_else(Halt::impossible)?;
         for frame in self.frames(&path.module) {
             for wanted in self.expand(&frame, declared)?.into_iter().flatten() {
                 let stored = state.current(&wanted.address).and_then(|it| stored_value(&declared.bound.ty, it));
                 let marks = if path.resource.mode == Mode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
                 let unknown = || Value::unknown(declared.bound.ty.block().ty().clone()).with_marks(marks);
-                wanted.publish(stored.unwrap_or_else(unknown));
+                wanted.publish(stored.clone().unwrap_or_else(unknown));
+                missing.extend(stored.is_none().then_some(wanted));
             }
         }
-        Ok(())
+        Ok(missing)
     }
 }

@@ -76,7 +76,7 @@ impl<'e> Walk<'e> {
         let Run { program, runtime, bare_processes, .. } = self.run;
         let source = &choice.config.source;
         let build = program.build_of(source)?;
-        if self.phase == Phase::Validate {
+        if self.phase == Phase::Validate || self.run.trial().is_some_and(|trial| trial.mock(&choice.config).is_some()) {
             return runtime.general_process(build).await;
         }
         let (address, _) = self.chosen(choice, frame, &frame.repeat)?;

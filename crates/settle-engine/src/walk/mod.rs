@@ -3,11 +3,12 @@
 pub(crate) mod conditions;
 mod console;
 mod ephemeral;
+mod examination;
 pub(crate) mod expansion;
 mod files;
 pub(crate) mod frame;
 mod functions;
-mod named;
+pub(crate) mod named;
 mod providers;
 pub(crate) mod scope;
 mod validate;
@@ -145,7 +146,12 @@ impl<'e> Walk<'e> {
         for (frame, expansion) in callers.iter().zip(expansions) {
             is_known &= expansion.is_known();
             for (key, repeat) in self.instances_of(&expansion, &call.repetition) {
-                self.add_frame(Frame::new(frame.address.child(name, key), &config.modules[path], repeat));
+                let called = Frame::new(frame.address.child(name, key), &config.modules[path], repeat);
+                let trial = self.run.trial().filter(|_| self.phase != Phase::Validate);
+                match trial.and_then(|trial| trial.module_outputs(&called.address)) {
+                    Some(outputs) => self.add_overridden_frame(called, &outputs),
+                    None => self.add_frame(called),
+                }
             }
             frame.set_call(name, expansion);
         }

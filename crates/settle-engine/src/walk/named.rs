@@ -71,7 +71,9 @@ impl<'e> Walk<'e> {
         let mut value = evaluate(&output.value, &scope)?;
         let is_root = frame.address.is_root();
         let refuse = |summary: String, help: &str| Err(Diagnostic::error(summary).at(&output.header).help(help).into());
-        if (is_root && output.ephemeral) || (!output.ephemeral && value.deep_marks().contains(Marks::EPHEMERAL)) {
+        if (is_root && output.ephemeral && self.run.trial().is_none())
+            || (!output.ephemeral && value.deep_marks().contains(Marks::EPHEMERAL))
+        {
             let help =
                 if is_root { "the root module's outputs are stored: leave it out" } else { "add `ephemeral = true`" };
             return refuse(format!("the output `{name}` cannot hold an ephemeral value"), help);
@@ -112,7 +114,7 @@ impl<'e> Walk<'e> {
 }
 
 /// The value that the module sees: the given one or the default, converted.
-fn final_value(variable: &Variable, given: Option<&Input>) -> Result<Value, Diagnostic> {
+pub fn final_value(variable: &Variable, given: Option<&Input>) -> Result<Value, Diagnostic> {
     let name = &variable.name;
     let place: &Span = given.and_then(|given| given.span.as_ref()).unwrap_or(&variable.header);
     let Some(given) = given.filter(|given| variable.nullable || !given.value.is_null()) else {

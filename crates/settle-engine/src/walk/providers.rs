@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use settle_address::{InstanceKey, ProviderConfig, ProviderInstance};
 use settle_config::{ProviderChoice, ProviderKey};
-use settle_lang::evaluate_as;
+use settle_lang::{Scope, evaluate_as};
 use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;
 use settle_value::{Type, Value};
@@ -21,7 +21,12 @@ impl<'e> Walk<'e> {
     pub(super) fn evaluate_provider(&self, frame: &Frame<'e>, address: &ProviderConfig) -> Fallible<()> {
         let run = self.run;
         let for_each = run.program.config.provider(address).and_then(|block| block.for_each.as_ref());
-        let expansion = for_each.map_or(Ok(Expansion::Single), |expr| Expansion::for_each(expr, &self.scope(frame)))?;
+        let expansion = match for_each {
+            Some(expr) => {
+                self.in_provider_scope(address, &self.scope(frame), |scope| Expansion::for_each(expr, scope))?
+            }
+            None => Expansion::Single,
+        };
         let instances = match for_each {
             Some(expr) if self.phase == Phase::Validate => {
                 vec![(InstanceKey::Single, Repeat::stand_in(&settle_config::Repetition::ForEach(expr.clone())))]
@@ -35,12 +40,23 @@ impl<'e> Walk<'e> {
         let schema = run.program.catalog.schemas(&address.source)?.provider();
         for (key, repeat) in instances {
             let config = match run.program.graph.provider_bodies.get(address) {
-                Some(body) => body.evaluate(schema, &self.scope(frame).within(&repeat, None))?,
+                Some(body) => {
+                    let module_scope = self.scope(frame).within(&repeat, None);
+                    self.in_provider_scope(address, &module_scope, |scope| body.evaluate(schema, scope))?
+                }
                 None => schema.empty_value(),
             };
             self.connect(ProviderInstance { config: address.clone(), key }, config)?;
         }
         Ok(())
+    }
+
+    fn in_provider_scope<T>(&self, address: &ProviderConfig, module: &dyn Scope, work: impl Fn(&dyn Scope) -> T) -> T {
+        let is_from_test = self.run.program.config.provider(address).is_some_and(|block| block.is_from_test);
+        match self.run.trial().filter(|_| is_from_test) {
+            Some(trial) => work(&*trial.provider_scope(module)),
+            None => work(module),
+        }
     }
 
     fn connect(&self, address: ProviderInstance, config: Value) -> Fallible<Rc<Connection>> {
@@ -50,6 +66,9 @@ impl<'e> Walk<'e> {
         runtime.learn_secrets(&config);
         let place = placement(program.clone(), address.config.clone());
         let connection = match self.phase {
+            _ if let Some(mock) = self.run.trial().and_then(|trial| trial.mock(&address.config)) => {
+                Connection::new(build.clone(), address.clone(), config, place).answered_by(mock)
+            }
             // Validation sees every variable as unknown, which is no reason to give up a kept process.
             Phase::Validate => Connection::new(build.clone(), address.clone(), config, place),
             _ => runtime.pool.connect(build, address.clone(), config, place),

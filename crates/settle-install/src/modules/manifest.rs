@@ -82,21 +82,26 @@ impl Manifest {
 }
 
 impl InstallFolders {
-    /// Lists exactly the calls of `config`, as the other engines want even for modules at local paths.
-    pub fn record_modules(&self, config: &Config) -> Result<(), Diagnostic> {
+    /// Lists exactly the calls of `config` and the modules that its tests name, each with its path and its source.
+    /// The other engines want that even for modules at local paths.
+    pub fn record_modules(&self, config: &Config, tested: &[(ModulePath, &str, &Config)]) -> Result<(), Diagnostic> {
         let mut manifest = Manifest::read(self);
-        if config.root().calls.is_empty() && manifest.records.is_empty() {
+        if config.root().calls.is_empty() && tested.is_empty() && manifest.records.is_empty() {
             return Ok(());
         }
         let mut installed = std::mem::take(&mut manifest.records);
-        for (path, module) in &config.modules {
-            let local = |source| Some(Record { key: key(path), source, version: None, dir: module.folder.clone() });
-            let record = match config.call(path) {
-                None => local(String::new()),
-                Some(call) if is_local_source(&call.source) => local(local_source(&call.source)),
-                Some(_) => installed.remove(&key(path)),
-            };
-            manifest.records.extend(record.map(|record| (key(path), record)));
+        for (base, source, config) in [&(ModulePath::default(), "", config)].into_iter().chain(tested) {
+            for (path, module) in &config.modules {
+                let key = key(&base.join(path));
+                let local =
+                    |source| Some(Record { key: key.clone(), source, version: None, dir: module.folder.clone() });
+                let record = match config.call(path).map_or(*source, |call| &call.source) {
+                    "" => local(String::new()),
+                    source if is_local_source(source) => local(local_source(source)),
+                    _ => installed.remove(&key),
+                };
+                manifest.records.extend(record.map(|record| (key, record)));
+            }
         }
         manifest.write()
     }

@@ -45,9 +45,10 @@ fn real_project() -> World {
 fn settle_init(world: &World) -> Requirements {
     let files = settle_config::Folder(world.folders.folder.clone());
     let config = settle_config::load(&files, &|_| None, &mut Default::default()).expect("a configuration");
-    let requirements = config.provider_requirements().into_iter().map(|(source, it)| (source, it.into())).collect();
+    let requirements =
+        settle_config::provider_requirements([&config]).into_iter().map(|(source, it)| (source, it.into())).collect();
     world.init(&requirements).expect("an installation");
-    world.folders.record_modules(&config).expect("a manifest");
+    world.folders.record_modules(&config, &[]).expect("a manifest");
     requirements
 }
 

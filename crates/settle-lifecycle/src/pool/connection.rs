@@ -18,7 +18,7 @@ use crate::retry::Retries;
 use crate::{Fallible, Halt, Refusal, Runtime};
 
 /// What a provider from `dev_overrides` reports.
-const DEVELOPMENT_VERSION: &str = "0.0.0";
+pub(super) const DEVELOPMENT_VERSION: &str = "0.0.0";
 
 /// Points a diagnostic at a setting of a provider.
 pub type Placement = Rc<dyn Fn(Diagnostic, &Path) -> Diagnostic>;
@@ -71,6 +71,16 @@ impl Connection {
         let (place, process, (was_used, prober, stand_in)) =
             (RefCell::new(place), Mutex::new(Process::NotStarted), Default::default());
         Rc::new(Self { address, build, release, config, place, is_private, was_used, process, prober, stand_in })
+    }
+
+    /// The same address, with a test's double in place of a process.
+    pub fn answered_by(&self, double: Arc<dyn Provider>) -> Rc<Self> {
+        let (build, place) = (self.build.doubled_by(double.clone()), self.place.borrow().clone());
+        let connection = Self::new(build, self.address.clone(), self.config.clone(), place);
+        if let Ok(mut slot) = connection.process.try_lock() {
+            *slot = Process::Ready { process: double, configured: Instant::now() };
+        }
+        connection
     }
 
     /// Otherwise its calls may go to another account or region than those of the apply.

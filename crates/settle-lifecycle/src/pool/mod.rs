@@ -1,6 +1,7 @@
 //! Provider processes, and the gate that every call to them passes. A loop keeps its pool from pass to pass.
 
 mod connection;
+mod double;
 pub(crate) mod gate;
 
 use std::cell::{Cell, RefCell};
@@ -27,6 +28,8 @@ pub struct Build {
     pub source: ProviderSource,
     pub factory: Arc<dyn ProviderFactory>,
     pub schemas: Arc<dyn Schemas>,
+    /// For a test's double, the build that it stands in for. That still validates, and has the functions.
+    pub original: Option<Arc<Build>>,
 }
 
 /// The address of a build's factory. The pool holds each factory that it has a key for, so no other can take its place.
@@ -53,13 +56,13 @@ struct General {
 
 impl Build {
     pub async fn load(source: ProviderSource, factory: Arc<dyn ProviderFactory>) -> Result<Self, Problem> {
-        Ok(Self { schemas: factory.schemas().await?, source, factory })
+        Ok(Self { schemas: factory.schemas().await?, source, factory, original: None })
     }
 
     /// A provider that takes no settings reaches no API: it makes nothing remote, and holds no credentials.
     pub fn is_remote(&self) -> bool {
         let settings = self.schemas.provider();
-        !settings.attributes.is_empty() || !settings.blocks.is_empty()
+        self.original.is_none() && (!settings.attributes.is_empty() || !settings.blocks.is_empty())
     }
 
     fn key(&self) -> BuildKey {

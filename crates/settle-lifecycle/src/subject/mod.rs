@@ -127,7 +127,9 @@ impl<'e> Subject<'e> {
 
     async fn admitted(&self, traffic: Traffic, alone: bool) -> Fallible<Permit> {
         let runtime = self.runtime;
-        let route = runtime.gate.route(Some(&self.connection.address), traffic, &self.ty.name, &runtime.settings);
+        // A provider's pace does not bind its double.
+        let provider = Some(&self.connection.address).filter(|_| self.connection.build.original.is_none());
+        let route = runtime.gate.route(provider, traffic, &self.ty.name, &runtime.settings);
         runtime.admitted(&route, self.ticket, alone).await
     }
 
@@ -248,6 +250,10 @@ impl<'e> Subject<'e> {
     }
 
     pub async fn validate(&self, config: &Value) -> Fallible<()> {
+        if let Some(original) = &self.connection.build.original {
+            let process = self.runtime.general_process(original).await?;
+            return self.accept(self.runtime.locally(Traffic::Compute, 0, process.validate(&self.ty, config)).await?);
+        }
         self.ask(Traffic::Compute, None, async |provider| provider.validate(&self.ty, config).await).await
     }
 }

@@ -65,8 +65,12 @@ impl Context {
             return Ok(known.clone());
         }
         let offer = &self.catalog.offer;
-        let build =
-            Build { source: offer.source.clone(), factory: self.factory.clone(), schemas: offer.schemas.clone() };
+        let build = Build {
+            source: offer.source.clone(),
+            factory: self.factory.clone(),
+            schemas: offer.schemas.clone(),
+            original: None,
+        };
         let station = Station {
             site: Rc::new(Site::new(build, arguments, self.settings.clone(), self.parallelism)),
             budget: current

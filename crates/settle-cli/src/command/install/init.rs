@@ -7,9 +7,9 @@ use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::{modules, progress};
 use crate::arguments::InitFlags;
-use crate::command::backend;
 use crate::command::context::Context;
 use crate::command::exit::{CommandResult, Exit};
+use crate::command::{backend, test};
 use crate::style::{GREEN, paint};
 
 pub async fn run(context: &Context, flags: &InitFlags) -> CommandResult {
@@ -25,16 +25,19 @@ pub async fn run(context: &Context, flags: &InitFlags) -> CommandResult {
         lock_is_read_only: flags.lockfile.is_some(),
         stop: context.root.stop.clone(),
     };
-    let config = if flags.get { modules::install(context, &settings, &options)? } else { context.root.config()? };
-    folders.record_modules(&config)?;
+    let (config, tests) = match flags.get {
+        true => modules::install(context, &settings, &options, &flags.test_folder)?,
+        false => test::with_config(context, &flags.test_folder)?,
+    };
+    folders.record_modules(&config, &tests.modules()?)?;
     backend::init(context, &config, &flags.backend).await?;
     let state = if flags.backend.backend { context.read_state(&config).await? } else { State::default() };
-    if config.files.is_empty() && state.objects.is_empty() {
+    if config.files.is_empty() && tests.files().len() == 0 && state.objects.is_empty() {
         context.terminal.print("This folder has no configuration files, so there is nothing to install.\n");
         return Ok(Exit::Success);
     }
     context.terminal.print("Initializing providers...\n");
-    let requirements = providers::requirements(&config, &state);
+    let requirements = providers::requirements(tests.configs().chain([&config]), &state);
     progress::shown(&context.terminal, |report| folders.install(&settings, &requirements, &options, report))?;
     context.report(Diagnostics::default());
     context.terminal.print(&format!("\n{}\n", paint(GREEN.bold(), "settle has been successfully initialized!")));

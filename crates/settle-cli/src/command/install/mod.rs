@@ -14,11 +14,13 @@ use crate::arguments::{InstallCommand, ProvidersCommand};
 pub async fn run(context: &Context, command: InstallCommand) -> CommandResult {
     match command {
         InstallCommand::Init(flags) => init::run(context, &flags).await,
-        InstallCommand::Get { update, .. } => modules::run(context, update),
-        InstallCommand::Providers { command } => match command {
-            None => tree::run(context).await,
+        InstallCommand::Get { update, test_folder, .. } => modules::run(context, update, &test_folder),
+        InstallCommand::Providers { command, test_folder } => match command {
+            None => tree::run(context, &test_folder).await,
             Some(ProvidersCommand::Lock(flags)) => platforms::lock(context, flags),
-            Some(ProvidersCommand::Mirror { platform, folder }) => platforms::mirror(context, platform, &folder),
+            Some(ProvidersCommand::Mirror { platform, folder }) => {
+                platforms::mirror(context, platform, &folder, &test_folder)
+            }
             Some(ProvidersCommand::Schema { .. }) => schema::run(context).await,
         },
     }

@@ -9,13 +9,14 @@ use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::progress;
-use crate::arguments::LockFlags;
+use crate::arguments::{LockFlags, TestFolder};
 use crate::command::context::Context;
 use crate::command::exit::{CommandResult, Exit};
+use crate::command::test;
 
 pub fn lock(context: &Context, flags: LockFlags) -> CommandResult {
     let (settings, mut requirements) =
-        (CliConfig::from_environment(&context.root.install_folders())?, requirements(context)?);
+        (CliConfig::from_environment(&context.root.install_folders())?, requirements(context, &flags.test_folder)?);
     let chosen: Vec<ProviderSource> = flags.providers.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
     if let Some(unused) = chosen.iter().find(|source| !requirements.contains_key(source)) {
         let error = Diagnostic::error(format!("the configuration does not use the provider `{unused}`"));
@@ -33,9 +34,9 @@ pub fn lock(context: &Context, flags: LockFlags) -> CommandResult {
     Ok(Exit::Success)
 }
 
-pub fn mirror(context: &Context, platforms: Vec<String>, folder: &Path) -> CommandResult {
+pub fn mirror(context: &Context, platforms: Vec<String>, folder: &Path, test_folder: &TestFolder) -> CommandResult {
     let (settings, requirements) =
-        (CliConfig::from_environment(&context.root.install_folders())?, requirements(context)?);
+        (CliConfig::from_environment(&context.root.install_folders())?, requirements(context, test_folder)?);
     let options = PlatformOptions { platforms, stop: context.root.stop.clone(), ..Default::default() };
     progress::shown(&context.terminal, |report| {
         context.root.install_folders().mirror_providers(&settings, &requirements, &options, folder, report)
@@ -44,6 +45,7 @@ pub fn mirror(context: &Context, platforms: Vec<String>, folder: &Path) -> Comma
 }
 
 /// The state is left out, so that these commands need no access to the backend.
-fn requirements(context: &Context) -> Result<Requirements, Diagnostics> {
-    Ok(providers::requirements(&context.root.config()?, &State::default()))
+fn requirements(context: &Context, test_folder: &TestFolder) -> Result<Requirements, Diagnostics> {
+    let (config, tests) = test::with_config(context, test_folder)?;
+    Ok(providers::requirements(tests.configs().chain([&config]), &State::default()))
 }

@@ -14,7 +14,7 @@ pub async fn run(context: &Context) -> CommandResult {
     let state = context.read_state(&config).await?;
     let catalog = Providers::installed(&context.root, &config, &state, Some(context))?.catalog().await?;
     let mut all = Map::new();
-    for source in providers::requirements(&config, &state).keys() {
+    for source in providers::requirements([&config], &state).keys() {
         let Some(schemas) = catalog.0.get(source) else { continue };
         all.insert(source.to_string(), provider(&**schemas).map_err(|error| error.about(source))?);
     }

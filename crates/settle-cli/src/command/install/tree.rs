@@ -3,16 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use settle_address::{ModulePath, ProviderSource};
-use settle_config::{Config, Module, VersionConstraint};
+use settle_config::{Config, Module, VersionConstraint, provider_requirements};
 
+use crate::arguments::TestFolder;
 use crate::command::context::Context;
 use crate::command::exit::{CommandResult, Exit};
+use crate::command::test;
 
-pub async fn run(context: &Context) -> CommandResult {
-    let config = context.root.config()?;
+pub async fn run(context: &Context, test_folder: &TestFolder) -> CommandResult {
+    let (config, tests) = test::with_config(context, test_folder)?;
     let in_state = BTreeSet::from_iter(context.read_state(&config).await?.provider_sources());
     let mut text = String::from("\nProviders required by configuration:\n.\n");
     write_branches(&config, &ModulePath::default(), "", &mut text);
+    let own = provider_requirements([&config]);
+    let mut of_tests = provider_requirements(tests.configs());
+    of_tests.retain(|source, _| !own.contains_key(source));
+    if !of_tests.is_empty() {
+        text += "\nProviders required by tests:\n";
+        text.extend(of_tests.keys().map(|source| format!("\n    provider[{source}]\n")));
+    }
     if !in_state.is_empty() {
         text += "\nProviders required by state:\n";
         text.extend(in_state.iter().map(|source| format!("\n    provider[{source}]\n")));
