@@ -4,8 +4,10 @@ mod parsing;
 mod provider;
 mod resource;
 mod target_set;
+mod trigger;
 
 pub use parsing::is_provider_name;
 pub use provider::{ProviderConfig, ProviderInstance, ProviderSource};
 pub use resource::{InstanceKey, Mode, ModuleInstance, ModulePath, Resource, ResourceInstance, ResourcePath, Target};
 pub use target_set::TargetSet;
+pub use trigger::{Moment, Trigger};

@@ -88,9 +88,10 @@ impl<'a> Steps<'a> {
         let mode =
             [Mode::Data, Mode::Ephemeral].into_iter().find(|mode| self.eat(mode.name())).unwrap_or(Mode::Managed);
         let mut resource = Resource { mode, type_name: self.name()?, name: self.name()? };
-        // Terraform also takes `resource.TYPE.NAME`.
+        // These two keywords can also be the names of types.
         if mode == Mode::Managed
-            && &*resource.type_name == "resource"
+            && let Some(mode) =
+                [Mode::Managed, Mode::Action].into_iter().find(|it| it.keyword() == &*resource.type_name)
             && let Some(name) = self.name_if(|_| true)
         {
             resource = Resource { mode, type_name: resource.name, name };

@@ -7,12 +7,13 @@ use settle_value::{Str, Value, quote};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Mode {
+    Action,
     Data,
     Ephemeral,
     Managed,
 }
 
-/// A `resource`, `data` or `ephemeral` block within its module: `aws_subnet.private`.
+/// A `resource`, `data`, `ephemeral` or `action` block within its module: `aws_subnet.private`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Resource {
     pub mode: Mode,
@@ -62,6 +63,7 @@ impl Mode {
     /// The word for it in state files and JSON output.
     pub fn name(self) -> &'static str {
         match self {
+            Mode::Action => "action",
             Mode::Data => "data",
             Mode::Ephemeral => "ephemeral",
             Mode::Managed => "managed",

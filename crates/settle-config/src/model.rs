@@ -7,7 +7,7 @@ use settle_syntax::{Attribute, Block, Body, Expr, Span};
 use settle_value::{Marks, Path, Str, Value};
 
 use crate::is_local_source;
-use settle_address::{ModulePath, ProviderConfig, ProviderSource, Resource, ResourcePath, Target};
+use settle_address::{ModulePath, Moment, ProviderConfig, ProviderSource, Resource, ResourcePath, Target};
 
 /// The root module and every module that it calls.
 #[derive(Debug)]
@@ -25,7 +25,7 @@ pub struct Module {
     pub variables: BTreeMap<Str, Variable>,
     pub locals: BTreeMap<Str, Attribute>,
     pub outputs: BTreeMap<Str, Output>,
-    /// Managed, data and ephemeral resources, with the data sources of `check` blocks.
+    /// Managed, data and ephemeral resources, with actions and the data sources of `check` blocks.
     pub resources: BTreeMap<Resource, ResourceBlock>,
     pub calls: BTreeMap<Str, ModuleCall>,
     pub providers: Vec<ProviderBlock>,
@@ -127,12 +127,23 @@ pub enum ProviderKey {
 #[derive(Clone, Debug, Default)]
 pub struct Lifecycle {
     pub create_before_destroy: bool,
-    pub prevent_destroy: bool,
+    pub prevent_destroy: Option<Expr>,
+    /// `destroy = false`
+    pub skips_destroy: bool,
+    pub action_triggers: Vec<ActionTrigger>,
     pub ignore_changes: IgnoreChanges,
     /// Each is a reference to a managed resource, in native syntax even if the file is JSON.
     pub replace_triggered_by: Vec<Expr>,
     pub preconditions: Vec<Condition>,
     pub postconditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ActionTrigger {
+    pub moments: Vec<Moment>,
+    /// Each block, with its address in native syntax, whose key may be an expression.
+    pub actions: Vec<(Resource, Expr)>,
+    pub condition: Option<Expr>,
 }
 
 #[derive(Clone, Debug)]

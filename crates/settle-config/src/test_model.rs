@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use settle_address::{Mode, ResourceInstance, Target};
-use settle_syntax::{Attribute, Body, Expr, Span};
+use settle_syntax::{Attribute, Body, Diagnostics, Expr, Span};
 use settle_value::Str;
 
 use crate::{Condition, PassedProvider, Variable};
@@ -80,6 +80,8 @@ pub struct TestRun {
     pub assertions: Vec<Condition>,
     /// Addresses within the module under test, such as `var.size` or `check.health`.
     pub expected_failures: Vec<(String, Span)>,
+    /// Mistakes that keep only this run from going, as in both engines.
+    pub faults: Diagnostics,
     /// Runs with the same key share a state.
     pub state_key: String,
     pub is_parallel: bool,

@@ -20,6 +20,7 @@ impl Catalog {
         let name = &resource.type_name;
         let (kind, noun) = match resource.mode {
             Mode::Managed => (Kind::Managed, "resource type"),
+            Mode::Action => (Kind::Action, "action"),
             Mode::Data => (Kind::Data, "data source"),
             Mode::Ephemeral => (Kind::Ephemeral, "ephemeral resource type"),
         };

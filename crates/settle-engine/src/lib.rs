@@ -26,7 +26,7 @@ pub use plan::model::*;
 pub use plan::saved::SavedPlan;
 pub use program::Program;
 pub use run::{Input, Inputs, Run};
-pub use settle_lifecycle::{Action, Activity, Event, Observer, Reason};
+pub use settle_lifecycle::{Action, Activity, Event, InvocationStage, Observer, Reason};
 use settle_lifecycle::{Fallible, Halt};
 pub use standing::{Cause, Counts, Standing, Status};
 pub use trial::Trial;

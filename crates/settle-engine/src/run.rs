@@ -66,6 +66,7 @@ impl Run {
         let mut subject = Subject::new(&self.runtime, &*self.program, connection, ty, address);
         if let Some(declared) = declared {
             subject.creates_before_destroy = declared.bound.creates_before_destroy;
+            subject.skips_destroy = declared.block.lifecycle.skips_destroy;
             subject.dependencies = declared.bound.written_dependencies.clone();
             subject.ignored = &declared.bound.ignored;
         }

@@ -54,6 +54,7 @@ pub struct Counts {
     pub changed: usize,
     pub destroyed: usize,
     pub forgotten: usize,
+    pub invoked: usize,
 }
 
 impl Standing {

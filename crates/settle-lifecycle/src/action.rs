@@ -12,6 +12,8 @@ pub enum Action {
     Update,
     DeleteThenCreate,
     CreateThenDelete,
+    /// A replacement under `destroy = false`.
+    ForgetThenCreate,
     Delete,
     Forget,
 }
@@ -31,6 +33,8 @@ pub enum Reason {
     DeleteBecauseEnabledFalse,
     DeleteBecauseNoModule,
     DeleteBecauseNoMoveTarget,
+    ForgotBecauseLifecycleDestroyInConfig,
+    ForgotBecauseLifecycleDestroyInState,
     ReadBecauseConfigUnknown,
     ReadBecauseDependencyPending,
     ReadBecauseCheckNested,
@@ -38,7 +42,7 @@ pub enum Reason {
 
 impl Action {
     pub fn is_replace(self) -> bool {
-        matches!(self, Action::DeleteThenCreate | Action::CreateThenDelete)
+        matches!(self, Action::DeleteThenCreate | Action::CreateThenDelete | Action::ForgetThenCreate)
     }
 
     pub fn creates(self) -> bool {
@@ -46,6 +50,10 @@ impl Action {
     }
 
     pub fn deletes(self) -> bool {
-        self == Action::Delete || self.is_replace()
+        matches!(self, Action::Delete | Action::DeleteThenCreate | Action::CreateThenDelete)
+    }
+
+    pub fn forgets(self) -> bool {
+        matches!(self, Action::Forget | Action::ForgetThenCreate)
     }
 }

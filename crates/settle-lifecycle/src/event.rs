@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use settle_address::{ResourceInstance, Trigger};
 use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;
 
@@ -23,6 +24,15 @@ pub enum Activity {
     Delete,
     /// Removing an object from the state only.
     Forget,
+}
+
+#[derive(Clone, Debug)]
+pub enum InvocationStage {
+    Started,
+    /// In the provider's words.
+    Progress(String),
+    Complete,
+    Failed(String),
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +90,12 @@ pub enum Event {
     ProvisionerOutput {
         address: ObjectAddress,
         line: String,
+    },
+    /// An action is under way. It has no trigger if `-invoke` names it.
+    Invocation {
+        action: ResourceInstance,
+        trigger: Option<Trigger>,
+        stage: InvocationStage,
     },
     /// The objects that were written are being read back.
     Verifying {

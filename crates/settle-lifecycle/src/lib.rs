@@ -15,7 +15,7 @@ mod subject;
 
 pub use action::{Action, Reason};
 pub use decide::Decision;
-pub use event::{Activity, Event, Observer};
+pub use event::{Activity, Event, InvocationStage, Observer};
 pub use halt::{Errors, Fallible, Halt, Refusal};
 pub use policy::Policy;
 pub use pool::gate::Traffic;

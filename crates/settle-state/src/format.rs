@@ -97,6 +97,8 @@ struct InstanceEntry {
     dependencies: Option<Vec<String>>,
     #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "std::ops::Not::not")]
     create_before_destroy: bool,
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "std::ops::Not::not")]
+    skip_destroy: bool,
 }
 
 /// Go reads a null as if the field were missing, and tools that write states rely on that.
@@ -289,6 +291,7 @@ impl Parsed {
                 names.iter().map(|name| Ok(name.parse::<ResourceInstance>()?.path())).collect()
             })?,
             create_before_destroy: entry.create_before_destroy,
+            skip_destroy: entry.skip_destroy,
         })
     }
 }
@@ -391,6 +394,7 @@ fn resource_entry(objects: &[(&ObjectAddress, &Arc<StoredObject>)]) -> Result<Re
             private: (!object.private.is_empty()).then(|| STANDARD.encode(&object.private)),
             dependencies: (!dependencies.is_empty()).then(|| dependencies.iter().map(ToString::to_string).collect()),
             create_before_destroy: object.create_before_destroy,
+            skip_destroy: object.skip_destroy,
         })
     };
     Ok(ResourceEntry {

@@ -45,6 +45,9 @@ pub struct StoredObject {
     /// Every block that it depended on when last planned. They order its deletion once its own block is gone.
     pub dependencies: Arc<[ResourcePath]>,
     pub create_before_destroy: bool,
+    /// Its block had `destroy = false`, so it is forgotten and not deleted once that is gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skip_destroy: bool,
     #[serde(default, skip_serializing_if = "Writer::is_unknown")]
     pub writer: Writer,
 }

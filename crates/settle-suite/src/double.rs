@@ -119,6 +119,14 @@ impl Provider for Double {
         self.complete(ty, config, is_unset, false).map(|value| (value, Lease { private: Vec::new(), renew_at: None }))
     }
 
+    async fn plan_action(&self, _: &ResourceType, _: &Value) -> Reply<()> {
+        Reply::ok(())
+    }
+
+    async fn invoke_action(&self, _: &ResourceType, _: &Value, _: &(dyn Fn(String) + Send + Sync)) -> Reply<()> {
+        Reply::ok(())
+    }
+
     async fn close_ephemeral(&self, _: &ResourceType, _: &Lease) -> Reply<()> {
         Reply::ok(())
     }

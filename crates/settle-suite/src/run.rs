@@ -56,6 +56,7 @@ impl Suite<'_> {
         warnings: &mut Diagnostics,
     ) -> Result<Rc<Prepared>, Diagnostics> {
         let loaded = &self.tests.files[course.file];
+        loaded.file.runs[position].faults.clone().into_result(())?;
         let subject = loaded.subjects[position].clone()?;
         let program = self.program(&subject).await?;
         let names = Names {
@@ -112,7 +113,7 @@ impl Suite<'_> {
         options: PlanOptions,
     ) -> (Option<Plan>, Diagnostics) {
         let (prepared, mut diagnostics) = (&stage.prepared, Diagnostics::default());
-        let engine = self.engine(&prepared.program, prepared.variables.clone(), stage.clone());
+        let engine = self.engine(&prepared.program, prepared.variables.clone(), stage.clone(), options.goal);
         let plan = engine.plan(state, options, &mut diagnostics).await;
         drop(engine);
         self.tidy(false).await;
@@ -137,7 +138,7 @@ impl Suite<'_> {
         let ledger = &kept.ledger;
         // A slot's state goes from ledger to ledger.
         (plan.prior.lineage, plan.prior.serial) = (ledger.state().lineage.clone(), ledger.state().serial);
-        let engine = self.engine(&prepared.program, prepared.variables.clone(), stage.clone());
+        let engine = self.engine(&prepared.program, prepared.variables.clone(), stage.clone(), plan.options.goal);
         let applied = engine.apply(&plan, ledger, &Unattended).await;
         drop(engine);
         slot.state = ledger.state().clone();
@@ -173,10 +174,10 @@ impl Suite<'_> {
     /// Whether planning alone may run a program or a function.
     fn reads_by_acting(&self, prepared: &Prepared) -> bool {
         prepared.program.config.modules.iter().any(|(path, module)| {
-            let acting = module
-                .resources
-                .values()
-                .filter(|block| block.resource.mode != Mode::Managed && self.settings.acts(&block.resource.type_name));
+            let acting = module.resources.values().filter(|block| {
+                matches!(block.resource.mode, Mode::Data | Mode::Ephemeral)
+                    && self.settings.acts(&block.resource.type_name)
+            });
             acting.into_iter().any(|block| {
                 let instance = settle_address::ResourcePath { module: path.clone(), resource: block.resource.clone() };
                 prepared.is_real(&instance.keyless(), &block.provider.config)
@@ -233,7 +234,8 @@ fn does_anything_real(prepared: &Prepared, plan: &Plan) -> bool {
             && !provider.source.is_built_in()
             && prepared.is_real(&change.address.instance, provider)
     };
-    plan.changes.iter().any(is_real) || provisions(prepared, plan)
+    let invokes = plan.invocations.iter().any(|it| prepared.is_real(&it.action, &it.provider.config));
+    plan.changes.iter().any(is_real) || invokes || provisions(prepared, plan)
 }
 
 /// Holds what happened against what was expected, and then the assertions.

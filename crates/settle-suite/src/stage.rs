@@ -168,6 +168,9 @@ impl Scope for Around<'_> {
             ("run" | "var", _, None) => Ok((Value::dynamic(), 0)),
             ("run", _, Some(prepared)) => prepared.names.resolve(reference),
             ("var", Some(name), Some(prepared)) if let Some(value) = self.variable(prepared, name)? => Ok((value, 1)),
+            ("var", Some(name), Some(prepared)) if !prepared.names.config.root().variables.contains_key(name) => {
+                prepared.names.resolve(reference)
+            }
             ("output", Some(name), _) if let Some(outputs) = self.outputs => {
                 outputs.get(name).map(|value| (value.clone(), 1)).ok_or_else(|| {
                     let error = Diagnostic::error(format!("the module under test has no output `{name}`"));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use settle_config::{Config, Reading};
 use settle_converge::Settings;
-use settle_engine::{DeprecationScope, Input, Inputs, Observer, Program, Run, Trial};
+use settle_engine::{DeprecationScope, Goal, Input, Inputs, Observer, Program, Run, Trial};
 use settle_lifecycle::{Policy, ProviderPool, Runtime, Surroundings};
 use settle_project::providers::{self, Providers};
 use settle_project::{Assignments, Attendant, RootFolder};
@@ -76,7 +76,9 @@ impl<'a> Suite<'a> {
             if settle_config::is_local_source(&module.source) && !seen.contains(&&module.source) {
                 seen.push(&module.source);
                 if let Some(program) = diagnostics.take(self.program(subject).await) {
-                    diagnostics.extend(self.engine(&program, Default::default(), Rc::new(Unstaged)).validate().await);
+                    diagnostics.extend(
+                        self.engine(&program, Default::default(), Rc::new(Unstaged), Goal::Normal).validate().await,
+                    );
                 }
             }
         }
@@ -107,8 +109,11 @@ impl<'a> Suite<'a> {
         program: &Rc<Program>,
         variables: std::collections::BTreeMap<Str, Input>,
         trial: Rc<dyn Trial>,
+        goal: Goal,
     ) -> Run {
-        let SuiteOptions { policy, deprecations, ref observer, .. } = self.options;
+        let SuiteOptions { mut policy, deprecations, must_settle, ref observer, .. } = self.options;
+        // What reading back finds would fail runs that pass in tofu, unless that is asked for.
+        policy.verifies &= must_settle || goal == Goal::Destroy;
         let inputs = Inputs {
             variables,
             folder: self.root.path.clone(),

@@ -83,6 +83,13 @@ impl Tests {
         self.files.iter().flat_map(|loaded| &loaded.subjects).flatten().map(|subject| &*subject.config)
     }
 
+    /// What would keep single runs from going.
+    pub fn mistakes(&self) -> Diagnostics {
+        let of_runs = self.files().flat_map(|file| &file.runs).flat_map(|run| run.faults.iter());
+        let unloaded = self.files.iter().flat_map(|loaded| &loaded.subjects).filter_map(|it| it.as_ref().err());
+        of_runs.chain(unloaded.flat_map(Diagnostics::iter)).cloned().collect()
+    }
+
     /// The modules that `run` blocks name, each with the path under which it is installed and its source.
     pub fn modules(&self) -> Result<Vec<(ModulePath, &str, &Config)>, Diagnostics> {
         let mut all = Vec::new();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
-use settle_address::{ResourceInstance, Target};
+use settle_address::{Mode, ResourceInstance, Target};
 use settle_engine::DeprecationScope;
 
 use super::backend::BackendCommand;
@@ -221,6 +221,10 @@ pub struct PlanFlags {
     /// Replace this object even if it has not changed
     #[arg(long, value_name = "ADDRESS", value_parser = address::<ResourceInstance>)]
     pub replace: Vec<ResourceInstance>,
+    /// Invoke this action, and change nothing else
+    #[arg(long, value_name = "ADDRESS", value_parser = action_address,
+        conflicts_with_all = ["destroy", "replace", "target", "target_file", "exclude", "exclude_file"])]
+    pub invoke: Vec<ResourceInstance>,
     /// Write held objects once more
     #[arg(long)]
     pub retry_held: bool,
@@ -260,6 +264,9 @@ pub struct ApplyFlags {
     /// Do not ask for approval
     #[arg(long)]
     pub auto_approve: bool,
+    /// Let a destroy succeed although it only forgets the objects that have `destroy = false`
+    #[arg(long)]
+    pub suppress_forget_errors: bool,
     /// Exit with 2 if anything is left unsettled
     #[arg(long)]
     pub detailed_exitcode: bool,
@@ -356,6 +363,11 @@ impl Command {
             _ => false,
         }
     }
+}
+
+fn action_address(text: &str) -> Result<ResourceInstance, &'static str> {
+    let action = text.parse::<ResourceInstance>().ok().filter(|it| it.resource.mode == Mode::Action);
+    action.ok_or("write it like `action.TYPE.NAME` or `module.NAME.action.TYPE.NAME[0]`")
 }
 
 fn deprecation_scope(text: &str) -> Result<DeprecationScope, &'static str> {

@@ -17,6 +17,7 @@ use crate::arguments::{ApplyFlags, PlanFlags};
 use crate::terminal::Format;
 use crate::view::json::stream;
 use crate::view::progress::Progress;
+use crate::view::wording::counted;
 use crate::view::{self, verdict};
 
 pub async fn run(context: &Context, flags: &ApplyFlags) -> CommandResult {
@@ -82,6 +83,7 @@ fn refuse_planning_flags(flags: &PlanFlags, saved: &Plan) -> Result<(), Diagnost
     let differences = [
         ("-destroy", flags.destroy && asked.goal != planned.goal),
         ("-refresh-only", flags.refresh_only && asked.goal != planned.goal),
+        ("-invoke", asked.invoke.is_some() && asked.invoke != planned.invoke),
         ("-target", !asked.targets.is_empty() && asked.targets != planned.targets),
         ("-exclude", !asked.excludes.is_empty() && asked.excludes != planned.excludes),
         ("-replace", !asked.replace.is_empty() && asked.replace != planned.replace),
@@ -126,6 +128,14 @@ impl Ending<'_> {
         match verdict::closing_line(options, &standing, self.session.converge) {
             line if is_json && !line.is_empty() => terminal.emit(stream::outcome(&line, &standing)),
             line => terminal.print(&line),
+        }
+        let forgotten = standing.counts.forgotten;
+        if options.goal == Goal::Destroy && forgotten > 0 && !self.flags.suppress_forget_errors {
+            let error = Diagnostic::error(format!("the destroy has left {} in place", counted(forgotten, "object")))
+                .detail("What has `destroy = false` was only removed from the state. The plan above names it.")
+                .help("pass -suppress-forget-errors where that is meant");
+            self.context.report(error.into());
+            return Exit::Failure;
         }
         match standing.has_failed() {
             true => Exit::Failure,

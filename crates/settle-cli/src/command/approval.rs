@@ -32,6 +32,7 @@ impl Approval<'_> {
             return Ok(true);
         }
         let (question, refusal) = match plan.options.goal {
+            _ if plan.options.invoke.is_some() => ("Do you want to invoke this action", "Apply cancelled."),
             Goal::Normal => ("Do you want to perform these actions", "Apply cancelled."),
             Goal::Destroy => ("Do you really want to destroy all resources", "Destroy cancelled."),
             Goal::RefreshOnly => ("Do you want to record these changes in the state", "Apply cancelled."),

@@ -74,6 +74,9 @@ pub fn options(flags: &PlanFlags) -> Result<PlanOptions, Diagnostic> {
         Err(Diagnostic::error(format!("{first} cannot go with {second}")).help("leave one of them out"))
     };
     let goal = match (flags.destroy, flags.refresh_only) {
+        _ if flags.invoke.len() > 1 => return conflict("-invoke", "another -invoke"),
+        (true, _) if !flags.invoke.is_empty() => return conflict("destroying", "-invoke"),
+        _ if !flags.invoke.is_empty() => Goal::RefreshOnly,
         (true, true) => return conflict("destroying", "-refresh-only"),
         (true, false) if !flags.replace.is_empty() => return conflict("destroying", "-replace"),
         (false, true) if !flags.refresh => return conflict("-refresh-only", "-refresh=false"),
@@ -81,7 +84,8 @@ pub fn options(flags: &PlanFlags) -> Result<PlanOptions, Diagnostic> {
         (false, true) => Goal::RefreshOnly,
         (false, false) => Goal::Normal,
     };
-    let (targets, excludes) = selection(&flags.selection)?;
+    let (mut targets, excludes) = selection(&flags.selection)?;
+    targets.extend(flags.invoke.iter().cloned().map(Target::Resource));
     Ok(PlanOptions {
         goal,
         skip_refresh: !flags.refresh,
@@ -91,6 +95,7 @@ pub fn options(flags: &PlanFlags) -> Result<PlanOptions, Diagnostic> {
         retry_held: flags.retry_held,
         retry_doubts: flags.retry_doubts,
         allow_deferral: flags.allow_deferral,
+        invoke: flags.invoke.first().cloned(),
     })
 }
 

@@ -78,11 +78,12 @@ pub async fn validate(context: &Context, folder: &TestFolder) -> Result<Diagnost
     // The errors of the module itself are reported by its own validation.
     let Ok(config) = &context.root.root_config() else { return Ok(Diagnostics::default()) };
     let tests = load(context, config, &context.root.files(), folder)?;
+    let mut diagnostics = tests.mistakes();
     if tests.modules()?.is_empty() {
-        return Ok(Diagnostics::default());
+        return Ok(diagnostics);
     }
     let suite = Suite::open(&context.root, config, &tests, options(context), None)?;
-    let diagnostics = suite.validate().await;
+    diagnostics.extend(suite.validate().await);
     suite.shut_down().await;
     Ok(diagnostics)
 }

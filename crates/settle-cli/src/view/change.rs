@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use settle_address::{InstanceKey, ResourceInstance};
-use settle_engine::{Action, Change, Reason, Remark};
+use settle_engine::{Action, Change, Invocation, Reason, Remark};
 use settle_value::quote;
 
 use super::diff::{Layout, write_body};
@@ -22,6 +22,7 @@ pub fn sign(action: Action) -> String {
         Action::Update => format!("  {}", paint(YELLOW, "~")),
         Action::DeleteThenCreate => format!("{minus}/{plus}"),
         Action::CreateThenDelete => format!("{plus}/{minus}"),
+        Action::ForgetThenCreate => format!("{}/{plus}", paint(RED, ".")),
         Action::Delete => format!("  {minus}"),
         Action::Forget => format!("  {}", paint(RED, ".")),
     }
@@ -29,14 +30,36 @@ pub fn sign(action: Action) -> String {
 
 pub fn write_planned(text: &mut String, change: &Change, lens: Lens<'_>) {
     write_heading(text, change, &prediction(change));
-    let causes =
-        [change.reason.and_then(|reason| cause(reason, change)), leftover(change), origin(change), import(change)];
+    let spared =
+        (change.action == Action::ForgetThenCreate).then(|| "the old object is forgotten, and stays".to_owned());
+    let cause = change.reason.and_then(|reason| cause(reason, change));
+    let causes = [cause, spared, leftover(change), origin(change), import(change)];
     for comment in causes.into_iter().flatten().chain(change.remarks.iter().filter_map(remark)) {
         let _ = writeln!(text, "  # ({comment})");
     }
     // An object that is only held up or remarked on has no attributes to compare.
     if change.has_effect() {
         write_attributes(text, change, lens);
+    }
+}
+
+pub fn write_invocation(
+    text: &mut String,
+    Invocation { action, provider, trigger, config }: &Invocation,
+    lens: Lens<'_>,
+) {
+    let when = trigger.as_ref().map_or_else(String::new, |trigger| {
+        let order = if trigger.moment.is_before() { "before" } else { "after" };
+        format!(
+            " {order} {} is {}",
+            trigger.resource,
+            if trigger.moment.is_of_create() { "created" } else { "updated" }
+        )
+    });
+    let _ = write!(text, "\n{BOLD}  # {action}{BOLD:#} will be invoked{when}\n    {} ", declaration(&action.resource));
+    match schema_for(lens.catalog, provider, &action.resource) {
+        Some(schema) => write_body(text, &lens.compare(&schema.block, config, config, &[]), Layout::Everything),
+        None => text.push_str("{}\n"),
     }
 }
 
@@ -109,6 +132,10 @@ fn cause(reason: Reason, change: &Change) -> Option<String> {
             InstanceKey::Index(_) => "because resource does not use count".to_owned(),
             InstanceKey::Key(_) => "because resource does not use for_each".to_owned(),
         },
+        Reason::ForgotBecauseLifecycleDestroyInConfig => "because lifecycle.destroy is false".to_owned(),
+        Reason::ForgotBecauseLifecycleDestroyInState => {
+            "because lifecycle.destroy was false when last applied".to_owned()
+        }
         Reason::ReadBecauseConfigUnknown => "config refers to values not yet known".to_owned(),
         Reason::ReadBecauseDependencyPending => "depends on a resource or a module with changes pending".to_owned(),
         Reason::ReadBecauseCheckNested => "a check block needs it afresh".to_owned(),
@@ -131,7 +158,7 @@ fn origin(change: &Change) -> Option<String> {
 fn import(change: &Change) -> Option<String> {
     let key =
         change.importing.as_ref().filter(|_| change.action != Action::NoOp || change.previous_address.is_some())?;
-    let then = if change.action.is_replace() { ", and the imported object is then destroyed" } else { "" };
+    let then = if change.action.deletes() { ", and the imported object is then destroyed" } else { "" };
     Some(format!("imported from {key}{then}"))
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use settle_engine::{Activity, Event};
+use settle_engine::{Activity, Event, InvocationStage};
 use settle_state::ObjectAddress;
 
 use super::literal::{printable, quoted};
@@ -51,6 +51,16 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Adopted { address, id } => line(address, format_args!("Found and adopted{}", bracketed(Some(id)))),
         Event::Provisioning { address, .. } => line(address, "Provisioning with 'local-exec'..."),
         Event::ProvisionerOutput { address, line: text } => line(format_args!("{address} (local-exec)"), text),
+        Event::Invocation { action, trigger, stage } => {
+            let cause = trigger.as_ref().map(|trigger| format!(" (triggered by {})", trigger.resource));
+            let cause = cause.unwrap_or_default();
+            match stage {
+                InvocationStage::Started => format!("{BOLD}Action started: {action}{cause}{BOLD:#}"),
+                InvocationStage::Progress(message) => line(format_args!("Action {action}{cause}"), printable(message)),
+                InvocationStage::Complete => format!("{BOLD}Action complete: {action}{cause}{BOLD:#}"),
+                InvocationStage::Failed(_) => paint(YELLOW, format_args!("Action failed: {action}{cause}")),
+            }
+        }
         Event::Verifying { objects } => format!("Verifying {}...", counted(*objects, "object")),
     })
 }

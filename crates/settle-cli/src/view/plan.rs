@@ -13,12 +13,13 @@ use super::lens::Lens;
 use super::wording::{counted, listed};
 use crate::style::{BOLD, CYAN, GREEN, YELLOW, paint};
 
-const LEGEND: [(Action, &str); 7] = [
+const LEGEND: [(Action, &str); 8] = [
     (Action::Create, "create"),
     (Action::Update, "update in-place"),
     (Action::Delete, "destroy"),
     (Action::DeleteThenCreate, "destroy and then create replacement"),
     (Action::CreateThenDelete, "create replacement and then destroy"),
+    (Action::ForgetThenCreate, "forget and then create replacement"),
     (Action::Read, "read (data resources)"),
     (Action::Forget, "forget"),
 ];
@@ -35,13 +36,16 @@ pub fn render(plan: &Plan, lens: Lens<'_>, origins: &Origins) -> String {
     write_drift(&mut text, plan, lens, origins);
     // All that a refresh-only plan does, moves included, is shown as drift.
     let may_act = plan.options.goal != Goal::RefreshOnly;
-    let has_actions = may_act && (plan.changes.iter().any(Change::has_effect) || !plan.deferred.is_empty());
+    let has_changes = may_act && (plan.changes.iter().any(Change::has_effect) || !plan.deferred.is_empty());
+    let has_actions = has_changes || !plan.invocations.is_empty();
     if has_actions {
         write_legend(&mut text, plan);
         let _ = writeln!(text, "\nsettle will perform the following actions:");
     }
     if may_act {
         write_changes(&mut text, plan, lens);
+    } else {
+        plan.invocations.iter().for_each(|invocation| change::write_invocation(&mut text, invocation, lens));
     }
     if has_actions {
         let _ = writeln!(text, "\n{} {}.", paint(BOLD, "Plan:"), tally(plan.counts()));
@@ -63,10 +67,11 @@ pub fn render_round(number: usize, plan: &Plan, lens: Lens<'_>) -> String {
     text
 }
 
-pub(super) fn tally(Counts { imported, added, changed, destroyed, forgotten }: Counts) -> String {
+pub(super) fn tally(Counts { imported, added, changed, destroyed, forgotten, invoked }: Counts) -> String {
     let imports = if imported > 0 { format!("{imported} to import, ") } else { String::new() };
     let forgets = if forgotten > 0 { format!(", {forgotten} to forget") } else { String::new() };
-    format!("{imports}{added} to add, {changed} to change, {destroyed} to destroy{forgets}")
+    let invocations = if invoked > 0 { format!(". Actions: {invoked} to invoke") } else { String::new() };
+    format!("{imports}{added} to add, {changed} to change, {destroyed} to destroy{forgets}{invocations}")
 }
 
 /// What there is to say when no resource is acted on.
@@ -104,6 +109,11 @@ fn write_changes(text: &mut String, plan: &Plan, lens: Lens<'_>) {
     let is_shown = |change: &&Change| change.has_effect() || change.remarks.iter().any(is_news);
     for change in plan.changes.iter().filter(|change| !change.is_out_of_scope()).filter(is_shown) {
         change::write_planned(text, change, lens);
+        for invocation in
+            plan.triggered_by(&change.address.instance).iter().filter(|_| change.address.deposed.is_none())
+        {
+            change::write_invocation(text, invocation, lens);
+        }
     }
     for deferred in &plan.deferred {
         let _ = writeln!(text, "\n{BOLD}  # {}{BOLD:#} is deferred to a further round", deferred.block);

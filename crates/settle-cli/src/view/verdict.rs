@@ -13,13 +13,15 @@ pub fn completion(goal: Goal, counts: Counts) -> String {
     format!("\n{}\n", paint(GREEN.bold(), summary(goal, "complete!", counts)))
 }
 
-fn summary(goal: Goal, ending: &str, Counts { imported, added, changed, destroyed, forgotten }: Counts) -> String {
+fn summary(goal: Goal, ending: &str, counts: Counts) -> String {
+    let Counts { imported, added, changed, destroyed, forgotten, invoked } = counts;
+    let invocations = if invoked > 0 { format!(" Actions: {invoked} invoked.") } else { String::new() };
     let imports = if imported > 0 { format!("{imported} imported, ") } else { String::new() };
     let forgets = if forgotten > 0 { format!(", {forgotten} forgotten") } else { String::new() };
     match goal {
         Goal::Destroy => format!("Destroy {ending} Resources: {destroyed} destroyed{forgets}."),
         _ => format!(
-            "Apply {ending} Resources: {imports}{added} added, {changed} changed, {destroyed} destroyed{forgets}."
+            "Apply {ending} Resources: {imports}{added} added, {changed} changed, {destroyed} destroyed{forgets}.{invocations}"
         ),
     }
 }

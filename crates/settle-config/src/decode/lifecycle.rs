@@ -4,14 +4,21 @@ use settle_lang::references;
 use settle_syntax::{Accessor, AccessorKind, Diagnostic, Diagnostics, Expr, ExprKind, Span};
 use settle_value::{Path, Step};
 
-use super::condition;
 use super::reference::{bare, is_own_key, items, not_static, split};
-use crate::content::{Content, Decoded, Schema, unsupported};
+use super::{action, condition};
+use crate::content::{Content, Decoded, Schema};
 use crate::{IgnoreChanges, Lifecycle, Repetition};
 use settle_address::{InstanceKey, Mode};
 
 const MANAGED: Schema = Schema {
-    attributes: &["create_before_destroy", "prevent_destroy", "ignore_changes", "replace_triggered_by", "enabled"],
+    attributes: &[
+        "create_before_destroy",
+        "prevent_destroy",
+        "destroy",
+        "ignore_changes",
+        "replace_triggered_by",
+        "enabled",
+    ],
     blocks: &[("precondition", 0), ("postcondition", 0), ("action_trigger", 0)],
     is_open: false,
 };
@@ -32,12 +39,15 @@ pub(super) fn of_resource(
 ) -> Decoded<(Repetition, Lifecycle)> {
     let Some(block) = owner.block("lifecycle")? else { return Ok((repetition(owner, None)?, Lifecycle::default())) };
     let mut content = if mode == Mode::Managed { MANAGED } else { UNMANAGED }.read_block(block)?;
-    if let Some(trigger) = content.blocks("action_trigger").first() {
-        return Err(unsupported("`action_trigger` blocks", &trigger.header, "use a `local-exec` provisioner").into());
-    }
     let lifecycle = Lifecycle {
         create_before_destroy: content.flag("create_before_destroy")?.unwrap_or(false),
-        prevent_destroy: content.flag("prevent_destroy")?.unwrap_or(false),
+        prevent_destroy: content.optional("prevent_destroy"),
+        skips_destroy: content.flag("destroy")? == Some(false),
+        action_triggers: content
+            .blocks("action_trigger")
+            .into_iter()
+            .map(action::decode_trigger)
+            .collect::<Decoded<_>>()?,
         ignore_changes: match content.optional("ignore_changes") {
             Some(expr) => ignore_changes(&expr, warnings)?,
             None => IgnoreChanges::default(),
@@ -57,7 +67,7 @@ pub(super) fn of_call(owner: &mut Content) -> Decoded<Repetition> {
     Ok(repetition(owner, content.and_then(|mut content| content.optional("enabled")))?)
 }
 
-fn repetition(owner: &mut Content, enabled: Option<Expr>) -> Result<Repetition, Diagnostic> {
+pub(super) fn repetition(owner: &mut Content, enabled: Option<Expr>) -> Result<Repetition, Diagnostic> {
     let candidates = [
         owner.optional("count").map(|expr| ("count", expr.span.clone(), Repetition::Count(expr))),
         owner.optional("for_each").map(|expr| ("for_each", expr.span.clone(), Repetition::ForEach(expr))),

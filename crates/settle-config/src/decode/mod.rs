@@ -2,6 +2,7 @@
 //!
 //! Each block yields its first error, and the others are still read.
 
+mod action;
 mod call;
 mod condition;
 mod import;
@@ -21,7 +22,7 @@ use std::collections::{BTreeMap, HashMap};
 use settle_syntax::{Attribute, Block, Body, Diagnostics, Label, Span};
 use settle_value::Str;
 
-use crate::content::{Content, Decoded, Schema, check_name, constant_text, duplicate, only_attributes, unsupported};
+use crate::content::{Content, Decoded, Schema, check_name, constant_text, duplicate, only_attributes};
 use crate::{Module, ResourceBlock, overrides};
 pub(crate) use call::CallSource;
 use settings::Settings;
@@ -141,9 +142,6 @@ impl Gathered {
                 return only_attributes(body)?.into_iter().try_for_each(|local| self.add_local(local, is_override));
             }
             ("variable", [name]) => return self.add_variable(&name.text, body, header, is_override),
-            ("action", _) => {
-                return Err(unsupported("`action` blocks", &header, "use a `local-exec` provisioner").into());
-            }
             ("output", [name]) => (Subject::Output(name.text.clone()), output::SCHEMA.read(body, header)?),
             ("module", [name]) => (Subject::Call(name.text.clone()), call::SCHEMA.read(body, header)?),
             ("check", [name]) => (Subject::Check(name.text.clone()), condition::CHECK.read(body, header)?),
@@ -153,7 +151,7 @@ impl Gathered {
                 (Subject::Provider(name.text.clone(), take_alias(&mut content)?), content)
             }
             (_, [type_name, name]) => {
-                let mode = [Mode::Data, Mode::Ephemeral]
+                let mode = [Mode::Data, Mode::Ephemeral, Mode::Action]
                     .into_iter()
                     .find(|mode| mode.keyword() == &*kind)
                     .unwrap_or(Mode::Managed);
@@ -220,6 +218,9 @@ fn take_alias(provider: &mut Content) -> Decoded<Option<Str>> {
 impl Unlinked {
     fn add_named(&mut self, subject: Subject, content: Content, warnings: &mut Diagnostics) -> Decoded<()> {
         match subject {
+            Subject::Resource(resource) if resource.mode == Mode::Action => {
+                self.add_resource(action::decode(resource, content, &self.module, warnings)?)?
+            }
             Subject::Resource(resource) => {
                 self.add_resource(resource::decode(resource, content, &self.module, warnings)?)?
             }

@@ -17,7 +17,11 @@ const MANAGED: Schema = Schema {
 const UNMANAGED: Schema = Schema { blocks: &[("lifecycle", 0), ("locals", 0), ("_", 0)], ..MANAGED };
 
 pub(super) fn schema(mode: Mode) -> &'static Schema {
-    if mode == Mode::Managed { &MANAGED } else { &UNMANAGED }
+    match mode {
+        Mode::Managed => &MANAGED,
+        Mode::Action => &super::action::SCHEMA,
+        _ => &UNMANAGED,
+    }
 }
 
 pub(super) fn decode(

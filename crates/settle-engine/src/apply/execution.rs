@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use settle_address::{Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
+use settle_address::{Mode, ModuleInstance, ResourceInstance, ResourcePath, Target, Trigger};
 use settle_state::{Ledger, StoredOutput};
 use settle_syntax::{Diagnostic, Severity};
 use settle_value::Str;
@@ -41,6 +41,7 @@ pub(super) struct Execution<'e> {
     pub relieved: RefCell<BTreeSet<ResourcePath>>,
     pub lingering: RefCell<Vec<Lingering<'e>>>,
     pub standing: &'e RefCell<Standing>,
+    pub invoked: &'e RefCell<BTreeSet<(Option<Trigger>, ResourceInstance)>>,
     pub sequel: RefCell<Sequel>,
 }
 
@@ -54,7 +55,7 @@ pub(super) struct Sequel {
 
 impl<'e> Execution<'e> {
     pub fn new(apply: &'e Apply<'e>, plan: &'e Plan) -> Self {
-        let Apply { run, ledger, ref inputs, ref standing } = *apply;
+        let Apply { run, ledger, ref inputs, ref standing, ref invoked } = *apply;
         let graph = &run.program.graph;
         let mut walk = Walk::new(run, Phase::Apply, Some(plan.time), inputs.clone());
         walk.is_lenient = plan.options.goal != Goal::Normal;
@@ -74,6 +75,7 @@ impl<'e> Execution<'e> {
             is_deferred: graph.descendants(deferred),
             creates_before_destroy: graph.ancestors(successors_first),
             standing,
+            invoked,
             relieved,
             lingering,
             run,
@@ -138,7 +140,7 @@ impl<'e> Execution<'e> {
         Ok(())
     }
 
-    /// The writes that are in doubt, and the deletions whose successors could then not be created.
+    /// The writes that are in doubt, the deletions whose successors could then not be created, and the actions before them.
     fn blocked_by_doubts(&self, order: &Tasks) -> HashMap<usize, &'e ResourceInstance> {
         let (plan, mut blocked, mut pending) = (self.plan, HashMap::new(), Vec::new());
         for (position, change) in plan.changes.iter().enumerate().filter(|_| !plan.options.retry_doubts) {
@@ -156,7 +158,11 @@ impl<'e> Execution<'e> {
                     Task::Write(position) => order.find(&Task::Delete(position)),
                     _ => None,
                 };
-                pending.extend(followers[task].iter().copied().chain(own_deletion).map(|task| (task, by)));
+                let is_invocation = |earlier: &usize| matches!(order.tasks[*earlier], Task::Invoke(_));
+                let is_prelude = matches!(order.tasks[task], Task::Write(_));
+                let preludes = order.waits[task].iter().copied().filter(|it| is_prelude && is_invocation(it));
+                pending
+                    .extend(followers[task].iter().copied().chain(own_deletion).chain(preludes).map(|task| (task, by)));
             }
         }
         blocked
@@ -182,6 +188,7 @@ impl<'e> Execution<'e> {
             }
             Task::Write(position) => Box::pin(self.write(*position)).await,
             Task::Delete(position) => Box::pin(self.delete(*position)).await,
+            Task::Invoke(position) => Box::pin(self.invoke(*position)).await,
             Task::Finished(..) | Task::Barrier(..) | Task::AllWritten => Ok(()),
         }
     }
@@ -239,6 +246,7 @@ impl<'e> Execution<'e> {
         for frame in self.walk.frames(&path.module).iter().filter(|frame| !frame.has_expanded(&path.resource)) {
             match path.resource.mode {
                 Mode::Ephemeral => instances.extend(self.walk.expand(frame, declared)?.into_iter().flatten()),
+                Mode::Action => drop(self.walk.expand(frame, declared)?),
                 _ => self.expand(path, &frame.address)?,
             }
         }

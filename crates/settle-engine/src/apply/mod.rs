@@ -2,6 +2,7 @@
 
 mod deletions;
 mod execution;
+mod invocations;
 mod neighbours;
 pub(crate) mod order;
 mod queue;
@@ -16,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use settle_address::ResourceInstance;
+use settle_address::{ResourceInstance, Trigger};
 use settle_lifecycle::YOUTH;
 use settle_state::{Ledger, State};
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -49,6 +50,8 @@ struct Apply<'e> {
     ledger: &'e Ledger,
     inputs: BTreeMap<Str, Input>,
     standing: RefCell<Standing>,
+    /// The invocations that have been sent.
+    invoked: RefCell<BTreeSet<(Option<Trigger>, ResourceInstance)>>,
 }
 
 impl Run {
@@ -59,12 +62,12 @@ impl Run {
             let span = inputs.remove(name).and_then(|input| input.span);
             inputs.insert(name.clone(), Input { value: value.clone(), span });
         }
-        let apply = Apply { run: self, ledger, inputs, standing: RefCell::default() };
+        let apply = Apply { run: self, ledger, inputs, standing: RefCell::default(), invoked: RefCell::default() };
         runtime.announces_errors.set(true);
         if runtime.reported(check_fresh(plan, ledger)).is_some() {
             runtime.remember_hosts(&ledger.state());
             // A suite keeps its processes from run to run.
-            if plan.changes.iter().any(Change::has_effect) && self.trial().is_none() {
+            if (plan.changes.iter().any(Change::has_effect) || !plan.invocations.is_empty()) && self.trial().is_none() {
                 runtime.pool.renew(AGE_OF_STALE_PROCESS).await;
             }
             tokio::select! {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath};
+use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Trigger};
 use settle_syntax::Diagnostic;
 
 use crate::graph::{Graph, Node, NodeId};
-use crate::{Action, Change, Fallible, Plan, Program, Remark, schedule};
+use crate::{Action, Change, Fallible, Invocation, Plan, Program, Remark, schedule};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Task {
@@ -19,6 +19,8 @@ pub(crate) enum Task {
     /// All of a change but its deletion. The number is its position in the plan.
     Write(usize),
     Delete(usize),
+    /// The number is its position among the plan's invocations.
+    Invoke(usize),
     /// Does nothing. It joins many tasks to many, so that edges grow linearly.
     Barrier(Barrier, Group),
     AllWritten,
@@ -70,6 +72,7 @@ pub(crate) fn tasks(program: &Program, plan: &Plan) -> Fallible<Tasks> {
         let mut order = Order { graph: &program.graph, plan, conceded: &conceded, tasks: Tasks::default() };
         order.follow_configuration(program);
         order.order_deletions();
+        order.order_invocations();
         let Err(cycle) = schedule::sorted(&order.tasks.waits) else { return Ok(order.tasks) };
         let on_cycle = cycle.iter().filter_map(|position| match order.tasks.tasks[*position] {
             Task::Write(change) => Some((false, &plan.changes[change])),
@@ -86,6 +89,19 @@ pub(crate) fn tasks(program: &Program, plan: &Plan) -> Fallible<Tasks> {
         let name = |(is_deletion, change): (bool, &Change)| {
             format!("{} {}", if is_deletion { "delete" } else { "write" }, change.address)
         };
+        let invoked = cycle.iter().find_map(|position| match order.tasks.tasks[*position] {
+            Task::Invoke(invocation) => {
+                plan.invocations[invocation].trigger.as_ref().zip(plan.invocations.get(invocation))
+            }
+            _ => None,
+        });
+        if let Some((trigger, Invocation { action, .. })) = invoked {
+            let error =
+                Diagnostic::error(format!("{action} cannot be invoked at {trigger}: it needs that change to be made"));
+            return Err(error
+                .help("invoke it after the change, or have it use nothing that waits for the change")
+                .into());
+        }
         return Err(Diagnostic::error("these changes cannot be put in any order: each must wait for the next")
             .detail(on_cycle.map(name).collect::<Vec<_>>().join("\n"))
             .help("apply them in two parts with -target, or change `create_before_destroy` on one of them")
@@ -227,6 +243,32 @@ impl<'a> Order<'a> {
                     .any(|(at, it)| at.instance.path() == *dependency && it.dependencies.contains(&block))
         };
         stored.iter().filter(|it| it.resource.mode == Mode::Managed && **it != block && !has_turned(it)).collect()
+    }
+
+    /// The invocations of one change go one by one, each after what its arguments use.
+    fn order_invocations(&mut self) {
+        let (graph, plan) = (self.graph, self.plan);
+        let mut previous: Option<(usize, &ResourceInstance)> = None;
+        for (position, Invocation { action, trigger, .. }) in plan.invocations.iter().enumerate() {
+            let invoke = || Task::Invoke(position);
+            self.tasks.position(invoke());
+            graph.node_of(action).into_iter().for_each(|node| self.tasks.put(Task::Node(node), invoke()));
+            // What waits for a whole module waits for its actions, and so do checks.
+            let close = graph.id(&Node::Close(action.module.path())).map(Task::Node);
+            close.into_iter().chain([Task::AllWritten]).for_each(|later| self.tasks.put(invoke(), later));
+            let Some(trigger @ Trigger { resource, .. }) = trigger else { continue };
+            if let Some((earlier, _)) = previous.replace((position, resource)).filter(|(_, of)| *of == resource) {
+                self.tasks.put(Task::Invoke(earlier), invoke());
+            }
+            let Some((change, node)) = plan.position_of(resource).zip(graph.node_of(resource)) else { continue };
+            if !trigger.moment.is_before() || plan.changes[change].is_blocked() {
+                self.tasks.put(Task::Write(change), invoke());
+                continue;
+            }
+            // It is not sent for a write that cannot follow, since the next apply would send it again.
+            self.tasks.put(Task::Expand(node, resource.module.clone()), invoke());
+            self.tasks.put(invoke(), Task::Write(change));
+        }
     }
 
     fn order_deletions(&mut self) {

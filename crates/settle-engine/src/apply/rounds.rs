@@ -10,7 +10,7 @@ use super::execution::{Execution, Sequel};
 use super::{Apply, Approver};
 use crate::plan::Planner;
 use crate::plan::selection::Round;
-use crate::{Action, Change, Plan, Reason, Status};
+use crate::{Action, Change, Invocation, Plan, Reason, Status};
 
 impl Apply<'_> {
     pub(super) async fn all_rounds(&self, first: &Plan, approver: &dyn Approver) {
@@ -26,11 +26,16 @@ impl Apply<'_> {
             let changed = latest.changes.iter().filter(|it| it.action == Action::Update || it.action.is_replace());
             earlier.extend(changed.map(|change| (change.address.clone(), change.clone())));
             (sequel.next.barred, sequel.next.earlier) = (barred.clone(), earlier.clone());
-            let Some(mut plan) = self.plan_round(first, &sequel.next).await else {
+            let Some(mut plan) = self.plan_round([first, &latest], &sequel.next).await else {
                 let unplanned: Vec<ResourceInstance> = sequel.causes.keys().cloned().collect();
                 return unplanned.iter().for_each(|instance| self.leave_pending(instance, "needs a new plan", &sequel));
             };
-            let is_routine = |change: &Change| is_routine(change, &sequel.next.blocks);
+            let unshown = unshown_triggers(first, &plan);
+            let is_routine = |change: &Change| {
+                let instance = &change.address.instance;
+                is_routine(change, &sequel.next.blocks)
+                    && (!unshown.contains(instance) || sequel.next.blocks.contains(&instance.path()))
+            };
             let makes_progress = plan.changes.iter().any(Change::has_effect) || plan.deferred.is_empty();
             if done >= most || !makes_progress {
                 return self.leave(&plan, &sequel, |_| true);
@@ -44,7 +49,8 @@ impl Apply<'_> {
                     return;
                 }
                 barred.extend(refused);
-                let rest = self.plan_round(first, &Round { barred: barred.clone(), ..sequel.next.clone() }).await;
+                let rest =
+                    self.plan_round([first, &latest], &Round { barred: barred.clone(), ..sequel.next.clone() }).await;
                 let Some(rest) = rest else { return };
                 if !approver.approve_round(done + 1, &rest, rest.changes.iter().all(is_routine)).await {
                     return self.leave(&rest, &sequel, |_| true);
@@ -83,7 +89,7 @@ impl Apply<'_> {
     }
 
     /// All but what was deferred was read moments ago, and is not read again. After an error there is no round.
-    async fn plan_round(&self, first: &Plan, round: &Round) -> Option<Plan> {
+    async fn plan_round(&self, [first, latest]: [&Plan; 2], round: &Round) -> Option<Plan> {
         if self.run.runtime.has_errors() {
             return None;
         }
@@ -94,7 +100,8 @@ impl Apply<'_> {
         options.replace.retain(|instance| round.owes(instance));
         let planner =
             Planner::new(self.run, &self.ledger.state(), &options, first.time, self.inputs.clone(), Some(round));
-        let plan = self.run.runtime.reported(Box::pin(planner.run()).await)?;
+        let mut plan = self.run.runtime.reported(Box::pin(planner.run()).await)?;
+        self.carry_over_invocations(latest, round, &mut plan);
         let mut standing = self.standing.borrow_mut();
         standing.drop_lapsed(round.postponed.iter(), &plan);
         standing.note_standstills(&plan);
@@ -126,7 +133,7 @@ impl Apply<'_> {
                 _ if matches!(change.reason, Some(Reason::ReplaceByTriggers | Reason::ReplaceByRequest)) => {
                     &format!("must be replaced (pass -replace='{}')", change.address.instance)
                 }
-                Action::DeleteThenCreate | Action::CreateThenDelete => "must be replaced",
+                Action::DeleteThenCreate | Action::CreateThenDelete | Action::ForgetThenCreate => "must be replaced",
                 Action::Update => "must be updated",
                 Action::NoOp | Action::Read => continue,
             };
@@ -157,6 +164,13 @@ impl Apply<'_> {
         let header = self.run.program.declared(&instance.path()).map(|declared| &declared.block.header);
         self.run.runtime.report(header.into_iter().fold(diagnostic, Diagnostic::at));
     }
+}
+
+/// The instances whose changes in a further round invoke what the first plan did not show.
+fn unshown_triggers(first: &Plan, round: &Plan) -> BTreeSet<ResourceInstance> {
+    let shown: BTreeSet<_> = first.invocations.iter().map(Invocation::identity).collect();
+    let unshown = round.invocations.iter().filter(|invocation| !shown.contains(&invocation.identity()));
+    unshown.filter_map(|invocation| Some(invocation.trigger.as_ref()?.resource.clone())).collect()
 }
 
 /// Whether `-auto-approve` covers a change that the first plan did not show.

@@ -62,7 +62,7 @@ impl<'e> Execution<'e> {
     }
 
     /// Any surprise in what a block depends on.
-    fn cause_upstream(&self, instance: &ResourceInstance) -> Option<String> {
+    pub(super) fn cause_upstream(&self, instance: &ResourceInstance) -> Option<String> {
         let surprises = self.surprises.0.borrow();
         let node = self.run.program.graph.resources.get(&instance.path()).filter(|_| !surprises.is_empty())?.node;
         self.run.program.graph.upstream(node).iter().find_map(|node| surprises.get(node)?.values().min().cloned())

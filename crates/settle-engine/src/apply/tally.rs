@@ -1,6 +1,6 @@
 //! From how the tasks of a plan ended to where each of its objects stands.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use settle_address::ResourceInstance;
 use settle_state::ObjectAddress;
@@ -15,6 +15,9 @@ impl Standing {
         self.note_standstills(plan);
         for change in plan.changes.iter().filter(|change| change.action != Action::NoOp) {
             self.set(change.address.clone(), Status::Skipped { cause: Cause::Interruption });
+        }
+        for invocation in &plan.invocations {
+            self.set(invocation.action.clone(), Status::Skipped { cause: Cause::Interruption });
         }
     }
 
@@ -48,18 +51,22 @@ impl Execution<'_> {
     /// Records each change, and returns the positions of those that were left unfinished.
     pub(super) fn tally(&self, order: &Tasks, halts: &[(usize, Halt)]) -> Vec<usize> {
         let mut statuses = vec![Status::Done; self.plan.changes.len()];
-        for (task, cause) in order.tasks.iter().zip(self.causes(order, halts)) {
-            if let (Task::Write(position) | Task::Delete(position), Some(cause)) = (task, cause) {
-                statuses[*position] = Status::Skipped { cause };
-            }
-        }
-        for (task, halt) in halts {
-            if let (Task::Write(position) | Task::Delete(position), Halt::Failed(_)) = (&order.tasks[*task], halt) {
-                statuses[*position] = Status::Failed;
+        let invocations = &self.plan.invocations;
+        // An action that is invoked several times stands as the worst of them.
+        let mut actions: BTreeMap<_, _> = invocations.iter().map(|it| (&it.action, Status::Done)).collect();
+        let skipped =
+            (0..).zip(self.causes(order, halts)).filter_map(|(task, it)| Some((task, Status::Skipped { cause: it? })));
+        let failed = halts.iter().filter(|(_, halt)| matches!(halt, Halt::Failed(_)));
+        for (task, status) in skipped.chain(failed.map(|(task, _)| (*task, Status::Failed))) {
+            match order.tasks[task] {
+                Task::Write(position) | Task::Delete(position) => statuses[position] = status,
+                Task::Invoke(position) => drop(actions.insert(&invocations[position].action, status)),
+                _ => {}
             }
         }
         let unfinished = (0..statuses.len()).filter(|position| statuses[*position] != Status::Done).collect();
         let mut standing = self.standing.borrow_mut();
+        actions.into_iter().for_each(|(action, status)| standing.set(action.clone(), status));
         for (change, status) in self.plan.changes.iter().zip(statuses) {
             if change.action != Action::NoOp || status == Status::Failed {
                 standing.set(change.address.clone(), status);
@@ -93,6 +100,7 @@ impl Execution<'_> {
             (_, Task::Write(position) | Task::Delete(position)) => {
                 Cause::Object(self.plan.changes[*position].address.clone())
             }
+            (_, Task::Invoke(position)) => Cause::Object(self.plan.invocations[*position].action.clone().into()),
             (_, Task::Node(node) | Task::Expand(node, _) | Task::Finished(node, _)) => {
                 Cause::Declaration(self.run.program.graph.nodes[*node].to_string())
             }

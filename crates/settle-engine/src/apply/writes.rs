@@ -81,7 +81,7 @@ impl<'e> Execution<'e> {
         Ok(subject)
     }
 
-    fn known_arguments(&self, wanted: &Wanted<'e>) -> Fallible<Value> {
+    pub(super) fn known_arguments(&self, wanted: &Wanted<'e>) -> Fallible<Value> {
         let config = self.walk.arguments(wanted)?;
         if config.is_wholly_known() {
             return Ok(config);
@@ -183,6 +183,8 @@ impl<'e> Execution<'e> {
                 subject.store(ledger, &object, false)?;
             }
             self.count(|counts| counts.added += 1);
+            // Its successor has taken its place in the state.
+            self.count(|counts| counts.forgotten += usize::from(change.action.forgets()));
             Ok(object)
         };
         subject.announced(Activity::Create, created.await, |object| settle_lifecycle::label_of(&object.value))

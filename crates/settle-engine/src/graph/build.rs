@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use settle_address::{Mode, ModulePath, ProviderConfig, ResourcePath};
-use settle_config::{Config, IgnoreChanges, ImportId, ProviderKey};
+use settle_config::{Config, IgnoreChanges, ImportId, Module, ProviderKey};
 use settle_config::{Provisioner, ResourceBlock};
 use settle_provider::ResourceType;
 use settle_syntax::{Diagnostic, Diagnostics, Expr, ExprKind, Span};
@@ -49,8 +49,9 @@ impl Graph {
         }
         for (id, node) in nodes.iter().enumerate() {
             let enclosing = match node {
-                // Checks run last, so nothing may wait for them.
-                Node::Check(..) => None,
+                // Checks run last, so nothing may wait for them. Nor does a state record a dependency on an action.
+                Node::Check(..) | Node::Triggers(_) => None,
+                Node::Resource(path) if path.resource.mode == Mode::Action => None,
                 _ if resource_block(config, node).is_some_and(|(_, block)| block.check.is_some()) => None,
                 Node::Close(module) => module.parent().map(|(parent, _)| parent),
                 _ => Some(node.module().clone()),
@@ -136,7 +137,9 @@ fn declared_nodes(config: &Config) -> Vec<Node> {
         nodes.extend(module.providers.iter().map(|block| Node::Provider(block.address.clone())));
         for (resource, block) in &module.resources {
             nodes.insert(Node::Provider(block.provider.config.clone()));
-            nodes.insert(Node::Resource(ResourcePath { module: path.clone(), resource: resource.clone() }));
+            let path = ResourcePath { module: path.clone(), resource: resource.clone() };
+            nodes.extend((!block.lifecycle.action_triggers.is_empty()).then(|| Node::Triggers(path.clone())));
+            nodes.insert(Node::Resource(path));
         }
     }
     nodes.into_iter().collect()
@@ -193,6 +196,7 @@ impl Builder<'_> {
             (Node::Check(_, name), _) => links.conditions(&module.checks[name].assertions),
             (Node::Provider(address), _) => self.link_provider(address, links)?,
             (Node::Resource(path), _) => self.link_resource(id, path, &module.resources[&path.resource], links)?,
+            (Node::Triggers(path), _) => link_triggers(path, module, links)?,
             (Node::Expand(_) | Node::Close(_), _) => {}
         }
         Ok(Vec::new())
@@ -238,6 +242,9 @@ impl Builder<'_> {
         let lifecycle = &block.lifecycle;
         links.conditions(lifecycle.preconditions.iter().chain(&lifecycle.postconditions));
         lifecycle.replace_triggered_by.iter().for_each(|trigger| drop(links.expression(trigger)));
+        let without_protectors = links.waits.len();
+        lifecycle.prevent_destroy.iter().for_each(|expr| drop(links.expression(expr)));
+        let protectors = links.waits[without_protectors..].to_vec();
         self.explicit_waits.insert(id, links.depends_on(&block.depends_on));
         links.wait_for(&Node::Provider(block.provider.config.clone()));
         match &block.provider.key {
@@ -265,6 +272,7 @@ impl Builder<'_> {
             body,
             provisioners,
             reads,
+            protectors,
             import_waits,
             reads_after,
             dependencies,
@@ -278,6 +286,23 @@ impl Builder<'_> {
         self.resources.insert(path.clone(), resource);
         Ok(())
     }
+}
+
+fn link_triggers(path: &ResourcePath, module: &Module, links: &mut Links<'_>) -> Result<(), Diagnostic> {
+    links.wait_for(&Node::Resource(path.clone()));
+    for trigger in &module.resources[&path.resource].lifecycle.action_triggers {
+        trigger.condition.iter().for_each(|expr| drop(links.expression(expr)));
+        for (action, address) in &trigger.actions {
+            index_keys(address).for_each(|key| drop(links.expression(key)));
+            let node = Node::Resource(ResourcePath { module: path.module.clone(), resource: action.clone() });
+            links.wait_for(&node).ok_or_else(|| {
+                let error = Diagnostic::error(format!("this module declares no `{action}`")).at(&address.span);
+                let declared = module.resources.keys().map(ToString::to_string);
+                error.suggest(&action.to_string(), declared, "declare it, or correct the reference")
+            })?;
+        }
+    }
+    Ok(())
 }
 
 fn index_keys(address: &Expr) -> impl Iterator<Item = &Expr> {
@@ -332,7 +357,7 @@ fn declaration<'a>(config: &'a Config, node: &Node) -> Option<&'a Span> {
         Node::Local(_, name) => Some(&module.locals.get(name)?.name_span),
         Node::Output(_, name) => Some(&module.outputs.get(name)?.header),
         Node::Provider(address) => Some(&config.provider(address)?.header),
-        Node::Resource(path) => Some(&config.resource(path)?.header),
+        Node::Resource(path) | Node::Triggers(path) => Some(&config.resource(path)?.header),
         Node::Check(..) | Node::Close(_) => None,
     }
 }

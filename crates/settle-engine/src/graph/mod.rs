@@ -30,6 +30,8 @@ pub(crate) enum Node {
     Local(ModulePath, Str),
     Provider(ProviderConfig),
     Resource(ResourcePath),
+    /// What the `action_trigger` blocks of a resource use. The resource does not wait for it, so that may be itself.
+    Triggers(ResourcePath),
     Output(ModulePath, Str),
     Check(ModulePath, Str),
     /// Waits for everything in a module.
@@ -67,6 +69,8 @@ pub(crate) struct BoundResource {
     pub provisioners: Vec<BoundBody>,
     /// What each top-level argument is computed from.
     pub reads: BTreeMap<Str, Vec<Read>>,
+    /// What its `prevent_destroy` refers to.
+    pub protectors: Vec<NodeId>,
     /// What it waits for only because an `import` block refers to it.
     import_waits: Vec<NodeId>,
     /// The managed blocks whose pending changes keep this one from being read while planning.
@@ -162,7 +166,7 @@ impl Node {
                 module
             }
             Node::Provider(config) => &config.module,
-            Node::Resource(path) => &path.module,
+            Node::Resource(path) | Node::Triggers(path) => &path.module,
         }
     }
 }
@@ -172,7 +176,7 @@ impl fmt::Display for Node {
         let (keyword, name) = match self {
             Node::Expand(module) | Node::Close(module) => return module.fmt(f),
             Node::Provider(config) => return config.fmt(f),
-            Node::Resource(path) => return path.fmt(f),
+            Node::Resource(path) | Node::Triggers(path) => return path.fmt(f),
             Node::Variable(_, name) => ("var", name),
             Node::Local(_, name) => ("local", name),
             Node::Output(_, name) => ("output", name),

@@ -106,7 +106,7 @@ impl Program {
             Action::Create => "is created",
             Action::Read => "is read during apply",
             Action::Update => "is updated",
-            Action::DeleteThenCreate | Action::CreateThenDelete => "is replaced",
+            Action::DeleteThenCreate | Action::CreateThenDelete | Action::ForgetThenCreate => "is replaced",
             Action::Delete => "is destroyed",
             Action::Forget => "is forgotten",
         };
@@ -231,6 +231,8 @@ fn stated_cause(plan: &Plan, change: &Change, drift: Option<&Change>) -> Option<
         (Some(Reason::ReplaceByTriggers), _) => "something in its `replace_triggered_by` changes",
         (Some(Reason::ReadBecauseDependencyPending), _) => "something that it depends on changes",
         (Some(Reason::ReadBecauseCheckNested), _) => "it belongs to a `check` block",
+        (Some(Reason::ForgotBecauseLifecycleDestroyInConfig), _) => "its block has `destroy = false`",
+        (Some(Reason::ForgotBecauseLifecycleDestroyInState), _) => "its block had `destroy = false`",
         (_, Action::Forget) => "a `removed` block names it",
         (Some(Reason::DeleteBecauseNoResourceConfig), _) => "its block is no longer in the configuration",
         (Some(Reason::DeleteBecauseNoMoveTarget), _) => {

@@ -61,17 +61,44 @@ impl<'e> Planner<'e> {
             (self.options.goal == Goal::Normal && address.deposed.is_none()).then(|| self.deletion_reason(instance));
         match removal(&self.run.program.config, &instance.path()) {
             _ if self.options.goal == Goal::RefreshOnly => self.add(unchanged(&subject, prior.value)),
-            Some((_, removed)) if !removed.destroy && self.options.goal == Goal::Normal => {
-                self.add(Change {
-                    action: Action::Forget,
-                    after: subject.ty.null(),
-                    reason,
-                    ..unchanged(&subject, prior.value)
-                });
-            }
-            _ => self.plan_deletion(&subject, prior, reason).await?,
+            Some((_, removed)) if self.options.goal == Goal::Normal => match removed.destroy {
+                true => self.plan_deletion(&subject, prior, reason).await?,
+                false => self.plan_forgetting(&subject, prior, reason),
+            },
+            _ => self.plan_removal(&subject, prior, reason).await?,
         }
         Ok(())
+    }
+
+    /// Deletes an object, unless its block says otherwise or did when it was last applied.
+    pub(super) async fn plan_removal(
+        &self,
+        subject: &Subject<'e>,
+        prior: Object,
+        reason: Option<Reason>,
+    ) -> Fallible<()> {
+        let was_spared = self.prior.borrow().objects.get(&subject.address).is_some_and(|stored| stored.skip_destroy);
+        // As in tofu, the refresh before a destroy gives an object what its block says now.
+        let is_renewed = self.options.goal == Goal::Destroy
+            && !self.options.skip_refresh
+            && subject.address.deposed.is_none()
+            && self.walk.instance(&subject.address.instance).is_some();
+        let reason = match subject.skips_destroy {
+            true => Reason::ForgotBecauseLifecycleDestroyInConfig,
+            false if was_spared && !is_renewed => Reason::ForgotBecauseLifecycleDestroyInState,
+            false => return self.plan_deletion(subject, prior, reason).await,
+        };
+        self.plan_forgetting(subject, prior, Some(reason));
+        Ok(())
+    }
+
+    fn plan_forgetting(&self, subject: &Subject<'e>, prior: Object, reason: Option<Reason>) {
+        self.add(Change {
+            action: Action::Forget,
+            after: subject.ty.null(),
+            reason,
+            ..unchanged(subject, prior.value)
+        });
     }
 
     /// An instance that the targets leave undeleted stays in its block's value, as in tofu.
@@ -90,12 +117,7 @@ impl<'e> Planner<'e> {
         Some(())
     }
 
-    pub(super) async fn plan_deletion(
-        &self,
-        subject: &Subject<'e>,
-        prior: Object,
-        reason: Option<Reason>,
-    ) -> Fallible<()> {
+    async fn plan_deletion(&self, subject: &Subject<'e>, prior: Object, reason: Option<Reason>) -> Fallible<()> {
         if subject.address.deposed.is_none() {
             self.refuse_if_protected(&subject.address.instance, "destroy")?;
         }

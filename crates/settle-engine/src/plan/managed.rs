@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use settle_address::{ResourceInstance, ResourcePath};
+use settle_address::ResourcePath;
 use settle_provider::Object;
 use settle_state::{ObjectAddress, StoredObject};
 use settle_syntax::Diagnostic;
@@ -34,7 +34,7 @@ impl<'e> Planner<'e> {
             (Goal::RefreshOnly, Some(prior)) => unchanged(&subject, prior.value),
             (Goal::Destroy, Some(prior)) => {
                 wanted.publish(prior.value.clone());
-                return self.plan_deletion(&subject, prior, None).await;
+                return self.plan_removal(&subject, prior, None).await;
             }
         };
         let value = change.after.clone();
@@ -161,11 +161,14 @@ impl<'e> Planner<'e> {
                 return Ok(Change { action: planned.action, after: planned.object.value, remarks, ..change });
             }
         };
-        self.refuse_if_protected(&wanted.address, "replace")?;
         let action = match wanted.declared.bound.creates_before_destroy {
+            _ if subject.skips_destroy => Action::ForgetThenCreate,
             true => Action::CreateThenDelete,
             false => Action::DeleteThenCreate,
         };
+        if action.deletes() {
+            self.refuse_if_protected(&wanted.address, "replace")?;
+        }
         let after = match planned.action {
             Action::Create => planned.object.value,
             _ => Box::pin(subject.plan_create(config, planned.object.private)).await?.object.value,
@@ -190,21 +193,6 @@ impl<'e> Planner<'e> {
         Remark::EqualDocument(name)
     }
 
-    pub(super) fn refuse_if_protected(&self, instance: &ResourceInstance, verb: &str) -> Fallible<()> {
-        if self.run.trial().is_some_and(|trial| trial.may_destroy(instance)) {
-            return Ok(());
-        }
-        match self.run.program.declared(&instance.path()).filter(|declared| declared.block.lifecycle.prevent_destroy) {
-            Some(declared) => {
-                Err(Diagnostic::error(format!("the plan would {verb} {instance}, which has `prevent_destroy`"))
-                    .at(&declared.block.header)
-                    .help("undo the change that leads to this, or remove `prevent_destroy` if it is meant")
-                    .into())
-            }
-            None => Ok(()),
-        }
-    }
-
     /// An object that stays as it is takes its block's dependencies now. One that changes keeps the old ones too, as
     /// they order its deletion.
     fn note_dependencies(&self, wanted: &Wanted<'e>, action: Action) {
@@ -213,6 +201,7 @@ impl<'e> Planner<'e> {
         let Some(stored) = prior.objects.get_mut(&wanted.address.clone().into()) else { return };
         let stored = Arc::make_mut(stored);
         stored.create_before_destroy = bound.creates_before_destroy;
+        stored.skip_destroy = wanted.declared.block.lifecycle.skips_destroy;
         if action == Action::NoOp || stored.dependencies == bound.dependencies {
             stored.dependencies = bound.dependencies.clone();
             return;

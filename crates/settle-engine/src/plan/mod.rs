@@ -5,6 +5,7 @@ mod doubts;
 pub(crate) mod explain;
 mod generate;
 mod imports;
+mod invocations;
 pub(crate) mod leftovers;
 mod managed;
 pub(crate) mod model;
@@ -14,6 +15,7 @@ mod needs;
 mod omission;
 mod outputs;
 mod owners;
+pub(crate) mod protection;
 pub(crate) mod saved;
 pub(crate) mod selection;
 mod teardown;
@@ -35,7 +37,9 @@ use crate::graph::{Node, NodeId};
 use crate::schedule::concurrently;
 use crate::walk::expansion::unknown_instances;
 use crate::walk::{Phase, Walk, Wanted};
-use crate::{Action, Change, Deferred, Fallible, Goal, Halt, Input, Plan, PlanOptions, Remark, Run, apply, schedule};
+use crate::{
+    Action, Change, Deferred, Fallible, Goal, Halt, Input, Invocation, Plan, PlanOptions, Remark, Run, apply, schedule,
+};
 
 pub(crate) struct Planner<'e> {
     run: &'e Run,
@@ -124,6 +128,7 @@ impl<'e> Planner<'e> {
         self.plan_undeclared().await?;
         self.check_imports_found()?;
         let unmatched = self.selection.unstored.check(&program.config, &self.walk, self.moves.sources());
+        let unmatched = if self.options.invoke.is_some() { Diagnostics::default() } else { unmatched };
         if unmatched.has_errors() {
             return Err(unmatched.into());
         }
@@ -132,12 +137,13 @@ impl<'e> Planner<'e> {
         self.selection.trim(&self.walk, &mut changes.borrow_mut(), &mut prior.borrow_mut(), &self.deferred.borrow());
         self.settle_owners();
         self.note_followers();
-        let plan = self.into_plan();
+        let invocations = Box::pin(self.plan_invocations()).await?;
+        let plan = self.into_plan(invocations);
         apply::order::tasks(program, &plan)?;
         Ok(plan)
     }
 
-    fn into_plan(self) -> Plan {
+    fn into_plan(self, invocations: Vec<Invocation>) -> Plan {
         let config = &self.run.program.config;
         let outputs = self.output_changes();
         let is_complete = !self.options.is_partial() && self.deferred.borrow().is_empty();
@@ -160,6 +166,7 @@ impl<'e> Planner<'e> {
             changes: self.changes.into_inner().into_values().collect(),
             drift: self.drift.into_inner().into_values().collect(),
             deferred: self.deferred.into_inner(),
+            invocations,
             outputs,
         }
     }
@@ -168,7 +175,7 @@ impl<'e> Planner<'e> {
     fn check_requests(&self) -> Fallible<()> {
         let mut problems = self.imports_without_blocks();
         problems.extend(self.moves.outside(&self.selection));
-        if self.options.is_partial() {
+        if self.options.is_partial() && self.options.invoke.is_none() {
             self.run.runtime.report(
                 Diagnostic::warning("only a part of the configuration is planned")
                     .help("run a plan without -target and -exclude afterwards, to see what is left"),
@@ -230,6 +237,8 @@ impl<'e> Planner<'e> {
             Mode::Managed => Box::pin(self.keep(wanted)).await,
             Mode::Data if is_selected || self.options.goal == Goal::Destroy => Box::pin(self.plan_data(wanted)).await,
             Mode::Data => Box::pin(self.keep(wanted)).await,
+            // It is planned once it is known what triggers it.
+            Mode::Action => Ok(()),
             Mode::Ephemeral => Box::pin(self.walk.open_ephemeral(wanted, self.awaits_changes(wanted))).await,
         }
     }

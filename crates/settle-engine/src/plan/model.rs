@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use settle_address::{ProviderInstance, ResourceInstance, Target};
+use settle_address::{ProviderInstance, ResourceInstance, Target, Trigger};
 use settle_state::{CheckResult, Doubt, ObjectAddress, State};
 use settle_value::{Path, Str, Value};
 
@@ -24,6 +24,9 @@ pub struct PlanOptions {
     pub retry_doubts: bool,
     /// Leave for a further round what cannot be expanded yet.
     pub allow_deferral: bool,
+    /// An action to invoke, all its instances if it has no key. It goes with a refresh that has it as its target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invoke: Option<ResourceInstance>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +50,9 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What refresh found changed outside: each is an update or a deletion, or a move with no change.
     pub drift: Vec<Change>,
+    /// In order of their triggers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub invocations: Vec<Invocation>,
     pub outputs: BTreeMap<Str, OutputChange>,
     pub checks: Vec<CheckResult>,
     pub deferred: Vec<Deferred>,
@@ -79,6 +85,17 @@ pub struct Change {
     /// The provider's notes on a planned deletion.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub private: Vec<u8>,
+}
+
+/// One call of an action.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Invocation {
+    pub action: ResourceInstance,
+    pub provider: ProviderInstance,
+    /// Absent if `-invoke` asks for it.
+    pub trigger: Option<Trigger>,
+    /// With sensitive marks, and without write-only arguments.
+    pub config: Value,
 }
 
 /// What the convergence rules have to say about a change.
@@ -128,6 +145,12 @@ impl PlanOptions {
     /// Whether `-target` or `-exclude` leaves something out.
     pub fn is_partial(&self) -> bool {
         !self.targets.is_empty() || !self.excludes.is_empty()
+    }
+}
+
+impl Invocation {
+    pub(crate) fn identity(&self) -> (Option<Trigger>, ResourceInstance) {
+        (self.trigger.clone(), self.action.clone())
     }
 }
 
@@ -190,11 +213,19 @@ impl Plan {
         self.changes.binary_search_by(|it| (&it.address.instance, &it.address.deposed).cmp(&(instance, &None))).ok()
     }
 
+    /// The invocations that an instance's change triggers.
+    pub fn triggered_by(&self, instance: &ResourceInstance) -> &[Invocation] {
+        let order = |invocation: &Invocation| invocation.trigger.as_ref().map(|it| &it.resource).cmp(&Some(instance));
+        let first = self.invocations.partition_point(|invocation| order(invocation).is_lt());
+        &self.invocations[first..self.invocations.partition_point(|invocation| order(invocation).is_le())]
+    }
+
     /// Whether there is anything to approve.
     pub fn has_effect(&self) -> bool {
         self.changes.iter().any(Change::has_effect)
             || self.outputs.values().any(|output| output.action != Action::NoOp)
             || !self.deferred.is_empty()
+            || !self.invocations.is_empty()
             || (self.options.goal == Goal::RefreshOnly && !self.drift.is_empty())
     }
 
@@ -210,7 +241,8 @@ impl Plan {
             added: count(|change| change.action.creates()),
             changed: count(|change| change.action == Action::Update),
             destroyed: count(|change| change.action.deletes()),
-            forgotten: count(|change| change.action == Action::Forget),
+            forgotten: count(|change| change.action.forgets()),
+            invoked: self.invocations.len(),
         }
     }
 }

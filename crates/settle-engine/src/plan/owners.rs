@@ -131,16 +131,17 @@ impl Planner<'_> {
     /// A replacement that leads to another object also gives up the old one.
     fn owners<'a>(&self, change: &'a Change) -> impl Iterator<Item = Owner<'a>> + use<'a> {
         let owner = self.owner(change);
-        let predecessor = (change.action.is_replace() && owner.claim.read.is_none()).then(|| {
-            let sure_id =
-                self.run.runtime.settings.sure_id(&change.address.instance.resource.type_name, &change.before);
-            Owner {
-                claim: Claim { sure_id, read: Some(change.before.clone()) },
-                wish: Value::null(Type::Dynamic),
-                overwritten: Vec::new(),
-                ..owner
-            }
-        });
+        let predecessor =
+            (change.action.is_replace() && change.action.deletes() && owner.claim.read.is_none()).then(|| {
+                let sure_id =
+                    self.run.runtime.settings.sure_id(&change.address.instance.resource.type_name, &change.before);
+                Owner {
+                    claim: Claim { sure_id, read: Some(change.before.clone()) },
+                    wish: Value::null(Type::Dynamic),
+                    overwritten: Vec::new(),
+                    ..owner
+                }
+            });
         [owner].into_iter().chain(predecessor)
     }
 

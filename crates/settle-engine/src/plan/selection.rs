@@ -61,6 +61,14 @@ impl<'e> Selection<'e> {
         let mut roots = provider_nodes(graph, stored.map(|(_, object)| &object.provider.config));
         if options.goal == Goal::Destroy {
             roots.extend(selection.unstored.expansions(graph));
+            for (address, object) in
+                state.objects.iter().filter(|(address, _)| selection.covers(&address.instance, &[]))
+            {
+                let Some(block) = graph.resources.get(&address.instance.path()) else { continue };
+                roots.extend(&block.protectors);
+                // Whether its block still asks for it decides whether it is still spared.
+                roots.extend(object.skip_destroy.then_some(block.node));
+            }
         }
         selection.evaluate_from(roots, state);
         selection
@@ -108,7 +116,7 @@ impl<'e> Selection<'e> {
         let is_targeted = |node: &NodeId| graph.resource_at(*node).is_some_and(|path| self.targets.touches(path));
         roots.extend((0..graph.nodes.len()).filter(|id| match (&graph.nodes[*id], &self.extent) {
             (Node::Variable(module, _), _) if module.is_root() && graph.upstream(*id).is_empty() => true,
-            (Node::Provider(_) | Node::Close(_), _) | (_, Extent::Objects { .. }) => false,
+            (Node::Provider(_) | Node::Close(_) | Node::Triggers(_), _) | (_, Extent::Objects { .. }) => false,
             (Node::Resource(path), _) if wholly_excluded.touches(path) => false,
             (Node::Output(module, _), _)
                 if module.is_root() && options.is_partial() && graph.upstream(*id).is_empty() =>
@@ -125,7 +133,16 @@ impl<'e> Selection<'e> {
             }
             _ => is_targeted(id),
         }));
-        self.evaluated = graph.ancestors(roots);
+        self.evaluated = graph.ancestors(roots.iter().copied());
+        // What is written may invoke actions, which need values of their own.
+        let is_due = |node: &Node| match node {
+            Node::Triggers(path) => graph.resources.get(path).is_some_and(|block| self.evaluated[block.node]),
+            _ => false,
+        };
+        let triggers: Vec<NodeId> = (0..graph.nodes.len()).filter(|id| is_due(&graph.nodes[*id])).collect();
+        if options.goal == Goal::Normal && !triggers.is_empty() {
+            self.evaluated = graph.ancestors(roots.into_iter().chain(triggers));
+        }
     }
 
     pub fn evaluates(&self, node: NodeId) -> bool {

@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
-use settle_address::{Mode, ModuleInstance};
+use settle_address::{Mode, ModuleInstance, ProviderConfig};
+use settle_config::Condition;
+use settle_lang::evaluate;
 use settle_state::State;
 use settle_syntax::Diagnostic;
-use settle_value::{Marks, Type, Value};
+use settle_value::{Marks, Str, Type, Value};
 
 use super::conditions::Checked;
 use super::frame::Frame;
-use super::{Walk, Wanted};
+use super::{Phase, Walk, Wanted};
 use crate::graph::{Node, NodeId};
 use crate::schedule;
 
@@ -44,6 +46,30 @@ impl<'e> Walk<'e> {
         }
         trial.examine(&self.scope(&root), root.all_outputs());
         root.outputs.replace(planned_outputs);
+    }
+
+    /// As in both engines, a run that only plans takes a check that it cannot decide for a failed one.
+    pub(super) fn note_undecided_check(&self, frame: &Frame<'e>, name: &Str) {
+        if self.phase != Phase::Plan || !self.run.trial().is_some_and(|trial| trial.examines()) {
+            return;
+        }
+        let checked = Checked::named(frame, "check", name);
+        for Condition { condition, .. } in &frame.module.checks[name].assertions {
+            if evaluate(condition, &self.scope(frame)).is_ok_and(|value| !value.is_known()) {
+                let warning = Diagnostic::warning(format!("{} cannot be decided by a plan", checked.addresses().1))
+                    .at(&condition.span)
+                    .help("use `command = apply`, or list the check in `expect_failures`");
+                self.note_failed_check(&checked, &warning);
+                self.run.runtime.report(warning);
+            }
+        }
+    }
+
+    /// Whether a test file's provider serves nothing here. It may then use what only a later run gives.
+    pub(super) fn is_idle_test_provider(&self, address: &ProviderConfig) -> bool {
+        let config = &self.run.program.config;
+        let mut blocks = config.modules.values().flat_map(|module| module.resources.values());
+        config.provider(address).is_some_and(|it| it.is_from_test) && blocks.all(|it| it.provider.config != *address)
     }
 
     pub(crate) fn note_failed_check(&self, checked: &Checked<'_, 'e>, diagnostic: &Diagnostic) {

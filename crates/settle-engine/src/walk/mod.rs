@@ -130,8 +130,12 @@ impl<'e> Walk<'e> {
             Node::Local(_, name) => self.in_each_frame(module, |frame| self.evaluate_local(frame, name))?,
             Node::Output(_, name) => self.in_each_frame(module, |frame| self.evaluate_output(frame, name))?,
             Node::Check(_, name) => self.in_each_frame(module, |frame| self.evaluate_check(frame, name))?,
-            Node::Provider(address) => self.in_each_frame(module, |frame| self.evaluate_provider(frame, address))?,
-            Node::Resource(_) | Node::Close(_) => {}
+            Node::Provider(address) => match self.in_each_frame(module, |frame| self.evaluate_provider(frame, address))
+            {
+                Err(_) if self.is_idle_test_provider(address) => {}
+                evaluated => evaluated?,
+            },
+            Node::Resource(_) | Node::Triggers(_) | Node::Close(_) => {}
         }
         Ok(true)
     }

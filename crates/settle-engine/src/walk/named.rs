@@ -102,6 +102,7 @@ impl<'e> Walk<'e> {
         let assertions = &frame.module.checks[name].assertions;
         let result =
             self.check(&Checked::named(frame, "check", name), assertions, &self.scope(frame), Severity::Warning);
+        self.note_undecided_check(frame, name);
         match result {
             Err(halt) if self.phase != Phase::Validate => {
                 let errors = halt.into_errors();

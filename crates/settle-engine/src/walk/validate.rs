@@ -62,6 +62,9 @@ impl<'e> Walk<'e> {
         let value = Value::unknown(bound.ty.block().ty().clone()).with_marks(marks);
         self.check_preconditions(wanted)?;
         self.conclude(wanted, value.clone())?;
+        if let Some(expr) = &wanted.declared.block.lifecycle.prevent_destroy {
+            crate::plan::protection::protection(expr, &self.scope(&wanted.frame))?;
+        }
         for body in &bound.provisioners {
             body.evaluate(provisioner::schema(), &self.instance_scope(wanted, Some(&value)))?;
         }

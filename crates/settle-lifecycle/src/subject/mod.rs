@@ -5,6 +5,7 @@ mod create;
 mod delete;
 mod doubt;
 mod ephemeral;
+mod invoke;
 mod lingering;
 mod look_up;
 mod mismatch;
@@ -59,6 +60,7 @@ pub struct Subject<'e> {
     pub follows_change: bool,
     /// What the state is to say of its block.
     pub creates_before_destroy: bool,
+    pub skips_destroy: bool,
     pub dependencies: Arc<[ResourcePath]>,
     /// The paths whose changes do not count. An empty one stands for all.
     pub ignored: &'e [Path],
@@ -102,7 +104,8 @@ impl<'e> Subject<'e> {
         ty: ResourceType,
         address: ObjectAddress,
     ) -> Self {
-        let (follows_change, creates_before_destroy, dependencies, ignored, label, started) = Default::default();
+        let (follows_change, creates_before_destroy, skips_destroy, dependencies, ignored, label, started) =
+            Default::default();
         Self {
             ticket: runtime.gate.ticket(),
             runtime,
@@ -111,6 +114,7 @@ impl<'e> Subject<'e> {
             address,
             follows_change,
             creates_before_destroy,
+            skips_destroy,
             dependencies,
             ignored,
             dialect,

@@ -103,17 +103,19 @@ impl Subject<'_> {
             tainted,
             dependencies: self.dependencies.clone(),
             create_before_destroy: self.creates_before_destroy,
+            skip_destroy: self.skips_destroy,
             writer: Writer(self.connection.release.clone()),
         })
     }
 
     /// The form for the state of an object that has only been read.
     pub fn restored(&self, object: &Object, earlier: &StoredObject) -> Fallible<Arc<StoredObject>> {
-        let StoredObject { dependencies, create_before_destroy, tainted, .. } = earlier;
+        let StoredObject { dependencies, create_before_destroy, skip_destroy, tainted, .. } = earlier;
         let stored = self.storable(object, *tainted)?;
         Ok(Arc::new(StoredObject {
             dependencies: dependencies.clone(),
             create_before_destroy: *create_before_destroy,
+            skip_destroy: *skip_destroy,
             ..stored
         }))
     }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use settle_engine::{Action, Activity, Event, Observer, Plan};
+use settle_engine::{Action, Activity, Event, InvocationStage, Observer, Plan};
 use settle_state::ObjectAddress;
 
 use super::FolderMetrics;
@@ -27,7 +27,7 @@ pub(super) fn action_name(action: Action) -> &'static str {
         Action::Read => "read",
         Action::Create => "create",
         Action::Update => "update",
-        Action::DeleteThenCreate | Action::CreateThenDelete => "replace",
+        Action::DeleteThenCreate | Action::CreateThenDelete | Action::ForgetThenCreate => "replace",
         Action::Delete => "delete",
         Action::Forget => "forget",
     }
@@ -113,6 +113,12 @@ impl Observer for Recorder {
             Event::Adopted { address, id } => tracing::info!(folder, %address, id, "adopted"),
             Event::Provisioning { address, .. } => tracing::info!(folder, %address, "provisioning"),
             Event::ProvisionerOutput { address, line } => tracing::info!(folder, %address, line, "provisioner output"),
+            Event::Invocation { action, stage, .. } => match stage {
+                InvocationStage::Started => tracing::info!(address = %action, "invoking"),
+                InvocationStage::Progress(message) => tracing::debug!(address = %action, "{message}"),
+                InvocationStage::Complete => tracing::info!(address = %action, "invoked"),
+                InvocationStage::Failed(_) => tracing::warn!(address = %action, "failed to invoke"),
+            },
             Event::ApplyStarted { .. } | Event::Verifying { .. } => {}
         }
     }

@@ -121,7 +121,7 @@ impl Allowance {
 /// A replacement whose old object passes to another address is planned as a create, and still forgets one.
 fn gives_up_object(change: &Change) -> bool {
     let hands_over = change.remarks.iter().any(|remark| matches!(remark, Remark::KeptFor(_)));
-    change.action.deletes() || change.action == Action::Forget || hands_over
+    change.action.deletes() || change.action.forgets() || hands_over
 }
 
 fn calls_provider(change: &Change) -> bool {

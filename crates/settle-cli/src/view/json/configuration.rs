@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value as Json, json};
-use settle_address::{ModulePath, ProviderConfig};
+use settle_address::{Mode, ModulePath, ProviderConfig};
 use settle_config::{Config, Module, ModuleCall, Repetition, ResourceBlock, VersionConstraint};
 use settle_engine::Catalog;
 use settle_lang::{Reference, constant, references};
@@ -87,13 +87,15 @@ impl Describer<'_> {
             ];
             (&**name, sparse(members))
         });
-        let mut resources: Vec<_> = module.resources.values().collect();
+        let (actions, mut resources): (Vec<_>, Vec<_>) =
+            module.resources.values().partition(|block| block.resource.mode == Mode::Action);
         resources.sort_by_key(|block| std::cmp::Reverse(block.resource.mode));
         let calls = module.calls.iter().map(|(name, call)| (&**name, self.call(&path.child(name), call)));
         sparse([
             ("variables", unless_empty(variables.collect::<Json>())),
             ("outputs", unless_empty(outputs.collect::<Json>())),
             ("resources", unless_empty(resources.into_iter().map(|block| self.resource(block)).collect::<Json>())),
+            ("actions", unless_empty(actions.into_iter().map(|block| self.resource(block)).collect::<Json>())),
             ("module_calls", unless_empty(calls.collect::<Json>())),
         ])
     }
@@ -118,7 +120,7 @@ impl Describer<'_> {
             block.provisioners.iter().map(|it| json!({ "type": "local-exec", "expressions": body(&it.body, None) }));
         let members = sparse([
             ("address", Some(json!(block.resource.to_string()))),
-            ("mode", Some(json!(block.resource.mode.name()))),
+            ("mode", (block.resource.mode != Mode::Action).then(|| json!(block.resource.mode.name()))),
             ("type", Some(json!(&*block.resource.type_name))),
             ("name", Some(json!(&*block.resource.name))),
             ("provider_config_key", Some(json!(self.provider_key(&block.provider.config)))),

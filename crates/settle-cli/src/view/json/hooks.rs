@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 use settle_engine::{Activity, Event};
 use settle_state::ObjectAddress;
 
+use super::actions;
 use super::members::{merged, sparse};
 use super::stream::resource;
 use crate::message::Message;
@@ -33,6 +34,9 @@ pub fn message(event: &Event, elapsed: Duration, text: String) -> Option<Message
         Event::Narrowed { provider, limit, reason } => {
             let details = json!({ "provider": provider, "limit": limit, "reason": reason });
             return Some(Message::new("settle_narrowed", text).with("hook", details));
+        }
+        Event::Invocation { action, trigger, stage } => {
+            return Some(actions::hook(action, trigger.as_ref(), stage, text));
         }
         Event::Verifying { objects } => {
             return Some(Message::new("settle_verify", text).with("hook", json!({ "objects": objects })));

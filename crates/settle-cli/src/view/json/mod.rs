@@ -1,5 +1,6 @@
 //! What `-json` prints, in the formats that OpenTofu publishes.
 
+mod actions;
 mod checks;
 mod configuration;
 pub mod hooks;

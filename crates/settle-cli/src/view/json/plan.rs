@@ -34,6 +34,7 @@ pub fn plan(plan: &Plan, config: &Config, catalog: &Catalog, origins: &Origins) 
         ("planned_values", Some(planned_values(plan, &changes, catalog))),
         ("resource_drift", unless_empty(listed_drift(plan).map(resource_change).collect::<Json>())),
         ("resource_changes", unless_empty(changes.iter().copied().map(resource_change).collect::<Json>())),
+        ("action_invocations", unless_empty(plan.invocations.iter().map(super::actions::listed).collect::<Json>())),
         ("output_changes", unless_empty(outputs)),
         ("prior_state", Some(prior).filter(|prior| prior.get("values").is_some())),
         ("configuration", Some(configuration(config, catalog))),
@@ -94,6 +95,7 @@ fn actions(action: Action) -> Json {
         Action::Update => json!(["update"]),
         Action::DeleteThenCreate => json!(["delete", "create"]),
         Action::CreateThenDelete => json!(["create", "delete"]),
+        Action::ForgetThenCreate => json!(["forget", "create"]),
         Action::Delete => json!(["delete"]),
         Action::Forget => json!(["forget"]),
     }

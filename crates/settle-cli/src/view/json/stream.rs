@@ -37,7 +37,8 @@ pub fn plan(plan: &Plan) -> Vec<Message> {
         let text = format!("{}: Drift detected ({})", drift.address, action_of(drift));
         Message::new("resource_drift", text).with("change", change(drift))
     });
-    let counts = if is_refresh_only { Counts::default() } else { plan.counts() };
+    let counts =
+        if is_refresh_only { Counts { invoked: plan.invocations.len(), ..Counts::default() } } else { plan.counts() };
     let summary = summary(format!("Plan: {}.", tally(counts)), counts, "plan");
     let outputs = plan.outputs.iter().map(|(name, output)| {
         let is_sensitive = output.was_sensitive || output.is_sensitive;
@@ -50,10 +51,11 @@ pub fn plan(plan: &Plan) -> Vec<Message> {
 }
 
 pub fn planned_changes(plan: &Plan) -> impl Iterator<Item = Message> {
-    acted_on(plan).map(|planned| {
+    let changes = acted_on(plan).map(|planned| {
         let text = format!("{}: Plan to {}", planned.address, action_of(planned));
         Message::new("planned_change", text).with("change", change(planned))
-    })
+    });
+    changes.chain(plan.invocations.iter().map(super::actions::planned))
 }
 
 /// Readers take `planned_change` and `change_summary` for the whole run's, so a round keeps its own inside.
@@ -145,7 +147,7 @@ fn action(action: Action) -> &'static str {
         Action::Create => "create",
         Action::Read => "read",
         Action::Update => "update",
-        Action::DeleteThenCreate | Action::CreateThenDelete => "replace",
+        Action::DeleteThenCreate | Action::CreateThenDelete | Action::ForgetThenCreate => "replace",
         Action::Delete => "delete",
         Action::Forget => "remove",
     }
@@ -166,8 +168,10 @@ fn summary(text: String, counts: Counts, operation: &str) -> Message {
     Message::new("change_summary", text).with("changes", merged(numbers(counts), json!({ "operation": operation })))
 }
 
-fn numbers(Counts { imported, added, changed, destroyed, forgotten }: Counts) -> Json {
-    json!({ "add": added, "change": changed, "import": imported, "remove": destroyed, "forget": forgotten })
+fn numbers(Counts { imported, added, changed, destroyed, forgotten, invoked }: Counts) -> Json {
+    let counts =
+        json!({ "add": added, "change": changed, "import": imported, "remove": destroyed, "forget": forgotten });
+    merged(counts, sparse([("action_invocation", (invoked > 0).then(|| json!(invoked)))]))
 }
 
 fn output_message<'a>(outputs: impl ExactSizeIterator<Item = (&'a Str, Json)>) -> Message {

@@ -38,6 +38,7 @@ impl Decoder<'_> {
         let options = content.block("plan_options")?.map(|block| plan_options(block, self.diagnostics));
         let providers = content.optional("providers").map(|map| call::passed_providers(&map, self.diagnostics));
         let expected = references_in(&mut content, "expect_failures", self.diagnostics)?;
+        let mut faults = Diagnostics::default();
         Ok(TestRun {
             name,
             applies: !is_second_keyword(&mut content, "command", ["apply", "plan"])?.unwrap_or(false),
@@ -46,7 +47,8 @@ impl Decoder<'_> {
             providers: providers.transpose()?.unwrap_or_default(),
             overrides: self.overrides(&mut content, false)?,
             assertions: condition::decode_all(&mut content, "assert")?,
-            expected_failures: expected.iter().map(checked_object).collect::<Result<_, _>>()?,
+            expected_failures: expected.iter().filter_map(|it| faults.take(checked_object(it))).collect(),
+            faults,
             state_key: state_key.or(module.as_ref().map(|module| module.source.clone())).unwrap_or_default(),
             is_parallel: self.only_in(Reading::Terraform, content.flag("parallel")?).unwrap_or(is_parallel),
             module,
