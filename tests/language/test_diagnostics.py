@@ -94,3 +94,15 @@ def test_control_characters_are_made_visible(project):
     assert "/* ␛[2J␇ */" in errors
     assert "a␛[2J␈␍b" in errors
     assert r'var.v is "\u001b[2J\u0008\rb"' in errors
+
+
+def test_one_run_lists_the_mistakes_that_tofu_lists(project):
+    project.write("a.tf", 'variable "a" {\n  bogus = 1\n}\nlocals {\n  x = 1 +\n  y "z"\n}\n')
+    project.write("b.tf", 'variable "b" {\n  bogus = 1\n}\n')
+
+    def places(result):
+        return sorted((it["range"]["filename"], it["range"]["start"]["line"]) for it in result.json["diagnostics"])
+
+    expected = [("a.tf", 2), ("a.tf", 5), ("a.tf", 6), ("b.tf", 2)]
+    assert places(project.tofu("validate", "-json", code=1)) == expected
+    assert places(project.run("validate", "-json", code=1)) == expected

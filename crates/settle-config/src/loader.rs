@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use settle_syntax::{Diagnostic, Diagnostics, Span, parse_file};
+use settle_syntax::{Diagnostic, Diagnostics, Span, parse_intact_items};
 use settle_value::Value;
 
 use crate::decode::{self, CallSource, ParsedFile, Unlinked};
@@ -169,7 +169,7 @@ impl<'a> Loader<'a> {
         let parse = |file: ConfigFile| {
             let source = errors.take(self.files.read(&file.path))?;
             self.config.files.insert(file.path, source.text.clone());
-            Some(ParsedFile { body: errors.take(parse_file(&source))?, is_override: file.is_override })
+            Some(ParsedFile { body: parse_intact_items(&source, errors)?, is_override: file.is_override })
         };
         config_files(folder, names.unwrap_or_default()).into_iter().filter_map(parse).collect()
     }

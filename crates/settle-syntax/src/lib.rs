@@ -4,6 +4,7 @@ mod ast;
 mod diagnostic;
 mod format;
 mod json;
+mod mistakes;
 mod native;
 mod read;
 mod source;
@@ -28,7 +29,16 @@ pub const MAX_NESTING: usize = 256;
 
 /// Parses a file in the syntax that its name implies.
 pub fn parse_file(file: &Arc<SourceFile>) -> Result<Body, Diagnostics> {
-    if file.name.ends_with(".json") { parse_json(file) } else { parse_native(file) }
+    if is_json(file) { parse_json(file) } else { parse_native(file) }
+}
+
+/// Like [`parse_file`], but a file of native syntax with mistakes still gives the top-level items that have none.
+pub fn parse_intact_items(file: &Arc<SourceFile>, errors: &mut Diagnostics) -> Option<Body> {
+    if is_json(file) { errors.take(parse_json(file)) } else { Some(native::Parser::new(file).file_body(errors)) }
+}
+
+fn is_json(file: &SourceFile) -> bool {
+    file.name.ends_with(".json")
 }
 
 fn too_deep(span: &Span) -> Diagnostic {

@@ -258,7 +258,7 @@ proptest! {
     fn no_text_makes_a_parser_panic(fragments in prop::collection::vec(prop::sample::select(FRAGMENTS), 0..16)) {
         for prefix in ["", "a = ", "\"", "<<-E\n", "{\"a\":\""] {
             let file = SourceFile::new("f", format!("{prefix}{}", fragments.concat()));
-            let _ = (parse_native(&file), parse_json(&file), parse_expression(&file), parse_template(&file));
+            let _ = (parse_native(&SourceFile::new("f", format!("b \"l\" {{\n  x = ?\n  {}", file.text))), parse_native(&file), parse_json(&file), parse_expression(&file), parse_template(&file));
         }
     }
 }

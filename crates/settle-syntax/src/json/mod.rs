@@ -2,6 +2,7 @@
 
 mod blocks;
 mod reader;
+mod recovery;
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use reader::Reader;
 
 /// Parses a JSON file into a body of attributes. See [`Body::resolve_json_blocks`].
 pub fn parse_json(file: &Arc<SourceFile>) -> Result<Body, Diagnostics> {
-    Ok(blocks::body(Reader::document(file)?)?)
+    Ok(blocks::body(Reader::document(file).map_err(|first| recovery::all_mistakes(file, first))?)?)
 }
 
 impl Expr {

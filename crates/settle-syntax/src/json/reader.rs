@@ -8,8 +8,8 @@ use crate::native::{Parser, Shift};
 use crate::{Diagnostic, Expr, ExprKind, JsonString, MAX_NESTING, SourceFile, Span, content_start, too_deep};
 
 pub(super) struct Reader<'a> {
-    file: &'a Arc<SourceFile>,
-    position: usize,
+    pub file: &'a Arc<SourceFile>,
+    pub position: usize,
 }
 
 pub(super) struct DecodedString {
@@ -38,7 +38,7 @@ impl<'a> Reader<'a> {
         self.file.text.get(self.position..).unwrap_or_default()
     }
 
-    fn peek(&mut self) -> &'a str {
+    pub fn peek(&mut self) -> &'a str {
         let rest = self.rest().trim_start_matches([' ', '\t', '\r', '\n']);
         self.position = self.file.text.len() - rest.len();
         rest
@@ -52,7 +52,7 @@ impl<'a> Reader<'a> {
         found
     }
 
-    fn error(&self, summary: &str, help: &str) -> Diagnostic {
+    pub fn error(&self, summary: &str, help: &str) -> Diagnostic {
         Diagnostic::error(summary).at(&Span::new(self.file, self.position..self.position + 1)).help(help)
     }
 
@@ -96,10 +96,14 @@ impl<'a> Reader<'a> {
             ));
         }
         if self.peek().starts_with(closing) {
-            self.position = comma;
-            return Err(self.error("JSON allows no comma after the last item", "remove the comma"));
+            return Err(self.trailing_comma(comma));
         }
         Ok(())
+    }
+
+    pub fn trailing_comma(&mut self, comma: usize) -> Diagnostic {
+        self.position = comma;
+        self.error("JSON allows no comma after the last item", "remove the comma")
     }
 
     fn property(&mut self, depth: usize) -> Result<(Expr, Expr), Diagnostic> {
@@ -114,7 +118,7 @@ impl<'a> Reader<'a> {
         Ok((key, self.value(depth)?))
     }
 
-    fn scalar(&mut self) -> Result<Value, Diagnostic> {
+    pub fn scalar(&mut self) -> Result<Value, Diagnostic> {
         let rest = self.rest();
         let length = rest.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(rest.len());
         let value = match &rest[..length] {
@@ -135,7 +139,7 @@ impl<'a> Reader<'a> {
         Ok(ExprKind::JsonString(Box::new(JsonString { text: text.into(), template })))
     }
 
-    fn decode_string(&mut self) -> Result<DecodedString, Diagnostic> {
+    pub fn decode_string(&mut self) -> Result<DecodedString, Diagnostic> {
         let (mut text, mut shifts) = (String::new(), Vec::new());
         self.position += 1;
         loop {

@@ -2,40 +2,71 @@
 
 use super::{Parsed, Parser};
 use crate::ast::repeated_attributes;
+use crate::mistakes::Mistakes;
 use crate::{Attribute, Block, Body, Diagnostics, Label};
 
 const ITEM_FORMS: &str = "write an argument as `name = value`, and a block as `kind \"label\" { … }`";
 
 impl Parser<'_> {
-    /// Repeated attributes go to `repeats`, since they don't stop the parser.
-    pub(super) fn file_body(&mut self, repeats: &mut Diagnostics) -> Parsed<Body> {
-        self.items(None, repeats)
+    /// Where there are mistakes, the body has only the items without any.
+    pub(crate) fn file_body(mut self, errors: &mut Diagnostics) -> Body {
+        self.mistakes = Some(Mistakes::default());
+        let mut body = self.items(None);
+        self.keep_intact(&mut body);
+        errors.extend(self.mistakes.into_iter().flat_map(Mistakes::into_diagnostics));
+        body
     }
 
     /// Reads up to the brace that closes the one at `opening`, or else to the end of the file.
-    fn items(&mut self, opening: Option<usize>, repeats: &mut Diagnostics) -> Parsed<Body> {
+    fn items(&mut self, opening: Option<usize>) -> Body {
         let (mut attributes, mut blocks) = (Vec::new(), Vec::new());
-        self.eat_newlines();
-        loop {
-            match opening {
-                Some(_) if self.eat("}") => break,
-                Some(opening) if self.peek().is_empty() => return Err(self.unclosed("}", opening)),
-                None if self.peek().is_empty() => break,
-                _ => {}
-            }
-            let start = self.start();
-            let name = self.identifier("an argument or a block", ITEM_FORMS)?;
-            if self.peek().starts_with('=') {
-                attributes.push(self.attribute(name, start)?);
-            } else {
-                blocks.push(self.block(name, start, repeats)?);
-            }
-            if !self.eat_newlines() && !self.peek().is_empty() {
-                return Err(self.unexpected("the end of the line", "put each argument and block on a line of its own"));
-            }
+        let mut has_stray_text = false;
+        while !self.eat_body_end(opening) {
+            let start = self.position;
+            let read = match self.eat_identifier() {
+                Some(name) if self.peek().starts_with('=') => self.attribute(name, start).map(|it| attributes.push(it)),
+                Some(name) => self.block(name, start).map(|it| blocks.push(it)),
+                None => {
+                    self.skip_stray_text(std::mem::replace(&mut has_stray_text, true));
+                    continue;
+                }
+            };
+            let (error, from) = match read {
+                Err(error) => (error, start),
+                Ok(()) if self.eat_newlines() || self.peek().is_empty() => continue,
+                Ok(()) => {
+                    let help = "put each argument and block on a line of its own";
+                    (self.unexpected("the end of the line", help), self.position)
+                }
+            };
+            self.note(*error);
+            self.skip_item(start, from);
         }
-        repeats.extend(repeated_attributes(&attributes));
-        Ok(Body { attributes, blocks, span: self.span_from(opening.unwrap_or(0)) })
+        repeated_attributes(&attributes).for_each(|error| self.note(error));
+        Body { attributes, blocks, span: self.span_from(opening.unwrap_or(0)) }
+    }
+
+    /// Moves to the next item, or past the end of the body. Tells whether it was the end.
+    fn eat_body_end(&mut self, opening: Option<usize>) -> bool {
+        self.eat_newlines();
+        if !self.peek().is_empty() {
+            return opening.is_some() && self.eat("}");
+        }
+        if let Some(opening) = opening.filter(|opening| self.last_skip.is_none_or(|skip| skip <= *opening)) {
+            self.note(*self.unclosed("}", opening));
+            self.last_skip = Some(self.position);
+        }
+        true
+    }
+
+    /// More such text in one body, or a brace that is left over after a mistake, has the same cause.
+    fn skip_stray_text(&mut self, is_repeated: bool) {
+        let is_left_over = self.last_skip.is_some() && self.rest().starts_with('}');
+        if !is_repeated && !is_left_over {
+            let error = self.unexpected("an argument or a block", ITEM_FORMS);
+            self.note(*error);
+        }
+        self.skip_item(self.position, self.position);
     }
 
     fn attribute(&mut self, name: &str, start: usize) -> Parsed<Attribute> {
@@ -44,17 +75,33 @@ impl Parser<'_> {
         Ok(Attribute { name: name.into(), name_span, value: self.expression()?, from_json: false })
     }
 
-    fn block(&mut self, kind: &str, start: usize, repeats: &mut Diagnostics) -> Parsed<Block> {
-        let labels = self.labels()?;
+    fn block(&mut self, kind: &str, start: usize) -> Parsed<Block> {
+        let has_label = self.peek().starts_with('"');
+        let (labels, opening) = match self.labels() {
+            Ok(labels) => (labels, None),
+            Err(error) if !has_label => return Err(error),
+            Err(error) => {
+                let Some(opening) = self.enter_body(start) else { return Err(error) };
+                self.note(*error);
+                (Vec::new(), Some(opening))
+            }
+        };
         let header = self.span_from(start);
-        let opening = self.start();
-        self.advance(1);
-        let body = if self.eat_newlines() || self.peek().is_empty() || self.peek().starts_with('}') {
-            self.nested(|parser| parser.items(Some(opening), repeats))?
-        } else {
-            self.one_line_body(opening)?
+        let body = match opening {
+            Some(opening) => self.nested(|parser| Ok(parser.items(Some(opening))))?,
+            None => self.braced_body()?,
         };
         Ok(Block { kind: kind.into(), labels, body, header })
+    }
+
+    fn braced_body(&mut self) -> Parsed<Body> {
+        let opening = self.start();
+        self.advance(1);
+        if self.eat_newlines() || self.peek().is_empty() || self.peek().starts_with('}') {
+            self.nested(|parser| Ok(parser.items(Some(opening))))
+        } else {
+            self.one_line_body(opening)
+        }
     }
 
     /// Reads up to the opening brace.

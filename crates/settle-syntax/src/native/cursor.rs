@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Parsed;
+use crate::mistakes::Mistakes;
 use crate::{Diagnostic, MAX_NESTING, SourceFile, Span, content_start, too_deep};
 
 /// Ties an offset in the decoded text of a JSON string to one in its file. It holds until the next escape.
@@ -22,13 +23,17 @@ pub(super) enum Newlines {
 
 pub(crate) struct Parser<'a> {
     file: &'a Arc<SourceFile>,
-    text: &'a str,
+    pub(super) text: &'a str,
     shifts: &'a [Shift],
     pub(super) position: usize,
     /// Where the last token ended. Looking ahead moves `position` past blanks, but not this.
     token_end: usize,
     pub(super) newlines: Newlines,
     depth: usize,
+    /// Present in a file of attributes and blocks, where the parser goes on after a mistake.
+    pub(super) mistakes: Option<Mistakes>,
+    /// Where it last went on. Braces before that may have been miscounted.
+    pub(super) last_skip: Option<usize>,
 }
 
 /// Whether the text can be written as a bare name.
@@ -48,14 +53,24 @@ pub(crate) fn leading_newline(text: &str) -> Option<usize> {
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn new(file: &'a Arc<SourceFile>) -> Self {
+    pub(crate) fn new(file: &'a Arc<SourceFile>) -> Self {
         Self::embedded(file, &file.text, &[], 0)
     }
 
     /// Reads text that was decoded from a part of `file`, and that already stands `depth` levels deep.
     pub(crate) fn embedded(file: &'a Arc<SourceFile>, text: &'a str, shifts: &'a [Shift], depth: usize) -> Self {
         let position = content_start(text);
-        Self { file, text, shifts, position, token_end: position, newlines: Newlines::Separate, depth }
+        Self {
+            file,
+            text,
+            shifts,
+            position,
+            token_end: position,
+            newlines: Newlines::Separate,
+            depth,
+            mistakes: None,
+            last_skip: None,
+        }
     }
 
     pub(super) fn rest(&self) -> &'a str {

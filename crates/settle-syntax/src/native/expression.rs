@@ -109,13 +109,12 @@ impl Parser<'_> {
     fn number(&mut self) -> Parsed<Value> {
         let (start, text) = (self.position, leading_number(self.rest()));
         self.advance(text.len());
-        Number::parse(text).map(Value::number).ok_or_else(|| {
-            self.error(
-                start..self.position,
-                "this is not a valid number",
-                "write it like `12`, `1.5` or `2e3`, or quote it",
-            )
-        })
+        let Some(number) = Number::parse(text) else {
+            let help = "write it like `12`, `1.5` or `2e3`, or quote it";
+            self.tolerate(self.error(start..self.position, "this is not a valid number", help))?;
+            return Ok(Value::unknown(Type::Number));
+        };
+        Ok(Value::number(number))
     }
 
     fn parenthesized(&mut self, opening: usize) -> Parsed<ExprKind> {
@@ -319,7 +318,11 @@ impl Parser<'_> {
         }
         if digits.contains('.') {
             let range = start..start + digits.len();
-            return Err(self.error(range, "two indexes in a row read as a fraction", "use brackets, as in `[0][1]`"));
+            self.tolerate(self.error(
+                range,
+                "two indexes in a row read as a fraction",
+                "use brackets, as in `[0][1]`",
+            ))?;
         }
         let index = self.number()?;
         Ok(AccessorKind::Index(self.finish(ExprKind::Literal(index), start)))

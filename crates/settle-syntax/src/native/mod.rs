@@ -1,8 +1,9 @@
-//! The native syntax, read in one pass without a separate scanner. Parsing stops at the first mistake.
+//! The native syntax, read in one pass without a separate scanner.
 
 mod body;
 mod cursor;
 mod expression;
+mod recovery;
 mod template;
 mod template_text;
 
@@ -21,13 +22,8 @@ type Parsed<T> = Result<T, Box<Diagnostic>>;
 /// Parses a file of attributes and blocks.
 pub fn parse_native(file: &Arc<SourceFile>) -> Result<Body, Diagnostics> {
     let mut errors = Diagnostics::default();
-    match Parser::new(file).file_body(&mut errors) {
-        Ok(body) => errors.into_result(body),
-        Err(error) => {
-            errors.push(*error);
-            Err(errors)
-        }
-    }
+    let body = Parser::new(file).file_body(&mut errors);
+    errors.into_result(body)
 }
 
 /// Parses a file that holds one expression.

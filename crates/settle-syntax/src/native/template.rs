@@ -34,7 +34,7 @@ type Pieces = std::vec::IntoIter<Piece>;
 /// The directive that ended a run of parts, and its place.
 type Ending = Option<(&'static str, Range<usize>)>;
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     pub(crate) fn whole_template(mut self) -> Result<Expr, Diagnostic> {
         let kind = self.pieces(Delimiter::EndOfText, 0).and_then(|pieces| self.assemble(pieces));
         kind.map(|kind| self.finish(kind, 0)).map_err(|error| *error)
@@ -59,9 +59,19 @@ impl Parser<'_> {
     }
 
     pub(super) fn heredoc(&mut self) -> Parsed<ExprKind> {
+        let (opening, is_indented) = (self.position, self.rest().starts_with("<<-"));
+        let marker = self.heredoc_marker()?;
+        let mut pieces = self.pieces(Delimiter::Marker(marker), opening)?;
+        if is_indented {
+            remove_indentation(&mut pieces);
+        }
+        self.assemble(pieces)
+    }
+
+    /// Reads a heredoc's first line.
+    pub(super) fn heredoc_marker(&mut self) -> Parsed<&'a str> {
         let opening = self.position;
-        let is_indented = self.rest().starts_with("<<-");
-        self.advance(if is_indented { 3 } else { 2 });
+        self.advance(if self.rest().starts_with("<<-") { 3 } else { 2 });
         let marker = leading_identifier(self.rest());
         self.advance(marker.len());
         let Some(newline) = leading_newline(self.rest()).filter(|_| !marker.is_empty()) else {
@@ -69,11 +79,7 @@ impl Parser<'_> {
             return Err(self.error(opening..self.position, "a heredoc must start with a marker and a newline", help));
         };
         self.advance(newline);
-        let mut pieces = self.pieces(Delimiter::Marker(marker), opening)?;
-        if is_indented {
-            remove_indentation(&mut pieces);
-        }
-        self.assemble(pieces)
+        Ok(marker)
     }
 
     fn pieces(&mut self, delimiter: Delimiter, opening: usize) -> Parsed<Vec<Piece>> {
@@ -135,7 +141,7 @@ impl Parser<'_> {
         let (mut parts, ending) = self.parts(&mut pieces.into_iter())?;
         if let Some((word, range)) = ending {
             let help = "remove it, or add the directive that it belongs to";
-            return Err(self.error(range, &format!("`{word}` has nothing to end"), help));
+            self.tolerate(self.error(range, &format!("`{word}` has nothing to end"), help))?;
         }
         if parts.len() > 1 {
             return Ok(ExprKind::Template(parts));
@@ -182,12 +188,12 @@ impl Parser<'_> {
         Ok(TemplatePart::If { condition, then, otherwise })
     }
 
-    fn require_ending(&self, expected: &str, ending: Ending, opening: Range<usize>) -> Parsed<()> {
+    fn require_ending(&mut self, expected: &str, ending: Ending, opening: Range<usize>) -> Parsed<()> {
         let (summary, range) = match ending {
             Some((word, _)) if word == expected => return Ok(()),
             Some((word, range)) => (format!("expected `{expected}`, found `{word}`"), range),
             None => ("this directive is never ended".to_owned(), opening),
         };
-        Err(self.error(range, &summary, &format!("end the open directive with `%{{ {expected} }}`")))
+        self.tolerate(self.error(range, &summary, &format!("end the open directive with `%{{ {expected} }}`")))
     }
 }

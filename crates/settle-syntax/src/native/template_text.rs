@@ -92,8 +92,11 @@ impl Parser<'_> {
         };
         let help =
             r#"write `\\` for a backslash; the other escapes are `\n`, `\r`, `\t`, `\"`, `\uXXXX` and `\UXXXXXXXX`"#;
-        let character =
-            character.ok_or_else(|| self.error(self.position..self.position + 2, "invalid escape sequence", help))?;
+        let Some(character) = character else {
+            self.tolerate(self.error(self.position..self.position + 2, "invalid escape sequence", help))?;
+            self.advance(1);
+            return Ok('\\');
+        };
         self.advance(length);
         Ok(character)
     }
