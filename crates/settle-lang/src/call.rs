@@ -1,18 +1,18 @@
 //! Function calls: arguments, dispatch, and errors that point at the argument.
 
-use settle_syntax::{Call, Diagnostic, Span};
+use settle_syntax::{Call, Diagnostic, Expr, Span};
 use settle_value::{Marks, Type, Value};
 
-use crate::Scope;
 use crate::evaluate::value_of;
 use crate::failure::{Evaluated, Failure};
 use crate::functions::{self, CallError, Context};
+use crate::{Scope, TypeConstraint};
 
 pub(crate) fn evaluate_call(call: &Call, span: &Span, scope: &dyn Scope) -> Evaluated {
     let Some(environment) = scope.environment() else {
         return Err(Diagnostic::error("functions cannot be called here").at(span).help("write a fixed value").into());
     };
-    let name = call.name.strip_prefix("core::").unwrap_or(&call.name);
+    let name = plain_name(call);
     match (name, &call.arguments[..]) {
         ("try", [_, ..]) if !call.expands_last => return first_success(call, span, scope),
         ("can", [expr]) => {
@@ -21,8 +21,13 @@ pub(crate) fn evaluate_call(call: &Call, span: &Span, scope: &dyn Scope) -> Eval
                 result => Value::bool(result.is_ok()),
             });
         }
-        ("try" | "can", _) => {
-            let expected = if name == "try" { "one or more expressions" } else { "one expression" };
+        ("convert", [value, ty]) if !call.expands_last => return convert(call, value, ty, span, scope),
+        ("try" | "can" | "convert", _) => {
+            let expected = match name {
+                "try" => "one or more expressions",
+                "can" => "one expression",
+                _ => "a value and a type",
+            };
             return Err(Diagnostic::error(format!("`{name}` takes {expected}"))
                 .at(span)
                 .help("correct the arguments")
@@ -41,11 +46,34 @@ pub(crate) fn evaluate_call(call: &Call, span: &Span, scope: &dyn Scope) -> Eval
     }
 }
 
+fn plain_name(call: &Call) -> &str {
+    call.name.strip_prefix("core::").unwrap_or(&call.name)
+}
+
+/// The arguments that are evaluated. In the type that `convert` takes, `string` and `list(…)` refer to nothing.
+pub(crate) fn evaluated_arguments(call: &Call) -> &[Expr] {
+    if plain_name(call) == "convert" { call.arguments.get(..1).unwrap_or_default() } else { &call.arguments }
+}
+
+/// As in Terraform, a mark anywhere within goes to the whole result, and an unknown value is checked once it is known.
+fn convert(call: &Call, value: &Expr, ty: &Expr, span: &Span, scope: &dyn Scope) -> Evaluated {
+    let constraint = TypeConstraint::parse(ty)?;
+    let value = value_of(value, scope)?;
+    let marks = value.deep_marks();
+    if !value.is_known() {
+        return Ok(Value::unknown(constraint.ty.without_optional()).with_marks(marks));
+    }
+    let converted = constraint.apply(value.without_deep_marks()).map_err(|error| {
+        failure(call, span, CallError { argument: Some(0), message: error.to_string() }, !marks.is_empty())
+    })?;
+    Ok(converted.with_marks(marks))
+}
+
 fn no_such_function(call: &Call, name: &str) -> Failure {
     let error = Diagnostic::error(format!("there is no function named `{}`", call.name)).at(&call.name_span);
     let name = name.to_owned();
     Failure::elaborated(error, move |error| {
-        let names = functions::names().chain(["try", "can"]);
+        let names = functions::names().chain(["try", "can", "convert"]);
         error.suggest(&name, names, "check the name; a provider's function is written `provider::NAME::FUNCTION`")
     })
 }

@@ -61,7 +61,9 @@ fn truth(answer: Option<bool>) -> Value {
 }
 
 fn binary(operator: BinaryOp, left: &Value, right: &Value, spans: [&Span; 2]) -> Evaluated {
-    let marks = left.deep_marks() | right.deep_marks();
+    // Whether a value is null tells nothing of the secrets within it.
+    let marks_of = if left.is_null() || right.is_null() { Value::marks } else { Value::deep_marks };
+    let marks = marks_of(left) | marks_of(right);
     if matches!(operator, BinaryOp::Equal | BinaryOp::NotEqual) {
         return Ok(truth(left.equals(right).map(|equal| equal == (operator == BinaryOp::Equal))).with_marks(marks));
     }

@@ -4,6 +4,7 @@ use settle_syntax::{Accessor, AccessorKind, Call, Expr, ExprKind, Span, Template
 use settle_value::Str;
 
 use crate::Reference;
+use crate::call::evaluated_arguments;
 
 pub enum Use<'a> {
     Reference(Reference<'a>),
@@ -63,7 +64,7 @@ impl<'a> Search<'a> {
             ExprKind::Object(entries) => self.all(entries.iter().flat_map(|(key, value)| [key, value])),
             ExprKind::Call(call) => {
                 self.found.push(Use::Call(call));
-                self.all(&call.arguments);
+                self.all(evaluated_arguments(call));
             }
             ExprKind::Binary(first, rest) => self.all([&**first].into_iter().chain(rest.iter().map(|(_, expr)| expr))),
             ExprKind::Conditional(parts) => self.all(parts.iter()),

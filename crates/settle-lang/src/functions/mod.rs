@@ -75,7 +75,7 @@ static FUNCTIONS: LazyLock<BTreeMap<&str, Function>> = LazyLock::new(|| {
     families.into_iter().flatten().map(|function| (function.name, function)).collect()
 });
 
-/// The name of every built-in function, but for `try` and `can`, which take expressions.
+/// The name of every built-in function, but for `try`, `can` and `convert`, which take expressions.
 pub fn names() -> impl Iterator<Item = &'static str> {
     FUNCTIONS.keys().copied()
 }

@@ -72,13 +72,12 @@ pub(super) fn parse(text: &str, precision: u16) -> Option<Float> {
         None => (text, 0),
     };
     let (whole, fraction) = significand.split_once('.').unwrap_or((significand, ""));
-    let digits = [whole, fraction].concat();
     let exponent = exponent - fraction.len() as i64;
-    let is_in_range = exponent.unsigned_abs().max(digits.len() as u64) <= MOST_DECIMAL_EXPONENT;
-    if !is_in_range || !digits.bytes().all(|digit| digit.is_ascii_digit()) {
+    let is_in_range = exponent.unsigned_abs().max((whole.len() + fraction.len()) as u64) <= MOST_DECIMAL_EXPONENT;
+    if !is_in_range || !whole.bytes().chain(fraction.bytes()).all(|digit| digit.is_ascii_digit()) {
         return None;
     }
-    let integer = Float::new(digits.parse::<IBig>().ok()?, 0);
+    let integer = Float::new([whole, fraction].concat().parse::<IBig>().ok()?, 0);
     let scale = Float::new(IBig::from(10).pow(exponent.unsigned_abs() as usize), 0);
     Some(if exponent < 0 { integer.divide(&scale, precision) } else { integer.multiply(&scale).rounded(precision) })
 }

@@ -128,7 +128,8 @@ impl Reader<'_> {
                 entries.insert(key.into(), value);
                 continue;
             }
-            for source in value.items().unwrap_or(std::slice::from_ref(&value)).iter().rev() {
+            // As in OpenTofu, and against the specification, the last mention of a key wins.
+            for source in value.items().unwrap_or(std::slice::from_ref(&value)) {
                 entries.extend(source.entries().ok_or("only a mapping can be merged with `<<`")?.clone());
             }
         }

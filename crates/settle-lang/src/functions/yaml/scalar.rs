@@ -15,6 +15,7 @@ pub(super) fn resolve(text: &str, tag: Option<&str>, style: ScalarStyle) -> Resu
     let kind = match tag.map(|tag| (tag, tag.strip_prefix(CORE_TAGS))) {
         None => None,
         Some((_, Some(kind @ ("str" | "bool" | "int" | "float" | "null" | "timestamp" | "binary")))) => Some(kind),
+        Some((_, Some("merge"))) if text == "<<" => return Ok(Value::string("<<")),
         Some((tag, _)) => return Err(format!("the tag `{tag}` is not supported")),
     };
     match (kind, style) {
