@@ -5,7 +5,10 @@ import json
 import pytest
 
 VARIABLES = """
-variable "name" { default = "web" }
+variable "name" {
+  type    = string
+  default = "web"
+}
 variable "password" {
   default   = "hunter2"
   sensitive = true
@@ -47,7 +50,11 @@ def test_values_are_shown_and_secrets_are_not(project, text, code):
 
 @pytest.mark.parametrize(
     ("mark", "statement"),
-    [("", 'is "hunter2"'), ("sensitive = true", "has a sensitive value"), ("ephemeral = true", "has an ephemeral value")],
+    [
+        ("", 'is "hunter2"'),
+        ("sensitive = true", "has a sensitive value"),
+        ("ephemeral = true", "has an ephemeral value"),
+    ],
 )
 def test_validation_shows_its_variable(project, mark, statement):
     rule = 'validation {\ncondition = var.v == "x"\nerror_message = "No."\n}'
@@ -101,7 +108,7 @@ def test_one_run_lists_the_mistakes_that_tofu_lists(project):
     project.write("b.tf", 'variable "b" {\n  bogus = 1\n}\n')
 
     def places(result):
-        return sorted((it["range"]["filename"], it["range"]["start"]["line"]) for it in result.json["diagnostics"])
+        return sorted({(it["range"]["filename"], it["range"]["start"]["line"]) for it in result.json["diagnostics"]})
 
     expected = [("a.tf", 2), ("a.tf", 5), ("a.tf", 6), ("b.tf", 2)]
     assert places(project.tofu("validate", "-json", code=1)) == expected

@@ -33,6 +33,7 @@ fn a_mistake_hides_no_later_one_and_causes_none() {
         "a = \"${b\n  c = 1#!",
         "a = [1, 2\n  c = 1#!",
         "a = f(1,\n  c = 1#!",
+        "a = f(\n    [1 2],#!\n  var.b)",
         "a = b ?#!\n    c :\n    d",
         "a =#!\n    k = 1\n    l = 2\n  }",
         "a = [\n    1\n    2,#!\n    3,\n  ]",
@@ -54,6 +55,7 @@ fn a_mistake_hides_no_later_one_and_causes_none() {
 #[test]
 fn braces_that_do_not_add_up_are_one_mistake() {
     check("f", "a {\n  x = ?#!\n}\nb {#!\n  c {\n  y = 1\n}\nd {\n}\n");
+    check("f", "a {#!\n  x = 1\nb {\n  y 1#!\n}\n");
     check("f", "a {\n  x = 1 }#!\nb {\n  y 1#!\n}\n");
     check("f", "a {\n  }\n  x = 1\n}#!\nb {\n  y 1#!\n}\n");
     check("f", "a {\nx = {\nk 1#!\nl = 2\n}\ny = 1\n}\nb {\nz#!\n}\n");

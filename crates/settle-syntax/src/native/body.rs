@@ -21,8 +21,11 @@ impl Parser<'_> {
     fn items(&mut self, opening: Option<usize>) -> Body {
         let (mut attributes, mut blocks) = (Vec::new(), Vec::new());
         let mut has_stray_text = false;
-        while !self.eat_body_end(opening) {
-            let start = self.position;
+        let (mut margin, mut is_overrun) = (None, false);
+        while !self.eat_body_end(opening, is_overrun) {
+            let (start, indentation) = (self.position, self.indentation(self.position));
+            is_overrun |=
+                indentation < *margin.get_or_insert(indentation) && opening.is_some_and(|at| self.is_sure_since(at));
             let read = match self.eat_identifier() {
                 Some(name) if self.peek().starts_with('=') => self.attribute(name, start).map(|it| attributes.push(it)),
                 Some(name) => self.block(name, start).map(|it| blocks.push(it)),
@@ -47,16 +50,22 @@ impl Parser<'_> {
     }
 
     /// Moves to the next item, or past the end of the body. Tells whether it was the end.
-    fn eat_body_end(&mut self, opening: Option<usize>) -> bool {
+    /// A body `is_overrun` if an item stood to the left of its first, before any mistake could have cost it its brace.
+    fn eat_body_end(&mut self, opening: Option<usize>, is_overrun: bool) -> bool {
         self.eat_newlines();
         if !self.peek().is_empty() {
             return opening.is_some() && self.eat("}");
         }
-        if let Some(opening) = opening.filter(|opening| self.last_skip.is_none_or(|skip| skip <= *opening)) {
+        if let Some(opening) = opening.filter(|opening| is_overrun || self.is_sure_since(*opening)) {
             self.note(*self.unclosed("}", opening));
             self.last_skip = Some(self.position);
         }
         true
+    }
+
+    /// Whether every brace after `offset` was counted.
+    fn is_sure_since(&self, offset: usize) -> bool {
+        self.last_skip.is_none_or(|skip| skip <= offset)
     }
 
     /// More such text in one body, or a brace that is left over after a mistake, has the same cause.

@@ -71,7 +71,7 @@ impl<'a> Parser<'a> {
                     _ if indentation > own => false,
                     Some('}') => indentation < own || (open.is_empty() && !is_indented),
                     Some(']' | ')') => false,
-                    _ => open.is_empty() || (is_indented && !leading_identifier(next).is_empty()),
+                    _ => open.is_empty() || (is_indented && may_start_item(next)),
                 };
                 if follows && self.position >= failed_at {
                     break;
@@ -139,7 +139,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The blanks at the start of the line that has `offset`.
-    fn indentation(&self, offset: usize) -> usize {
+    pub(super) fn indentation(&self, offset: usize) -> usize {
         let before = &self.text[..offset];
         let line = &before[before.rfind('\n').map_or(0, |newline| newline + 1)..];
         line.len() - line.trim_start_matches([' ', '\t']).len()
@@ -159,6 +159,12 @@ impl<'a> Parser<'a> {
             !mistakes.touch(range.clone()) && self.indentation(range.start) == margin
         });
     }
+}
+
+/// Whether a line starts with a name that is no part of an expression. `fmt` may put such a part at the item's margin.
+fn may_start_item(line: &str) -> bool {
+    let name = leading_identifier(line);
+    !name.is_empty() && !line[name.len()..].starts_with(['.', ',', '(', '[', ')', ']'])
 }
 
 /// Its level and its marker.
