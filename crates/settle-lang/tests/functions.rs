@@ -119,9 +119,10 @@ f         = -1.5
 long_name = "x$${y}%%{z}$$\n\u0001\u00a0é\u200b😀\U000e0001"
 "#;
     assert_eq!(tfvars::encode_tfvars(&tfvars::decode_tfvars(text).unwrap()).unwrap(), text);
+    assert_eq!(tfvars::encode_tfvars(&run("tomap({ a = 1 })", &planning()).unwrap()).unwrap(), "a = 1\n");
     let list = run("[{ a = 1 }, { b = 2 }]", &planning()).unwrap();
     assert_eq!(tfvars::encode_expr(&list).unwrap(), "[{\n  a = 1\n  }, {\n  b = 2\n}]");
-    for source in ["[1]", "tomap({ a = 1 })", r#"{ "a b" = 1 }"#] {
+    for source in ["[1]", "null", r#"{ "a b" = 1 }"#] {
         assert!(tfvars::encode_tfvars(&run(source, &planning()).unwrap()).is_err(), "encoding {source}");
     }
     for text in ["a {}", "a = b", r#"a = upper("b")"#, "a ="] {

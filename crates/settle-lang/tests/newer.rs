@@ -95,3 +95,19 @@ fn yaml_merges_a_sequence_and_the_last_mention_wins() {
     check(r#"yamldecode("!!merge <<: [{a: 1}]\n<<: []")"#, "{ a = 1 }");
     assert!(result(r#"yamldecode("<<: [1]")"#).unwrap_err().contains("only a mapping"));
 }
+
+#[test]
+fn an_unknown_value_that_is_sensitive_says_so() {
+    check("issensitive(sensitive(local.string))", "true");
+    check("issensitive(local.string)", "local.bool");
+}
+
+#[test]
+fn a_lone_closing_brace_in_a_pattern_is_plain_text() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a}"), "").unwrap();
+    for pattern in ["a}", "*}", "{b,a}}"] {
+        let found = run(&format!(r#"one(fileset(".", "{pattern}"))"#), &scope(folder.path().to_owned(), false));
+        assert_eq!(found, Ok(Value::string("a}")), "{pattern}");
+    }
+}

@@ -19,9 +19,13 @@ fn on_marks(name: &'static str, body: fn(&Value) -> Value) -> Function {
         .handling_marks()
 }
 
-/// An unknown value may still turn out to be sensitive.
+/// An unknown value may still turn out to be sensitive. One that already is stays so, and Terraform says that at once.
 fn is_sensitive(value: &Value) -> Value {
-    if value.is_known() { Value::bool(value.is_sensitive()) } else { Value::unknown_not_null(Type::Bool) }
+    if value.is_known() || value.is_sensitive() {
+        Value::bool(value.is_sensitive())
+    } else {
+        Value::unknown_not_null(Type::Bool)
+    }
 }
 
 fn ephemeral_as_null(value: &Value) -> Value {

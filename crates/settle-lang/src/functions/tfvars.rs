@@ -8,9 +8,9 @@ use crate::constant;
 
 const INDENT: &str = "  ";
 
-/// An object as the content of a `.tfvars` file. Marks are the caller's to carry over.
+/// An object or a map as the content of a `.tfvars` file. Marks are the caller's to carry over.
 pub fn encode_tfvars(value: &Value) -> Result<String, String> {
-    let Data::Object(entries) = value.data() else { return Err(format!("expected an object, found {}", value.ty())) };
+    let entries = value.entries().ok_or_else(|| format!("expected an object or a map, found {}", value.ty()))?;
     if let Some(name) = entries.keys().find(|name| !is_identifier(name)) {
         return Err(format!("{} cannot be the name of a variable", quote(name)));
     }

@@ -54,7 +54,7 @@ fn alternatives(pattern: &str) -> Result<Vec<String>, String> {
 
 /// The offsets of the first `{`, of its commas and of its `}`.
 fn first_choice(pattern: &str) -> Result<Vec<usize>, String> {
-    let (mut cuts, mut depth) = (Vec::new(), 0);
+    let (mut cuts, mut depth) = (Vec::new(), 0_usize);
     let mut bytes = pattern.bytes().enumerate();
     while let Some((offset, byte)) = bytes.next() {
         depth += usize::from(byte == b'{');
@@ -62,7 +62,8 @@ fn first_choice(pattern: &str) -> Result<Vec<usize>, String> {
             b'\\' => drop(bytes.next()),
             b'{' | b',' if depth == 1 => cuts.push(offset),
             b'}' if depth == 1 => return Ok([cuts, vec![offset]].concat()),
-            b'}' => depth = depth.checked_sub(1).ok_or("the pattern has a `}` without a `{`")?,
+            // Without a `{` it stands for itself, as in Terraform.
+            b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
