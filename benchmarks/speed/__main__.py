@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from . import report, tables
-from .method import RESOURCES_PER_UNIT, costs
+from .method import SIZE_UNITS, costs
 from .results import ENGINES, STANDARD_WORK, BenchmarkError, Results, Row, Work
 from .tools import ROOT, Tools, this_machine
 
@@ -18,9 +18,9 @@ CURRENT_RESULTS = ROOT / "benchmarks" / "results.json"
 
 def checked_work(text: str) -> Work:
     name, _, size = text.partition(":")
-    if name not in RESOURCES_PER_UNIT or not size.isdecimal():
-        raise argparse.ArgumentTypeError(f"`{text}` is not NAME:SIZE with one of {', '.join(RESOURCES_PER_UNIT)}")
-    work, unit = Work.parse(text), RESOURCES_PER_UNIT[name]
+    if name not in SIZE_UNITS or not size.isdecimal():
+        raise argparse.ArgumentTypeError(f"`{text}` is not NAME:SIZE with one of {', '.join(SIZE_UNITS)}")
+    work, unit = Work.parse(text), SIZE_UNITS[name]
     if work.size == 0 or work.size % unit:
         raise argparse.ArgumentTypeError(f"the size of `{name}` must be a positive multiple of {unit}")
     return work

@@ -33,7 +33,7 @@ class MemoryWatcher(threading.Thread):
         self.join()
 
 
-def measure(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Cost:
+def measure(command: Sequence[str], folder: Path, environment: Mapping[str, str], must_print: str = "") -> Cost:
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         started = time.perf_counter()
         process = subprocess.Popen(
@@ -50,9 +50,12 @@ def measure(command: Sequence[str], folder: Path, environment: Mapping[str, str]
             memory.finish()
             # After Ctrl-C too: the engine still writes to its folder while it stops.
             process.wait()
-        if process.returncode != 0:
-            log.seek(0)
-            raise BenchmarkError(f"`{' '.join(command)}` exited with {process.returncode}:\n{log.read()[-2000:]}")
+        log.seek(0)
+        output = log.read()
+    if process.returncode != 0:
+        raise BenchmarkError(f"`{' '.join(command)}` exited with {process.returncode}:\n{output[-2000:]}")
+    if must_print not in output:
+        raise BenchmarkError(f"`{' '.join(command)}` did not print `{must_print}`:\n{output[-2000:]}")
     user, system, child_user, child_system = (int(ticks) for ticks in stat[11:15])
     return Cost(
         wall=round(wall, 4),

@@ -16,7 +16,7 @@ class BenchmarkError(Exception):
 
 
 class Work(NamedTuple):
-    """A folder in `workloads/`, and how many resources it is to have."""
+    """A folder in `workloads/`, and how many resources it is to have, or for `tests` how many runs."""
 
     name: str
     size: int
@@ -35,6 +35,7 @@ STANDARD_WORK = [
     Work("wide", 1000),
     Work("services", 1000),
     Work("remote", 300),
+    Work("tests", 20),
     Work("wide", 10000),
     Work("services", 5000),
 ]
@@ -49,6 +50,8 @@ class Step(StrEnum):
     PLAN_AT_64 = "plan at 64"
     VALIDATE = "validate"
     SHOW = "show"
+    TEST = "test"
+    COLD_TEST = "cold test"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import BaseRequestHandler, TCPServer
 
 from .results import BenchmarkError
 
@@ -44,6 +45,13 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Tripwire(TCPServer):
+    was_called = False
+
+    def finish_request(self, *_: object) -> None:
+        self.was_called = True
+
+
 @contextmanager
 def slow_api() -> Iterator[dict[str, str]]:
     with Store(("127.0.0.1", 0), Handler) as store:
@@ -72,15 +80,32 @@ def moto(program: Path, environment: dict[str, str]) -> Iterator[dict[str, str]]
             if server.poll() is not None or time.monotonic() > deadline:
                 raise BenchmarkError(f"moto did not start: run {program} to see why")
             time.sleep(0.1)
-        yield {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
-            "AWS_ACCESS_KEY_ID": "test",
-            "AWS_SECRET_ACCESS_KEY": "test",
-            "AWS_REGION": "eu-west-1",
-        }
+        yield aws_at(port)
     finally:
         server.kill()
         server.wait()
+
+
+@contextmanager
+def unused_aws() -> Iterator[dict[str, str]]:
+    """For a mocked provider: any call is hung up on, and is an error."""
+    with Tripwire(("127.0.0.1", 0), BaseRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield aws_at(server.server_address[1]) | {"AWS_MAX_ATTEMPTS": "1"}
+        finally:
+            server.shutdown()
+    if server.was_called:
+        raise BenchmarkError("a provider that should be mocked called the AWS endpoint")
+
+
+def aws_at(port: int) -> dict[str, str]:
+    return {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_REGION": "eu-west-1",
+    }
 
 
 def is_listening(port: int) -> bool:

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from .results import ENGINES, SETTLE, Results, Step, Work, ratio
+from .results import ENGINES, RIVALS, SETTLE, Results, Step, Work, ratio
 
 MAIN_STEPS = (Step.PLAN, Step.APPLY)
 TITLES = {
@@ -13,6 +13,7 @@ TITLES = {
     Step.PLAN_AT_64: "`plan -parallelism=64`",
     Step.VALIDATE: "`validate`",
     Step.SHOW: "`show -json`",
+    Step.TEST: "`test`",
 }
 MISSING = "n/a"
 
@@ -26,6 +27,10 @@ def blocks(results: Results) -> dict[str, str]:
         "cold": table(["Work", "Step", "Warm", "Cold", "Speed-up, warm", "Speed-up, cold"], cold_rows(results)),
         "parallelism": table(walls, wall_rows(results, (Step.PLAN_AT_10, Step.PLAN_AT_64))),
         "commands": table(walls, wall_rows(results, (Step.VALIDATE, Step.SHOW))),
+        "tests": table(
+            ["Work", "Step", "settle, warm", "settle, cold", *RIVALS, "Speed-up, warm", "Speed-up, cold"],
+            module_test_rows(results),
+        ),
         "cpu": table(
             ["Work", "Step", "settle", "Its providers", "settle ÷ providers", "tofu", "Its providers"],
             cpu_rows(results),
@@ -82,6 +87,14 @@ def cold_rows(results: Results) -> Iterator[list[str]]:
         walls = [results.wall(work, step, SETTLE), results.wall(work, cold_step, SETTLE)]
         speed_ups = [ratio(results.faster_rival(work, step), wall) for wall in walls]
         yield [f"`{work}`", TITLES[step], *map(seconds, walls), *map(times, speed_ups)]
+
+
+def module_test_rows(results: Results) -> Iterator[list[str]]:
+    for work, step in measured(results, (Step.TEST,)):
+        walls = [results.wall(work, step, SETTLE), results.wall(work, Step.COLD_TEST, SETTLE)]
+        rivals = [results.wall(work, step, rival) for rival in RIVALS]
+        speed_ups = [ratio(results.faster_rival(work, step), wall) for wall in walls]
+        yield [f"`{work}`", TITLES[step], *map(seconds, walls + rivals), *map(times, speed_ups)]
 
 
 def cpu_rows(results: Results) -> Iterator[list[str]]:

@@ -1,11 +1,13 @@
 """The benchmark's tables and chart, from given results."""
 
 import json
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 from benchmarks.speed import report, tables
+from benchmarks.speed.chart import draw
 from benchmarks.speed.results import BenchmarkError, Cost, Results, Row, Step, Work
 
 FIELDS = ("work", "step", "engine", "wall", "engine_cpu", "provider_cpu", "engine_mb")
@@ -18,6 +20,11 @@ ROWS = [
     ("wide:1000", "apply", "tofu", 8.0, 5.0, 2.0, 150),
     ("wide:1000", "apply", "terraform", 6.0, 4.0, 2.0, 140),
     ("wide:1000", "cold plan", "settle", 1.5, 0.5, 0.9, 40),
+    ("tests:20", "test", "settle", 2.0, 0.5, 1.0, 40),
+    ("tests:20", "cold test", "settle", 4.0, 1.0, 2.0, 60),
+    ("tests:20", "test", "tofu", 100.0, 60.0, 50.0, 300),
+    ("tests:20", "test", "terraform", 80.0, 50.0, 40.0, 320),
+    ("tests:40", "test", "settle", 3.0, 0.9, 1.5, 40),
 ]
 
 
@@ -65,6 +72,25 @@ def test_bars_are_as_long_as_the_speed_ups(results, page):
     assert plan == 2 * apply
     assert "wide:1000 6.0x 3.0x" in labels
     assert "wide:10000" not in labels
+
+
+def test_module_tests_have_a_table_of_their_own(results):
+    rows = tables.blocks(results)["tests"].replace("\N{MULTIPLICATION SIGN}", "x").splitlines()
+
+    assert (
+        rows[0] == "| Work | Step | settle, warm | settle, cold | tofu | terraform | Speed-up, warm | Speed-up, cold |"
+    )
+    assert rows[2:] == [
+        "| `tests:20` | `test` | 2.00 s | 4.00 s | 100.00 s | 80.00 s | 40.0x | 20.0x |",
+        "| `tests:40` | `test` | 3.00 s | n/a | n/a | n/a | n/a | n/a |",
+    ]
+
+
+def test_module_tests_change_no_other_table_and_not_the_chart(results):
+    others = replace(results, rows={key: row for key, row in results.rows.items() if key[0].name != "tests"})
+
+    assert tables.blocks(others) == tables.blocks(results) | {"tests": "Not measured."}
+    assert draw(others) == draw(results)
 
 
 def test_missing_marker_is_named(results, page):
