@@ -103,4 +103,4 @@ def test_validate_needs_no_values(project):
 
 def test_version_names_settle_and_the_language(project):
     assert project.run("version").stdout.names("settle")
-    assert project.run("version", "-json").json["terraform_version"].startswith("1.11.")
+    assert project.run("version", "-json").json["terraform_version"].startswith("1.12.")

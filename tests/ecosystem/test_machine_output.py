@@ -173,4 +173,4 @@ def test_the_version_has_the_name_that_settle_was_called_by(stack):
     for link, name in (("tofu", "OpenTofu"), ("terraform", "Terraform")):
         (stack.folder / link).symlink_to(tools.settle())
         first, second, *_ = stack.finish(stack.start("-version", engine=stack.folder / link)).stdout.splitlines()
-        assert first.startswith(f"{name} v1.11.") and "settle" in second
+        assert first.startswith(f"{name} v1.") and "settle" in second

@@ -5,9 +5,9 @@ import pytest
 from support import tools
 
 
-@pytest.mark.parametrize("name", ["settle", "tofu"])
-def test_a_stack_of_two_units(project, name):
-    project.write("network/terragrunt.hcl", 'inputs = { name = "net" }')
+@pytest.mark.parametrize(("name", "wanted"), [("settle", ">= 1.12"), ("tofu", "~> 1.12.0"), ("terraform", "~> 1.15")])
+def test_a_stack_of_two_units(project, name, wanted):
+    project.write("network/terragrunt.hcl", f'terraform_version_constraint = "{wanted}"\ninputs = {{ name = "net" }}')
     project.write(
         "network/main.tf",
         """

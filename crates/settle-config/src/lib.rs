@@ -1,5 +1,6 @@
 //! Configuration files as a typed module tree.
 
+mod compatibility;
 mod content;
 mod decode;
 mod early;

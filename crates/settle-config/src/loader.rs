@@ -6,6 +6,7 @@ use std::rc::Rc;
 use settle_syntax::{Diagnostic, Diagnostics, Span, parse_intact_items};
 use settle_value::Value;
 
+use crate::compatibility::Compatibility;
 use crate::decode::{self, CallSource, ParsedFile, Unlinked};
 use crate::early::{Caller, EarlyContext, EarlyScope};
 use crate::files::{ConfigFile, config_files, folder_entry, join};
@@ -67,6 +68,7 @@ struct Loader<'a> {
     config: Config,
     /// Each folder is decoded once, however often it is called. One with errors has no module.
     folders: HashMap<String, Option<Unlinked>>,
+    compatibility: Compatibility,
     diagnostics: Diagnostics,
     is_over_limit: bool,
 }
@@ -78,6 +80,7 @@ impl<'a> Loader<'a> {
             early: Rc::new(EarlyContext::new(inputs, files.root())),
             config: Config { modules: BTreeMap::new(), files: BTreeMap::new() },
             folders: HashMap::new(),
+            compatibility: Compatibility::default(),
             diagnostics: Diagnostics::default(),
             is_over_limit: false,
         }
@@ -151,7 +154,15 @@ impl<'a> Loader<'a> {
         }
         let mut found = Diagnostics::default();
         let files = self.parse_folder(folder, &mut found);
-        let module = decode::module(folder, files, &mut found);
+        let objections = self.compatibility.check(&files, source.is_none());
+        // A module for a later release may well use syntax that is unknown here.
+        let module = if objections.has_errors() {
+            found = Diagnostics::default();
+            None
+        } else {
+            decode::module(folder, files, &mut found)
+        };
+        found.extend(objections);
         self.diagnostics.extend(found.map(|diagnostic| source.into_iter().fold(diagnostic, Diagnostic::or_at)));
         // Only a called module can be needed again.
         if source.is_some() {

@@ -25,6 +25,19 @@ pub struct LooseConstraint {
 }
 
 impl LooseVersion {
+    pub(crate) fn release(major: u64, minor: u64, patch: u64) -> Self {
+        Self { numbers: vec![major, minor, patch], prerelease: Prerelease(String::new()), build: String::new() }
+    }
+
+    /// The major and the minor number.
+    pub(crate) fn series(&self) -> (u64, u64) {
+        (self.number(0), self.number(1))
+    }
+
+    fn number(&self, position: usize) -> u64 {
+        self.numbers.get(position).copied().unwrap_or(0)
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let (text, build) = split_suffix(text.strip_prefix('v').unwrap_or(text), '+')?;
         let (numbers, suffix) =
@@ -49,7 +62,7 @@ impl LooseVersion {
     }
 
     fn padded(&self, fewest: usize) -> impl Iterator<Item = u64> {
-        (0..self.numbers.len().max(fewest)).map(|position| self.numbers.get(position).copied().unwrap_or(0))
+        (0..self.numbers.len().max(fewest)).map(|position| self.number(position))
     }
 
     fn is_prerelease(&self) -> bool {
@@ -85,6 +98,18 @@ impl LooseConstraint {
 
     pub fn allows(&self, version: &LooseVersion) -> bool {
         self.clauses.iter().all(|(bound, operator)| version.meets(*operator, bound))
+    }
+
+    /// Whether it allows a version from `first` up to, and without, `end`.
+    pub(crate) fn allows_any(&self, first: &LooseVersion, end: &LooseVersion) -> bool {
+        // The least such version is `first`, a bound, or the release that follows a bound.
+        let near_bounds = self.clauses.iter().flat_map(|(bound, _)| {
+            let ((major, minor), patch) = (bound.series(), bound.number(2));
+            let release = |patch| LooseVersion::release(major, minor, patch);
+            [bound.clone(), release(patch), release(patch.saturating_add(1))]
+        });
+        let mut candidates = near_bounds.chain([first.clone()]);
+        candidates.any(|it| it.compare(first).is_ge() && it.compare(end).is_lt() && self.allows(&it))
     }
 
     /// A prerelease is installed only where a clause asks for exactly that version.

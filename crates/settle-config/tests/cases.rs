@@ -54,6 +54,11 @@ fn blocks() {
 }
 
 #[test]
+fn language_blocks() {
+    check(include_str!("cases/language.txt"), |_| String::new());
+}
+
+#[test]
 fn resources() {
     check(include_str!("cases/resources.txt"), |_| String::new());
 }

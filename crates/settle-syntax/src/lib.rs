@@ -52,5 +52,8 @@ fn content_start(text: &str) -> usize {
     if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 }
 }
 
-/// The OpenTofu release whose language settle speaks, and that `required_version` is checked against.
-pub const LANGUAGE_VERSION: &str = "1.11.5";
+/// The OpenTofu release whose language settle speaks. States, locks, JSON documents and registries are told this one.
+pub const LANGUAGE_VERSION: &str = "1.12.6";
+
+/// The Terraform release whose language settle speaks too, for those who ask for Terraform by name.
+pub const TERRAFORM_VERSION: &str = "1.15.9";

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::json;
 use settle_install::{LOCK_FILE_NAME, platform};
 use settle_lang::constant;
-use settle_syntax::{Block, LANGUAGE_VERSION, SourceFile, parse_native};
+use settle_syntax::{Block, LANGUAGE_VERSION, SourceFile, TERRAFORM_VERSION, parse_native};
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
@@ -15,9 +15,11 @@ use crate::release::RELEASE;
 
 pub fn run(context: &Context, flags: &VersionFlags) -> CommandResult {
     let selections = selections(&context.root.path).unwrap_or_default();
+    let program = std::env::args_os().next().unwrap_or_default();
+    let (name, version) = identity(Path::new(&program), flags.is_for_wrapper);
     let text = if flags.json {
         let versions = json!({
-            "terraform_version": LANGUAGE_VERSION,
+            "terraform_version": version,
             "settle_version": RELEASE,
             "platform": platform(),
             "provider_selections": selections,
@@ -25,23 +27,24 @@ pub fn run(context: &Context, flags: &VersionFlags) -> CommandResult {
         format!("{versions:#}\n")
     } else {
         let providers = selections.iter().map(|(source, version)| format!("+ provider {source} v{version}\n"));
-        let program = std::env::args_os().next().unwrap_or_default();
-        [heading(Path::new(&program), flags.is_for_wrapper)].into_iter().chain(providers).collect()
+        let owning_up = if name == "settle" { "" } else { "This is settle, " };
+        [format!("{name} v{version}\n{owning_up}release {RELEASE} on {}\n", platform())]
+            .into_iter()
+            .chain(providers)
+            .collect()
     };
     context.terminal.print_data(text)?;
     Ok(Exit::Success)
 }
 
-/// Through a link with another engine's name, the first line is the one that tools expect of that engine. Terragrunt
+/// Through a link with another engine's name, name and version are those that tools expect of that engine. Terragrunt
 /// asks with `-version`, and warns of any name that it does not know.
-fn heading(program: &Path, is_for_wrapper: bool) -> String {
-    let (name, owning_up) = match program.file_name().and_then(|name| name.to_str()) {
-        Some("tofu") => ("OpenTofu", "This is settle, "),
-        Some("terraform") => ("Terraform", "This is settle, "),
-        _ if is_for_wrapper => ("OpenTofu", "This is settle, "),
-        _ => ("settle", ""),
-    };
-    format!("{name} v{LANGUAGE_VERSION}\n{owning_up}release {RELEASE} on {}\n", platform())
+fn identity(program: &Path, is_for_wrapper: bool) -> (&'static str, &'static str) {
+    match program.file_name().and_then(|name| name.to_str()) {
+        Some("terraform") => ("Terraform", TERRAFORM_VERSION),
+        name if is_for_wrapper || name == Some("tofu") => ("OpenTofu", LANGUAGE_VERSION),
+        _ => ("settle", LANGUAGE_VERSION),
+    }
 }
 
 /// The versions in the lock file. Tools ask for the version first, so a broken file is left for `init` to report.

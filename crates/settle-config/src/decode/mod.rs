@@ -6,6 +6,7 @@ mod action;
 mod call;
 mod condition;
 mod import;
+mod language;
 mod lifecycle;
 mod output;
 mod provider;
@@ -32,6 +33,7 @@ const FILE: Schema = Schema {
     attributes: &[],
     blocks: &[
         ("terraform", 0),
+        ("language", 0),
         ("provider", 1),
         ("variable", 1),
         ("locals", 0),
@@ -83,11 +85,6 @@ struct Gathered {
 
 /// `files` has the overrides last.
 pub(crate) fn module(folder: &str, files: Vec<ParsedFile>, diagnostics: &mut Diagnostics) -> Option<Unlinked> {
-    if let Err(mismatch) = settings::check_language_version(&files) {
-        // A module for another release may well use syntax that is unknown here.
-        *diagnostics = mismatch;
-        return None;
-    }
     let mut gathered = Gathered::default();
     gathered.module.folder = folder.to_owned();
     for ParsedFile { body, is_override } in files {
@@ -134,10 +131,11 @@ impl Gathered {
         let Block { kind, labels, body, header } = block;
         labels.iter().try_for_each(check_name)?;
         let (subject, content) = match (&*kind, labels.as_slice()) {
-            ("check" | "moved" | "removed" | "import", _) if is_override => {
+            ("check" | "moved" | "removed" | "import" | "language", _) if is_override => {
                 return Err(overrides::not_overridable(&kind, &header).into());
             }
             ("terraform", _) => return self.settings.add(body, header, is_override),
+            ("language", _) => return language::check(body, header),
             ("locals", _) => {
                 return only_attributes(body)?.into_iter().try_for_each(|local| self.add_local(local, is_override));
             }

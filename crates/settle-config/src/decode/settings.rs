@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use settle_lang::constant;
-use settle_syntax::{Block, Body, Diagnostic, Diagnostics, Expr, LANGUAGE_VERSION, Span};
+use settle_syntax::{Block, Body, Diagnostic, Diagnostics, Span};
 use settle_value::Str;
 
-use super::{ParsedFile, provider};
-use crate::content::{Decoded, Schema, constant_text, duplicate, only_attributes, repeated_block, unsupported};
-use crate::{Backend, LooseConstraint, Module, RequiredProvider, overrides};
+use super::provider;
+use crate::content::{Decoded, Schema, duplicate, only_attributes, repeated_block, unsupported};
+use crate::{Backend, Module, RequiredProvider, overrides};
 
 const SCHEMA: Schema = Schema {
+    // The first is judged before the module is read. The others are Terraform's own, and OpenTofu passes over them.
     attributes: &["required_version", "language", "experiments"],
     blocks: &[
         ("required_providers", 0),
@@ -35,14 +36,7 @@ pub(super) struct Settings {
 
 impl Settings {
     pub fn add(&mut self, body: Body, header: Span, is_override: bool) -> Decoded<()> {
-        let mut content = SCHEMA.read(body, header)?;
-        if let Some(experiments) = content.optional("experiments") {
-            let error = Diagnostic::error("there are no language experiments").at(&experiments.span);
-            return Err(error.help("remove `experiments`; those that succeeded are now part of the language").into());
-        }
-        if let Some(edition) = content.optional("language").filter(|edition| edition.keyword() != Some("TF2021")) {
-            return Err(Diagnostic::error("unknown language edition").at(&edition.span).help("use `TF2021`").into());
-        }
+        let content = SCHEMA.read(body, header)?;
         for block in content.known.blocks {
             match &*block.kind {
                 "required_providers" => self.require_providers(block, is_override)?,
@@ -107,44 +101,4 @@ impl Settings {
             ));
         }
     }
-}
-
-/// Looks at nothing but `required_version`, so that it works on files that are otherwise not understood.
-pub(super) fn check_language_version(files: &[ParsedFile]) -> Decoded<()> {
-    let mut in_force = Vec::new();
-    for file in files {
-        let requirements = required_versions(&file.body);
-        if file.is_override && !requirements.is_empty() {
-            in_force.clear();
-        }
-        in_force.extend(requirements);
-    }
-    in_force
-        .iter()
-        .filter_map(|requirement| check_requirement(requirement).err())
-        .collect::<Diagnostics>()
-        .into_result(())
-}
-
-fn required_versions(file: &Body) -> Vec<Expr> {
-    let settings = Body {
-        attributes: file.attributes.iter().filter(|attribute| &*attribute.name == "terraform").cloned().collect(),
-        blocks: file.blocks.iter().filter(|block| &*block.kind == "terraform").cloned().collect(),
-        span: file.span.clone(),
-    };
-    let blocks = settings.resolve_json_blocks(|_| Some(0)).into_iter().flat_map(|body| body.blocks);
-    blocks.filter_map(|mut block| block.body.take_attribute("required_version")).collect()
-}
-
-fn check_requirement(requirement: &Expr) -> Result<(), Diagnostic> {
-    let text = constant_text(requirement, "required_version")?;
-    let constraint = text.parse::<LooseConstraint>().map_err(|error| error.at(&requirement.span))?;
-    if constraint.allows(&LANGUAGE_VERSION.parse()?) {
-        return Ok(());
-    }
-    Err(Diagnostic::error(format!(
-        "this module requires version `{text}`, and settle speaks OpenTofu {LANGUAGE_VERSION}"
-    ))
-    .at(&requirement.span)
-    .help("if the module needs nothing from another release, widen `required_version`, here or in an override file"))
 }

@@ -17,8 +17,8 @@ use crate::{
     PlanRequest, Problem, Provider, Reply, ResourceType, Schemas, StoredAttributes, WriteReply, Written,
 };
 
-/// Providers switch features on by this, so it names the release that settle stands in for.
-const ENGINE_VERSION: &str = "1.11.5";
+/// Providers read this as a release of Terraform, and may switch features on by it.
+const ENGINE_VERSION: &str = settle_syntax::TERRAFORM_VERSION;
 const ABILITIES: Option<wire::EngineAbilities> = Some(wire::EngineAbilities { write_only: true });
 
 pub struct Instance {

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use settle_address::ResourceInstance;
 use settle_engine::{Action, Change, Counts, Goal, Plan, Reason, Standing, Status};
 use settle_state::StoredOutput;
-use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
+use settle_syntax::{Diagnostic, LANGUAGE_VERSION, TERRAFORM_VERSION};
 use settle_value::Str;
 use settle_value::json::type_to_json;
 
@@ -22,7 +22,7 @@ use crate::view::verdict::completion;
 pub fn version() -> Message {
     let message = Message::new("version", format!("settle {LANGUAGE_VERSION}")).with("ui", json!("1.2"));
     // Readers look for the version under the name of the engine that they were written for.
-    let message = message.with("tofu", json!(LANGUAGE_VERSION)).with("terraform", json!(LANGUAGE_VERSION));
+    let message = message.with("tofu", json!(LANGUAGE_VERSION)).with("terraform", json!(TERRAFORM_VERSION));
     message.with("settle", json!(RELEASE))
 }
 
