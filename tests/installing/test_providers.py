@@ -203,6 +203,16 @@ def test_the_schemas_have_what_terraform_adds(project: Project) -> None:
     assert nickname["deprecation_message"] == "Use name instead."
 
 
+def test_init_installs_the_other_providers_beside_a_dev_override(project: Project, registry: Registry) -> None:
+    registry.publish_provider("1.0.0")
+    project.write(SETTINGS, 'provider_installation {\ndev_overrides {\n"acme/unpublished" = "bin"\n}\ndirect {}\n}')
+    require(project, folder="child")
+    project.require("acme/unpublished")
+    project.configure('module "child" { source = "./child" }')
+    assert "hashicorp/null" in lock(project) and "unpublished" not in lock(project)
+    assert not any("unpublished" in path for path, _ in registry.requests)
+
+
 def test_the_tree_and_the_schemas_are_those_of_tofu(project: Project) -> None:
     for source in ("hashicorp/random", "hashicorp/time", "hashicorp/tls", "mastercard/restapi"):
         project.require(source)

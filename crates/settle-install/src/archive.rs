@@ -26,6 +26,21 @@ pub enum Format {
     Tar,
 }
 
+impl Format {
+    /// By its first bytes. A zip is what is left, since its index is at its end.
+    pub fn of_content(archive: &Path) -> io::Result<Self> {
+        let mut start = Vec::new();
+        File::open(archive)?.take(512).read_to_end(&mut start)?;
+        Ok(match start.as_slice() {
+            [0x1f, 0x8b, ..] => Format::TarGz,
+            [b'B', b'Z', b'h', ..] => Format::TarBz2,
+            [0xfd, b'7', b'z', b'X', b'Z', ..] => Format::TarXz,
+            _ if start.get(257..262) == Some(b"ustar") => Format::Tar,
+            _ => Format::Zip,
+        })
+    }
+}
+
 /// What is left that an archive may hold.
 #[derive(Clone, Copy)]
 pub struct Allowance {

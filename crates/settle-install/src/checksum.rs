@@ -16,6 +16,12 @@ use crate::write_atomically;
 /// File times are coarse, so a file that has only just changed could change again and keep them.
 const SETTLED_AFTER_SECONDS: i64 = 2;
 
+/// Whether a package could be checked against it. Other kinds stay out of the lock file.
+pub fn is_known_kind(hash: &str) -> bool {
+    let is_digest = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+    matches!(hash.split_once(':'), Some(("h1" | "zh", digest)) if !digest.is_empty() && is_digest(digest))
+}
+
 /// Remembers each file's digest by its identity, since a provider may be over a gigabyte.
 #[derive(Clone, Copy)]
 pub struct Checksums<'a> {

@@ -40,7 +40,11 @@ pub(crate) struct Method {
 pub(crate) enum Origin {
     Folder(PathBuf),
     Registry,
-    NetworkMirror(Url),
+    NetworkMirror {
+        base: Url,
+        /// Its hashes for other platforms go into the lock file too.
+        trusts_all_hashes: bool,
+    },
     /// A kind of mirror that settle cannot use yet, and the place that names it.
     Unsupported {
         kind: String,
@@ -170,7 +174,11 @@ impl CliConfig {
                 "network_mirror" => {
                     let url = argument("url").ok_or_else(|| invalid(&block.span, "`network_mirror` has no `url`"))?;
                     let base = network_mirror::base_url(text(url, &url.value)?);
-                    Origin::NetworkMirror(base.map_err(|error| invalid(&url.span, &error.summary))?)
+                    Origin::NetworkMirror {
+                        base: base.map_err(|error| invalid(&url.span, &error.summary))?,
+                        trusts_all_hashes: argument("trust_all_hashes")
+                            .is_some_and(|it| it.value.text() == Some("true")),
+                    }
                 }
                 "oci_mirror" => Origin::Unsupported { kind: block.name.clone(), place: block.span.to_string() },
                 other => {

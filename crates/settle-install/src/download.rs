@@ -17,6 +17,8 @@ pub struct Download {
     pub url: Url,
     /// The package must have one of these hashes, if there are any.
     pub expected: Vec<String>,
+    /// The length of the zip, if the source gives it.
+    pub size: Option<u64>,
     /// The hashes of the release on every platform, which go into the lock file with this one.
     pub vouched: Vec<String>,
     pub trust: Trust,
@@ -35,7 +37,8 @@ impl Download {
     /// Unpacks the package beside `target`.
     pub fn fetch(&self, http: &Http, of: &ProviderSource, target: &Path, meter: Meter) -> Result<Fetched, Diagnostic> {
         let staged = Staged::beside(target).map_err(file_error("write", target))?;
-        let of_zip = format!("zh:{}", http.download(&self.url, &staged.archive(), archive::PROVIDER.bytes, meter)?);
+        let digest = http.download(&self.url, None, &staged.archive(), archive::PROVIDER.bytes, meter)?;
+        let of_zip = format!("zh:{digest}");
         let mismatch = || {
             Diagnostic::error(format!("the download of `{of}` does not have the checksum that its source gives"))
                 .detail(format!("It came from `{}`.", shown(&self.url)))
@@ -45,6 +48,14 @@ impl Download {
         // Only an `h1:` hash calls for unpacking what is not yet trusted.
         if !is_vouched_for && !self.expected.iter().any(|hash| hash.starts_with("h1:")) {
             return Err(mismatch());
+        }
+        let received = staged.archive().metadata().map_err(file_error("read", target))?.len();
+        if let Some(size) = self.size.filter(|size| *size != received) {
+            return Err(Diagnostic::error(format!(
+                "the download of `{of}` does not have the size that its source gives"
+            ))
+            .detail(format!("`{}` has {received} bytes, and not {size}.", shown(&self.url)))
+            .help("do not use this release; tell whoever runs the registry"));
         }
         let of_files = archive::unpack(&staged.archive(), Format::Zip, &staged.folder(), archive::PROVIDER)
             .and_then(|()| Checksums { cache_folder: None }.of_folder(&staged.folder()))

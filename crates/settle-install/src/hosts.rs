@@ -74,8 +74,12 @@ impl<'a> Network<'a> {
         self.get_as_user_of(&host, &http::below(&base, path))
     }
 
+    pub fn token(&self, host: &str) -> Option<&str> {
+        self.hosts.tokens.get(host).map(String::as_str)
+    }
+
     pub fn get_as_user_of(&self, host: &str, url: &Url) -> Result<Option<Answer>, Diagnostic> {
-        let token = self.hosts.tokens.get(host).map(String::as_str);
+        let token = self.token(host);
         self.http.get(url, token).map_err(|mut error| {
             if token.is_none() && self.hosts.has_credentials_helper {
                 error.detail = format!("{} settle does not run a `credentials_helper`.", error.detail).trim().into();

@@ -86,9 +86,16 @@ impl Http {
     }
 
     /// Returns the SHA-256 of the file, in hexadecimal.
-    pub fn download(&self, url: &Url, path: &Path, limit: u64, meter: Meter) -> Result<String, Diagnostic> {
+    pub fn download(
+        &self,
+        url: &Url,
+        token: Option<&str>,
+        path: &Path,
+        limit: u64,
+        meter: Meter,
+    ) -> Result<String, Diagnostic> {
         self.with_retries(self.retries.for_downloads, || {
-            let (_, response) = self.follow(url, None, &|request| request)?.ok_or_else(|| missing(url))?;
+            let (_, response) = self.follow(url, token, &|request| request)?.ok_or_else(|| missing(url))?;
             let mut file = File::create(path).map_err(file_error("write", path))?;
             let (mut hasher, mut received, total) = (Sha256::new(), 0, response.content_length());
             self.receive(response, limit, &mut |part| {

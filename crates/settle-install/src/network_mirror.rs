@@ -9,6 +9,7 @@ use settle_config::Version;
 use settle_syntax::Diagnostic;
 use url::Url;
 
+use crate::checksum::is_known_kind;
 use crate::download::Download;
 use crate::hosts::{Network, host_of};
 use crate::http::Answer;
@@ -52,12 +53,16 @@ pub fn package(
     source: &ProviderSource,
     version: &Version,
     platform: &str,
+    trusts_all_hashes: bool,
 ) -> Result<Option<Download>, Diagnostic> {
     let Some(answer) = get(network, base, source, &format!("{version}.json"))? else { return Ok(None) };
-    let Some(archive) = answer.json::<Release>()?.archives.remove(platform) else { return Ok(None) };
-    let expected = archive.hashes.unwrap_or_default();
+    let archives = answer.json::<Release>()?.archives;
+    let Some(archive) = archives.get(platform) else { return Ok(None) };
+    let expected = archive.hashes.clone().unwrap_or_default();
+    let trusted = archives.values().filter(|_| trusts_all_hashes).flat_map(|archive| &archive.hashes).flatten();
+    let vouched = trusted.filter(|hash| is_known_kind(hash)).cloned().collect();
     let trust = if expected.is_empty() { Trust::Unchecked } else { Trust::Checksum };
-    Ok(Some(Download { url: http::resolve(&answer.url, &archive.url)?, expected, vouched: Vec::new(), trust }))
+    Ok(Some(Download { url: http::resolve(&answer.url, &archive.url)?, expected, size: None, vouched, trust }))
 }
 
 /// The token is that of the mirror's host, not that of the provider's. It is not sent with archives.

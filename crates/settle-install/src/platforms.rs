@@ -105,7 +105,7 @@ impl InstallFolders {
     ) -> Result<Vec<T>, Diagnostics> {
         let origin = match (&options.folder_mirror, &options.network_mirror) {
             (Some(folder), _) => Origin::Folder(self.folder.join(folder)),
-            (_, Some(url)) => Origin::NetworkMirror(network_mirror::base_url(url)?),
+            (_, Some(url)) => Origin::NetworkMirror { base: network_mirror::base_url(url)?, trusts_all_hashes: false },
             _ => Origin::Registry,
         };
         options.platforms.iter().try_for_each(|platform| check_platform(platform))?;

@@ -1,10 +1,13 @@
 //! The provider registry protocol.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use settle_address::ProviderSource;
 use settle_config::Version;
 use settle_syntax::Diagnostic;
 
+use crate::checksum::is_known_kind;
 use crate::download::Download;
 use crate::hosts::{Network, Service};
 use crate::signature::{self, SignaturePolicy};
@@ -31,6 +34,15 @@ struct Release {
     shasums_signature_url: Option<String>,
     shasum: String,
     signing_keys: Option<SigningKeys>,
+    /// By platform. No signature covers them.
+    packages: Option<BTreeMap<String, Described>>,
+}
+
+#[derive(Deserialize)]
+struct Described {
+    hashes: Option<Vec<String>>,
+    #[serde(default)]
+    package_size: u64,
 }
 
 #[derive(Deserialize)]
@@ -78,11 +90,12 @@ pub fn package(
     }
     let list = fetch(&release.shasums_url)?;
     let keys = release.signing_keys.and_then(|keys| keys.gpg_public_keys).unwrap_or_default();
+    let needs_signature = source.host_name() != ProviderSource::PUBLIC_HOSTS[0] || policy.requires_key;
     let trust = if !keys.is_empty() {
         let signature = fetch(&release.shasums_signature_url.ok_or_else(|| distrust("It has no signature.".into()))?)?;
         let armors = keys.iter().map(|key| key.ascii_armor.as_str());
         signature::verify(&list, &signature, armors, policy).map_err(distrust)?
-    } else if source.host_name() == ProviderSource::PUBLIC_HOSTS[0] && !policy.requires_key {
+    } else if !needs_signature {
         Trust::Unsigned
     } else {
         return Err(distrust("The registry gives no signing key for it.".into()));
@@ -96,12 +109,24 @@ pub fn package(
     }
     // OpenTofu records the others only from a list that holds nothing else.
     let is_plain = listed.len() == list.lines().filter(|line| !line.trim().is_empty()).count();
-    Ok(Some(Download {
-        url: http::resolve(&answer.url, &release.download_url)?,
-        expected: vec![own],
-        vouched: listed.into_iter().filter(|_| is_plain).map(|(hash, _)| hash).collect(),
-        trust,
-    }))
+    let mut vouched = Vec::from_iter(listed.into_iter().filter(|_| is_plain).map(|(hash, _)| hash));
+    let packages = release.packages.unwrap_or_default();
+    let size = (!packages.is_empty()).then(|| size_of(packages.get(platform), &own)).transpose().map_err(distrust)?;
+    // Where a signature is needed, the registry's word alone puts no hash into the lock file.
+    let reported = packages.into_values().filter(|_| !needs_signature).flat_map(|package| package.hashes).flatten();
+    vouched.extend(reported.filter(|hash| is_known_kind(hash)));
+    let url = http::resolve(&answer.url, &release.download_url)?;
+    Ok(Some(Download { url, expected: vec![own], size, vouched, trust }))
+}
+
+/// The size in this platform's entry of `packages`, which must describe the zip whose hash is `own`.
+fn size_of(package: Option<&Described>, own: &str) -> Result<u64, String> {
+    let package = package.ok_or("The registry's `packages` lacks this platform.")?;
+    let mut of_zip = package.hashes.iter().flatten().filter(|hash| hash.starts_with("zh:")).peekable();
+    if of_zip.peek().is_none() || of_zip.any(|hash| !hash.eq_ignore_ascii_case(own)) {
+        return Err("The registry's `packages` does not have the checksum that it gives for this platform.".into());
+    }
+    Ok(package.package_size)
 }
 
 /// A line as `sha256sum` prints it, to a `zh:` hash and a file name.

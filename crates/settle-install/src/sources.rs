@@ -109,7 +109,7 @@ impl<'a> Sources<'a> {
             versions.extend(match origin {
                 Origin::Folder(folder) => versions_in(folder, address)?,
                 Origin::Registry => registry::versions(&self.network, address)?,
-                Origin::NetworkMirror(base) => network_mirror::versions(&self.network, base, address)?,
+                Origin::NetworkMirror { base, .. } => network_mirror::versions(&self.network, base, address)?,
                 Origin::Unsupported { kind, place } => return Err(unsupported(kind, place, source)),
             });
         }
@@ -142,7 +142,9 @@ impl<'a> Sources<'a> {
                     .collect());
             }
             Origin::Registry => registry::package(&self.network, address, version, platform, self.signature_policy),
-            Origin::NetworkMirror(base) => network_mirror::package(&self.network, base, address, version, platform),
+            Origin::NetworkMirror { base, trusts_all_hashes } => {
+                network_mirror::package(&self.network, base, address, version, platform, *trusts_all_hashes)
+            }
             Origin::Unsupported { kind, place } => Err(unsupported(kind, place, address)),
         };
         Ok(download?.map(Offer::Remote).into_iter().collect())
@@ -154,7 +156,7 @@ impl<'a> Sources<'a> {
         let places = places.map(|origin| match origin {
             Origin::Folder(folder) => folder.display().to_string(),
             Origin::Registry => format!("the registry at {}", source.host_name()),
-            Origin::NetworkMirror(base) => http::shown(base),
+            Origin::NetworkMirror { base, .. } => http::shown(base),
             Origin::Unsupported { place, .. } => place.clone(),
         });
         let searched: BTreeSet<_> = places.map(|place| format!("\n  {place}")).collect();

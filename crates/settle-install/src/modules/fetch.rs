@@ -14,6 +14,7 @@ use super::{referral, repository, subfolder};
 use crate::archive::{self, Format};
 use crate::download::unpacking_error;
 use crate::file_error;
+use crate::hosts::Network;
 use crate::http::{self, Answer, Http};
 use crate::package::Staged;
 
@@ -30,8 +31,32 @@ const FORMATS: [(&str, Format); 9] = [
     ("tar", Format::Tar),
 ];
 
+/// Where a package is to be had.
+#[derive(PartialEq)]
+pub enum Place {
+    Source(Remote),
+    /// An archive that a registry serves itself, at an address in which nothing has a meaning for settle.
+    Hosted {
+        url: Url,
+        /// The registry, if it asks for its token.
+        token_of: Option<String>,
+    },
+}
+
 /// Fills the folder of `staged`.
-pub fn package(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -> Result<(), Diagnostic> {
+pub fn package(network: &Network, place: &Place, project: &Path, staged: &Staged) -> Result<(), Diagnostic> {
+    match place {
+        Place::Source(remote) => follow(&network.http, remote, project, staged),
+        Place::Hosted { url, token_of } => {
+            let (token, file) = (token_of.as_deref().and_then(|host| network.token(host)), staged.archive());
+            network.http.download(url, token, &file, archive::MODULE.bytes, &|_, _| {})?;
+            let unpack = |format| archive::unpack(&file, format, &staged.folder(), archive::MODULE);
+            Format::of_content(&file).and_then(unpack).map_err(|error| unpacking_error(url, &error))
+        }
+    }
+}
+
+fn follow(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -> Result<(), Diagnostic> {
     let (mut remote, mut folders) = (remote.clone(), Vec::new());
     for _ in 0..MOST_REFERRALS {
         let Some(answer) = fetch_or_ask(http, &remote, project, staged)? else {
@@ -55,7 +80,7 @@ fn fetch_or_ask(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -
             let checksum = checksum.map(|it| ArchiveChecksum::find(http, &it, &url)).transpose()?;
             let file = if kind == Kind::Http { staged.archive() } else { decoded_path(&url).into() };
             if kind == Kind::Http {
-                http.download(&url, &file, archive::MODULE.bytes, &|_, _| {})?;
+                http.download(&url, None, &file, archive::MODULE.bytes, &|_, _| {})?;
             }
             checksum.map_or(Ok(()), |checksum| checksum.check(&file, &url))?;
             archive::unpack(&file, format, &folder, archive::MODULE).map_err(|error| unpacking_error(&url, &error))?;

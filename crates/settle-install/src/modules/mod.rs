@@ -18,9 +18,10 @@ use std::sync::Arc;
 use settle_config::{Files, Folder, LooseVersion, ModuleRequest};
 use settle_syntax::{Diagnostic, SourceFile};
 
+use self::fetch::Place;
 use self::manifest::{Manifest, Record};
 use self::registry::Release;
-use self::source::{Package, RegistryModule, Remote, Source};
+use self::source::{Package, RegistryModule, Source};
 use crate::hosts::Network;
 use crate::package::Staged;
 use crate::{CliConfig, InstallFolders, InstallOptions, Progress, file_error};
@@ -68,7 +69,7 @@ pub struct ModuleInstaller<'a> {
     /// By module address.
     releases: BTreeMap<String, Vec<Release>>,
     /// Each package is fetched once in a run, and copied for further calls.
-    fetched: Vec<(Remote, PathBuf)>,
+    fetched: Vec<(Place, PathBuf)>,
 }
 
 impl<'a> ModuleInstaller<'a> {
@@ -101,9 +102,11 @@ impl<'a> ModuleInstaller<'a> {
             return Ok(folder);
         }
         let source = Source::parse(request.source)?;
-        let (remote, base, version) = match &source.package {
+        let (place, base, version) = match &source.package {
             Package::Registry(module) => self.ask_registry(module, request)?,
-            Package::Remote(remote) if request.version.is_none() => (remote.clone(), String::new(), None),
+            Package::Remote(remote) if request.version.is_none() => {
+                (Place::Source(remote.clone()), String::new(), None)
+            }
             Package::Remote(_) => {
                 let error = Diagnostic::error("only a module from a registry has versions");
                 return Err(error.help("remove `version`; in a git source, name a tag with `?ref=`"));
@@ -112,7 +115,7 @@ impl<'a> ModuleInstaller<'a> {
         let (path, key) = (request.path.clone(), manifest::key(request.path));
         (self.report)(Progress::FetchingModule { path, source: source.shown(), version: version.clone() });
         let target = self.folders.data_folder.join("modules").join(&key);
-        let staged = self.stage(&remote, &target)?;
+        let staged = self.stage(&place, &target)?;
         let within = subfolder::find(&staged.folder(), &format!("{base}/{}", source.within))?;
 
         // If the run dies from here on, no record may describe the folder wrongly.
@@ -127,7 +130,7 @@ impl<'a> ModuleInstaller<'a> {
             .records
             .insert(key.clone(), Record { key, source: source.to_string(), version, dir: dir.clone() });
         self.manifest.write()?;
-        self.fetched.push((remote, target));
+        self.fetched.push((place, target));
         Ok(dir)
     }
 
@@ -135,22 +138,22 @@ impl<'a> ModuleInstaller<'a> {
         &mut self,
         module: &RegistryModule,
         request: &ModuleRequest,
-    ) -> Result<(Remote, String, Option<LooseVersion>), Diagnostic> {
+    ) -> Result<(Place, String, Option<LooseVersion>), Diagnostic> {
         let address = module.to_string();
         if !self.releases.contains_key(&address) {
             self.releases.insert(address.clone(), registry::releases(&self.network, module)?);
         }
         let wanted = request.version.cloned().unwrap_or_default();
         let release = registry::newest(&self.releases[&address], module, &wanted)?;
-        let (remote, within) = registry::locate(&self.network, module, &release)?;
-        Ok((remote, within, Some(release.version)))
+        let (place, within) = registry::locate(&self.network, module, &release)?;
+        Ok((place, within, Some(release.version)))
     }
 
-    fn stage(&self, remote: &Remote, target: &Path) -> Result<Staged, Diagnostic> {
+    fn stage(&self, place: &Place, target: &Path) -> Result<Staged, Diagnostic> {
         let staged = Staged::beside(target).map_err(file_error("write", target))?;
-        match self.fetched.iter().find(|(fetched, _)| fetched == remote) {
+        match self.fetched.iter().find(|(fetched, _)| fetched == place) {
             Some((_, copy)) => fetch::copy_tree(copy, &staged.folder()).map_err(file_error("copy", copy))?,
-            None => fetch::package(&self.network.http, remote, &self.folders.folder, &staged)?,
+            None => fetch::package(&self.network, place, &self.folders.folder, &staged)?,
         }
         Ok(staged)
     }

@@ -4,8 +4,9 @@ use serde::Deserialize;
 use settle_config::{LooseConstraint, LooseVersion};
 use settle_syntax::Diagnostic;
 
+use super::fetch::Place;
 use super::referral::referred_to;
-use super::source::{RegistryModule, Remote};
+use super::source::RegistryModule;
 use crate::hosts::{Network, Service};
 use crate::http;
 
@@ -24,9 +25,11 @@ struct Listed {
     version: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Location {
     location: Option<String>,
+    /// With either value, `location` is the plain URL of an archive.
+    use_registry_credentials: Option<serde_json::Value>,
 }
 
 /// A version, and its name in the registry, which may start with `v`.
@@ -63,7 +66,7 @@ pub fn newest(releases: &[Release], module: &RegistryModule, wanted: &LooseConst
 }
 
 /// Where the package of a release is, and the module's folder within it.
-pub fn locate(network: &Network, module: &RegistryModule, release: &Release) -> Result<(Remote, String), Diagnostic> {
+pub fn locate(network: &Network, module: &RegistryModule, release: &Release) -> Result<(Place, String), Diagnostic> {
     let [namespace, name, system] = &module.path;
     let ask =
         |version: &str| network.ask(&module.host, Service::Modules, &[namespace, name, system, version, "download"]);
@@ -73,9 +76,16 @@ pub fn locate(network: &Network, module: &RegistryModule, release: &Release) -> 
         answer => answer?,
     };
     let answer = answer.ok_or_else(|| missing(module, &format!(" in version {}", release.version)))?;
-    let in_body = answer.json::<Location>().ok().and_then(|body| body.location).filter(|it| !it.is_empty());
-    let location = in_body.or_else(|| answer.module_location.clone());
-    referred_to(&answer.asked, &location.ok_or_else(|| http::malformed(&answer.url, "It names no location."))?)
+    let body = answer.json::<Location>().unwrap_or_default();
+    let location = body.location.filter(|it| !it.is_empty()).or_else(|| answer.module_location.clone());
+    let location = location.ok_or_else(|| http::malformed(&answer.url, "It names no location."))?;
+    let Some(wish) = body.use_registry_credentials else {
+        return referred_to(&answer.asked, &location).map(|(remote, within)| (Place::Source(remote), within));
+    };
+    let malformed = || http::malformed(&answer.url, "Its `use_registry_credentials` is not a bool.");
+    let wants_token = wish.as_bool().ok_or_else(malformed)?;
+    let url = http::resolve(&answer.asked, &location)?;
+    Ok((Place::Hosted { url, token_of: wants_token.then(|| module.host.clone()) }, String::new()))
 }
 
 fn missing(module: &RegistryModule, wanted: &str) -> Diagnostic {
