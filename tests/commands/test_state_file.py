@@ -144,3 +144,11 @@ def test_run_without_changes_leaves_the_state_and_no_litter(project):
 
     assert project.state_file.read_bytes() == before
     assert set(project.folder.iterdir()) == files
+
+
+def test_a_local_state_is_indented(project):
+    project.write("main.tf", 'resource "terraform_data" "a" { input = { text = "{[,:\\"]}", none = [] } }')
+    project.apply()
+    text = project.state_file.read_text()
+    assert text == json.dumps(json.loads(text), indent=2) + "\n"
+    project.tofu("plan", "-detailed-exitcode")

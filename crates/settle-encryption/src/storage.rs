@@ -38,6 +38,10 @@ impl Storage for EncryptedStorage {
         self.inner.is_writable()
     }
 
+    fn is_read_by_people(&self) -> bool {
+        self.inner.is_read_by_people() && !self.target.encrypts()
+    }
+
     async fn read_state(&self) -> io::Result<Vec<u8>> {
         let opened = self.target.open(&self.inner.read_state().await?, Subject::State).map_err(io_error)?;
         self.outdated.replace(opened.needed_fallback.then(|| opened.clear.clone()));

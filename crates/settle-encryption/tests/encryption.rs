@@ -5,7 +5,7 @@ use std::path::Path;
 
 use settle_encryption::{Encryption, is_encrypted};
 use settle_lang::Variables;
-use settle_state::{Access, Ledger, LocalStorage, Storage};
+use settle_state::{Access, Ledger, LocalStorage, State, Storage};
 use settle_syntax::Diagnostics;
 
 const DECLARATIONS: &str = r#"
@@ -73,6 +73,27 @@ fn errors_do_not_carry_the_text_of_the_environment() {
 }
 
 #[test]
+fn a_blank_environment_sets_nothing() {
+    assert_eq!(configure(" \t\r\n").unwrap().seal_state(b"{}").unwrap(), b"{}");
+}
+
+#[test]
+fn json_may_write_a_reference_with_or_without_a_template() {
+    let text = r#"{
+        "key_provider": { "pbkdf2": {
+            "a": { "passphrase": "the new passphrase", "iterations": 200000 },
+            "b": { "chain": "<key_provider.pbkdf2.a>", "iterations": 200000 }
+        } },
+        "method": { "aes_gcm": { "m": { "keys": "<key_provider.pbkdf2.b>" } } },
+        "plan": { "method": "<method.aes_gcm.m>" }
+    }"#;
+    for (start, end) in [("", ""), ("${", "}")] {
+        let encryption = configure(&text.replace('<', start).replace('>', end)).unwrap();
+        assert!(is_encrypted(&encryption.seal_plan(b"{}").unwrap()));
+    }
+}
+
+#[test]
 fn a_fallback_reads_and_never_writes() {
     let state = br#"{"serial": 7, "lineage": "l", "secret": 1}"#;
     let (old, new) = (with_methods(&["aes_gcm.old"]), with_methods(&["aes_gcm.new"]));
@@ -132,7 +153,7 @@ async fn a_state_read_through_a_fallback_is_rewritten_with_its_backup() {
         }
         for (name, serial) in [("state", 2), ("state.backup", 1)] {
             let clear = with_methods(&["aes_gcm.new"]).open_state(&fs::read(folder.path().join(name)).unwrap());
-            assert!(String::from_utf8(clear.unwrap()).unwrap().contains(&format!("\"serial\":{serial},")), "{name}");
+            assert_eq!(State::decode(&clear.unwrap(), name).unwrap().serial, serial, "{name}");
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod format;
 mod journal;
+mod layout;
 mod ledger;
 mod local;
 mod lock;

@@ -40,6 +40,10 @@ pub trait Storage {
     fn needs_rewriting(&self) -> bool {
         false
     }
+    /// Whether people read what is stored, and compare its versions line by line.
+    fn is_read_by_people(&self) -> bool {
+        false
+    }
     /// Replaces the state durably. However this ends, a later read gives the old state or the new one.
     /// No bytes stand for no state.
     async fn write_state(&self, bytes: &[u8]) -> io::Result<()>;

@@ -253,7 +253,8 @@ impl Ledger {
         let batch = self.with_notices(|notices| notices.next_batch(&recorded, now));
         let queued = (!batch.is_empty()).then_some(now);
         next.notes.doubts.extend(batch);
-        let bytes = next.encode()?;
+        let compact = next.encode()?;
+        let bytes = if self.storage.is_read_by_people() { crate::layout::indented(&compact) } else { compact };
         *unconfirmed = Some(Version { lineage: next.lineage.clone(), serial: next.serial });
         self.with_notices(|notices| notices.narrow_to(&next.notes.doubts));
         self.rebase_journal(&next, &bytes, queued).await;

@@ -118,6 +118,10 @@ impl Storage for LocalStorage {
         self.journal.is_writable()
     }
 
+    fn is_read_by_people(&self) -> bool {
+        true
+    }
+
     async fn read_state(&self) -> io::Result<Vec<u8>> {
         self.file.borrow().read()
     }
