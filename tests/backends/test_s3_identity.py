@@ -284,6 +284,7 @@ HOSTS = {
     "virtual": ({}, "states.s3.us-east-1.amazonaws.com"),
     "dots": ({"bucket": "my.states"}, "s3.us-east-1.amazonaws.com"),
     "global": ({"region": "aws-global"}, "states.s3.amazonaws.com"),
+    "European Sovereign Cloud": ({"region": "eusc-de-east-1"}, "states.s3.eusc-de-east-1.amazonaws.eu"),
     "China": ({"region": "cn-north-1"}, "states.s3.cn-north-1.amazonaws.com.cn"),
     "isolated": ({"region": "us-isob-east-1"}, "states.s3.us-isob-east-1.sc2s.sgov.gov"),
     "dual stack of the environment": (

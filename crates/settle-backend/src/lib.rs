@@ -14,4 +14,4 @@ mod web;
 
 pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, file_error};
 pub use record::BackendRecord;
-pub use schema::BackendSettings;
+pub use schema::{BackendSettings, check_kind};

@@ -6,6 +6,19 @@ use settle_value::{Type, Value, json};
 
 use crate::arguments::Arguments;
 
+/// The backends of either engine.
+const KINDS: [&str; 13] =
+    ["azurerm", "consul", "cos", "gcs", "http", "inmem", "kubernetes", "local", "oci", "oss", "pg", "remote", "s3"];
+
+/// Refuses a backend that no engine has.
+pub fn check_kind(kind: &str) -> Result<(), Diagnostic> {
+    if KINDS.contains(&kind) {
+        return Ok(());
+    }
+    let error = Diagnostic::error(format!("there is no backend of the type `{kind}`"));
+    Err(error.suggest(kind, KINDS, "use `s3`, `pg`, `http` or `local`"))
+}
+
 /// A kind of backend, and a value or null for each of its arguments.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BackendSettings {
@@ -17,6 +30,7 @@ pub struct BackendSettings {
 impl BackendSettings {
     /// Refuses other backends, lest a run take an empty local state for the real one.
     pub fn new(kind: &str) -> Result<Self, Diagnostic> {
+        check_kind(kind)?;
         let schema = match kind {
             "local" => object(&[(Type::String, "path workspace_dir")]),
             "http" => http(),

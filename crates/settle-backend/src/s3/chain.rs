@@ -8,6 +8,7 @@ use settle_syntax::Diagnostic;
 
 use super::container::Container;
 use super::instance::Instance;
+use super::login::Login;
 use super::network::Network;
 use super::profiles::{KEY_ID, SECRET, TOKEN};
 use super::role::{Role, Token};
@@ -25,6 +26,7 @@ pub(super) enum Source {
     Process(String),
     WebIdentity(Role, Token),
     SingleSignOn(Box<SsoCredentialsProvider>),
+    Login(Box<Login>),
     Container(Container),
     Instance(Instance),
 }
@@ -155,6 +157,9 @@ impl Profile<'_> {
         }
         if SSO_SETTINGS.iter().any(|key| self.get(key).is_some()) {
             return self.single_sign_on().map(Some);
+        }
+        if let Some(session) = self.get("login_session") {
+            return Ok(Some(Source::Login(Box::new(Login::new(&session, self.network)?))));
         }
         Ok(self.get("credential_process").map(Source::Process))
     }

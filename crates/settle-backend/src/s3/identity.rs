@@ -79,6 +79,9 @@ impl Identity {
             }
             Source::SingleSignOn(provider) => (provider.provide_credentials().await)
                 .map_err(|error| io::Error::other(format!("{}. Run `aws sso login`", explain(&error)))),
+            Source::Login(login) => {
+                login.credentials(MARGIN).await.map_err(|error| io::Error::other(format!("{error}. Run `aws login`")))
+            }
             Source::Container(container) => container.credentials().await,
             Source::Instance(instance) => instance.credentials().await,
         }

@@ -9,6 +9,7 @@ mod ini;
 mod instance;
 mod layout;
 mod lock;
+mod login;
 mod network;
 mod process;
 mod profiles;

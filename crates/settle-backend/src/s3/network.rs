@@ -54,14 +54,19 @@ impl<'a> Network<'a> {
     }
 
     pub fn service(&self, name: &'static str) -> Result<Service, Diagnostic> {
+        let region = self.arguments.text("sts_region").filter(|_| name == "sts").unwrap_or(self.region.clone());
+        self.service_in(name, region)
+    }
+
+    pub fn service_in(&self, name: &'static str, region: String) -> Result<Service, Diagnostic> {
         let arguments = self.arguments;
-        let region = arguments.text("sts_region").filter(|_| name == "sts").unwrap_or(self.region.clone());
         // It becomes part of a host name.
         if !region.chars().all(|character| character.is_ascii_alphanumeric() || "-_".contains(character)) {
             return Err(arguments.invalid("region", "give a region such as eu-west-1"));
         }
         let (host, region) = match &*region {
             "aws-global" if name != "dynamodb" => (format!("{name}.amazonaws.com"), "us-east-1".to_owned()),
+            _ if name == "signin" => (sign_in_host(&region), region),
             _ => (self.public_host(name, &region), region),
         };
         let url = web::parse_url(&self.custom_endpoint(name).unwrap_or_else(|| format!("https://{host}")))
@@ -101,6 +106,21 @@ impl<'a> Network<'a> {
             (true, false) => format!("{name}{fips}.{region}.{dual_stack_domain}"),
         }
     }
+}
+
+/// The sign-in service has domains of its own.
+fn sign_in_host(region: &str) -> String {
+    let domain = match region.split('-').collect::<Vec<_>>()[..] {
+        ["cn", ..] => "amazonaws.cn",
+        ["eusc", ..] => "amazonaws-eusc.eu",
+        ["us", "gov", ..] => "amazonaws-us-gov.com",
+        ["us", "iso", ..] => "c2shome.ic.gov",
+        ["us", "isob", ..] => "sc2shome.sgov.gov",
+        ["us", "isof", ..] => "csphome.hci.ic.gov",
+        ["eu", "isoe", ..] => "csphome.adc-e.uk",
+        _ => "aws.amazon.com",
+    };
+    format!("{region}.signin.{domain}")
 }
 
 pub(super) fn expand_home(path: &str) -> PathBuf {
