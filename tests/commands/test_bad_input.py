@@ -32,7 +32,7 @@ def refusal(project, *arguments):
         pytest.param('output "bad" { value = uper("a") }', ["uper"], id="unknown function"),
         pytest.param('output "bad" { value = "a" + 1 }', [], id="wrong type"),
         pytest.param('module "bad" { source = "./missing" }', ["missing"], id="missing module"),
-        pytest.param('terraform { required_version = "< 1.0" }', [], id="required version"),
+        pytest.param('terraform { required_version = ">= 2.0" }', [], id="required version"),
     ],
 )
 def test_mistake_is_shown_at_its_line(project, text, named):
@@ -41,6 +41,14 @@ def test_mistake_is_shown_at_its_line(project, text, named):
     errors = refusal(project)
     assert errors.blames("bad.tf", 3)
     assert errors.names(*named)
+
+
+def test_validate_refuses_only_a_backend_that_no_engine_has(project):
+    project.write("backend.tf", 'terraform {\nbackend "gsc" {}\n}')
+    assert refusal(project, "validate").blames("backend.tf", 2)
+    for kind in ("gcs", "s3"):
+        project.write("backend.tf", f'terraform {{\nbackend "{kind}" {{}}\n}}')
+        project.run("validate")
 
 
 def test_cycle_names_its_members(project):

@@ -113,3 +113,11 @@ def test_state_flag_says_where_the_state_of_a_plan_has_moved(project, saved):
     project.state_file.rename(project.folder / "moved.tfstate")
     project.run("apply", "-state=moved.tfstate", "saved.plan")
     assert project.run("output", "-state=moved.tfstate", "-raw", "size").stdout == "2"
+
+
+def test_a_plan_is_not_applied_in_another_workspace(project):
+    project.write("main.tf", 'resource "terraform_data" "a" {}')
+    project.run("plan", "-out=saved.plan")
+    project.run("workspace", "new", "", code=1)
+    project.run("workspace", "new", "blue")
+    assert project.run("apply", "saved.plan", code=1).errors.names("default", "blue")

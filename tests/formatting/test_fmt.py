@@ -40,3 +40,11 @@ def outcome(project: Project, engine: Path, arguments: str) -> tuple[int, str, l
 )
 def test_fmt_agrees_with_tofu(project: Project, arguments: str) -> None:
     assert outcome(project, tools.settle(), arguments) == outcome(project, tools.tofu(), arguments)
+
+
+def test_the_mock_and_query_files_of_terraform_are_formatted(project):
+    names = ["a.tfmock.hcl", "b.tfquery.hcl", "c.tofutest.hcl"]
+    for name in names:
+        project.write(name, "a   = 1\n")
+    assert project.run("fmt").stdout.split() == names
+    assert {(project.folder / name).read_text() for name in names} == {"a = 1\n"}

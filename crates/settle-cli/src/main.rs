@@ -3,6 +3,7 @@
 mod arguments;
 mod command;
 mod interrupt;
+mod json_file;
 mod log;
 mod message;
 mod release;

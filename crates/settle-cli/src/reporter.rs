@@ -42,22 +42,24 @@ impl Reporter {
     }
 
     pub fn report(&self, diagnostics: Diagnostics) {
-        // An apply meets much of what its plan has warned of.
+        // An apply meets much of what its plan has warned of, and a command may load its configuration twice.
         let mut reported = self.reported.borrow_mut();
         let is_news = |one: &Diagnostic| match one.is_error() {
             true => !self.announced.borrow().contains(&key(one)),
-            false => !reported.contains(&key(one)),
+            false => reported.insert(key(one)),
         };
         let news: Diagnostics = diagnostics.into_iter().filter(is_news).collect();
-        reported.extend(news.iter().map(key));
         self.print(&news);
     }
 
     fn print(&self, diagnostics: &Diagnostics) {
         let Self { terminal, flags, .. } = self;
         diagnostics.iter().for_each(|one| log::write(Level::of(one), &one.to_string()));
+        if terminal.takes_messages() {
+            diagnostics.iter().for_each(|one| terminal.emit(stream::diagnostic(one)));
+        }
         if terminal.format() == Format::Json {
-            return diagnostics.iter().for_each(|one| terminal.emit(stream::diagnostic(one)));
+            return;
         }
         let warnings = match flags.compact_warnings {
             true => compact_warnings(diagnostics),
@@ -66,7 +68,7 @@ impl Reporter {
         };
         match self.prints_data {
             true => terminal.print_error(&warnings),
-            false => terminal.print(&warnings),
+            false => terminal.print_text(&warnings),
         }
         terminal.print_error(&of_severity(diagnostics, Severity::Error, flags.consolidate_errors));
     }

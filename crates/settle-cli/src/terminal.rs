@@ -9,6 +9,7 @@ use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use settle_syntax::Diagnostic;
 use tokio::sync::oneshot;
 
+use crate::json_file::JsonFile;
 use crate::message::Message;
 use crate::stdio;
 use crate::style::{BOLD, paint, without_colour};
@@ -35,6 +36,7 @@ pub struct Terminal {
     has_error_colour: bool,
     is_live: bool,
     format: Arc<OnceLock<Format>>,
+    json_file: Arc<OnceLock<JsonFile>>,
     live: Arc<Mutex<Option<LiveLines>>>,
 }
 
@@ -47,6 +49,7 @@ impl Terminal {
             // Those who pass `-no-color` want no control sequences at all.
             is_live: allows_colour && is_capable && !is_in_automation() && io::stdout().is_terminal(),
             format: Arc::default(),
+            json_file: Arc::default(),
             live: Arc::default(),
         }
     }
@@ -64,31 +67,65 @@ impl Terminal {
         self.format.get().copied().unwrap_or(Format::Text)
     }
 
-    pub fn takes_messages(&self) -> bool {
-        self.format() == Format::Json
+    /// Sends the JSON there for the rest of the run, in every clone.
+    pub fn write_json_into(&self, file: JsonFile) {
+        self.json_file.get_or_init(|| file);
     }
 
+    pub fn json_file(&self) -> Option<&JsonFile> {
+        self.json_file.get()
+    }
+
+    /// Whether a program reads the messages, so that they are worth making.
+    pub fn takes_messages(&self) -> bool {
+        self.format() == Format::Json || self.json_file().is_some_and(|file| !file.is_document)
+    }
+
+    /// For programs alone: it goes to standard output with `-json`, to the file of `-json-into`, or nowhere.
     pub fn emit(&self, message: Message) {
         if self.takes_messages() {
-            self.write(stdio::output, &message.into_line(), true);
+            self.print_json_line(&message.into_line());
         }
     }
 
-    pub fn print_text(&self, text: &str) {
-        if self.format() != Format::Json {
-            self.write(stdio::output, text, self.has_colour);
+    /// The same for a line that has no message's form.
+    pub fn print_json_line(&self, line: &str) {
+        match self.json_file() {
+            Some(file) => file.write(line),
+            None if self.format() == Format::Json => self.write(stdio::output, line, true),
+            None => {}
         }
+    }
+
+    /// The result of a command whose JSON is one document. It goes to the file of `-json-into`, if there is one.
+    pub fn print_document(&self, document: &str) -> Result<(), Diagnostic> {
+        match self.json_file() {
+            Some(file) => file.write(document),
+            None => self.print_data(document)?,
+        }
+        Ok(())
     }
 
     pub fn has_person(&self) -> bool {
         io::stdin().is_terminal() && io::stdout().is_terminal()
     }
 
+    /// For people, and for programs as a message of the type `output`.
     pub fn print(&self, text: &str) {
-        match self.format() {
-            Format::Json if text.trim().is_empty() => {}
-            Format::Json => self.emit(Message::new("output", text)),
-            Format::Text | Format::Concise => self.write(stdio::output, text, self.has_colour),
+        self.print_text(text);
+        self.emit_text(text);
+    }
+
+    /// For people alone, where programs get a message of their own from [`Self::emit`].
+    pub fn print_text(&self, text: &str) {
+        if self.format() != Format::Json {
+            self.write(stdio::output, text, self.has_colour);
+        }
+    }
+
+    pub fn emit_text(&self, text: &str) {
+        if self.takes_messages() && !text.trim().is_empty() {
+            self.emit(Message::new("output", text));
         }
     }
 
@@ -97,7 +134,11 @@ impl Terminal {
     }
 
     /// Prints bytes as they are. They are the whole point of the command, so a full disk is an error.
+    /// They have no place in a stream of messages.
     pub fn print_data(&self, data: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
+        if self.format() == Format::Json {
+            return Ok(());
+        }
         match stdio::output().write_all(data.as_ref()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 let failure = Diagnostic::error("cannot write to standard output").detail(error.to_string());
@@ -147,12 +188,12 @@ impl Terminal {
     /// Reads an answer of one line. There is none at the end of the input.
     pub async fn ask(&self, question: &str, is_secret: bool) -> Option<String> {
         let _silence = is_secret.then(|| EchoOff::of(LocalModes::ECHO));
-        self.print(&format!("\n{question}\n\n  {} ", paint(BOLD, "Enter a value:")));
+        self.print_text(&format!("\n{question}\n\n  {} ", paint(BOLD, "Enter a value:")));
         // A read cannot be cancelled, so it gets a thread that nobody has to wait for.
         let (sender, receiver) = oneshot::channel();
         std::thread::Builder::new().spawn(move || sender.send(stdio::read_line())).ok()?;
         let answer = receiver.await.ok().and_then(Result::ok).flatten();
-        self.print("\n");
+        self.print_text("\n");
         answer
     }
 }

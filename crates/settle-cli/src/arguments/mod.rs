@@ -6,6 +6,7 @@ mod conversion;
 mod fmt;
 mod grammar;
 mod install;
+mod json;
 mod operator;
 mod reconcile;
 mod refusals;
@@ -26,6 +27,7 @@ pub use conversion::HandBackFlags;
 pub use fmt::*;
 pub use grammar::*;
 pub use install::*;
+pub use json::JsonOutput;
 pub use operator::*;
 pub use reconcile::*;
 pub use state::*;
@@ -36,6 +38,7 @@ use crate::terminal::Terminal;
 pub struct Invocation {
     pub command: Command,
     pub shared: SharedFlags,
+    pub json: JsonOutput,
     /// `-var` and `-var-file`, in the order in which they were given.
     pub variables: Vec<VariableSource>,
 }
@@ -78,7 +81,7 @@ impl From<clap::Error> for Usage {
 pub fn read() -> Result<Invocation, Usage> {
     if let Ok(line) = std::env::var("COMP_LINE") {
         let cursor = std::env::var("COMP_POINT").ok().and_then(|point| point.parse().ok()).unwrap_or(usize::MAX);
-        let candidates = completion::candidates(Line::command(), &line.chars().take(cursor).collect::<String>());
+        let candidates = completion::candidates(grammar(), &line.chars().take(cursor).collect::<String>());
         return Err(Usage { text: candidates.into_iter().map(|word| word + "\n").collect(), is_mistake: false });
     }
     let words = std::env::args_os().skip(1).map(|word| {
@@ -88,14 +91,19 @@ pub fn read() -> Result<Invocation, Usage> {
     parse(words.collect::<Result<_, _>>()?, &|name| std::env::var(name).ok())
 }
 
+fn grammar() -> clap::Command {
+    json::add_flags(Line::command(), "")
+}
+
 fn parse(words: Vec<String>, environment: &dyn Fn(&str) -> Option<String>) -> Result<Invocation, Usage> {
-    let grammar = Line::command();
+    let grammar = grammar();
     let words = spelling::for_clap(&grammar, words, environment).map_err(Usage::mistake)?;
     let matches = grammar.try_get_matches_from(words)?;
     let Line { command, mut shared } = Line::from_arg_matches(&matches)?;
     shared.input &= environment("TF_INPUT").as_deref().and_then(spelling::truth).unwrap_or(true);
-    shared.input &= !command.streams_json();
-    Ok(Invocation { command, variables: variable_flags(&matches, &shared), shared })
+    let json = JsonOutput::read(&command, &matches);
+    shared.input &= !json.is_streamed;
+    Ok(Invocation { command, json, variables: variable_flags(&matches, &shared), shared })
 }
 
 fn variable_flags(matches: &ArgMatches, shared: &SharedFlags) -> Vec<VariableSource> {

@@ -9,7 +9,7 @@ const COMMANDS: [(&str, &str); 4] = [
     ("query", "run `terraform query`"),
 ];
 
-const FLAGS: [(&str, &str); 10] = [
+const FLAGS: [(&str, &str); 9] = [
     ("backup", "a local state is backed up beside itself; for another copy, run `settle state pull` first"),
     ("backup-out", "a local state is backed up beside itself; for another copy, run `settle state pull` first"),
     ("state-out", "copy the state, and pass the copy as -state"),
@@ -17,7 +17,6 @@ const FLAGS: [(&str, &str); 10] = [
     ("module", "run `settle -chdir=DIR show -config -json`"),
     ("module-depth", "leave it out: the graph has every module"),
     ("plan", "leave it out: the graph is that of the configuration"),
-    ("json-into", "pass -json, and redirect standard output"),
     ("install-autocomplete", "add the output of `settle completions SHELL` to your shell's start-up file"),
     ("uninstall-autocomplete", "remove the output of `settle completions SHELL` from your shell's start-up file"),
 ];

@@ -3,8 +3,8 @@
 use clap::{Arg, Command};
 
 /// A pipeline writes `-out=$PLAN`, and leaves the variable empty to go without.
-const UNSET_BY_EMPTY: [&str; 8] =
-    ["out", "generate-config-out", "state", "state-out", "backup", "backup-out", "lockfile", "plugin-dir"];
+const UNSET_BY_EMPTY: [&str; 9] =
+    ["out", "generate-config-out", "state", "state-out", "backup", "backup-out", "lockfile", "plugin-dir", "json-into"];
 
 /// Gives every flag two dashes and its value after `=`, and adds the words of `TF_CLI_ARGS`.
 pub fn for_clap(

@@ -14,7 +14,6 @@ use super::exit::{CommandResult, Exit};
 use super::plan;
 use super::session::Session;
 use crate::arguments::{ApplyFlags, PlanFlags};
-use crate::terminal::Format;
 use crate::view::json::stream;
 use crate::view::progress::Progress;
 use crate::view::wording::counted;
@@ -64,7 +63,7 @@ pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> Co
     session.converge &= flags.planning.converge;
     let work = async |run: &Run, progress: &Progress| {
         context.check_not_interrupted()?;
-        if flags.json {
+        if context.terminal.takes_messages() {
             stream::planned_changes(&saved.plan).for_each(|message| context.terminal.emit(message));
         }
         let approval =
@@ -98,10 +97,10 @@ fn refuse_planning_flags(flags: &PlanFlags, saved: &Plan) -> Result<(), Diagnost
 
 pub fn show_outputs(context: &Context, ledger: &Ledger) {
     let (terminal, outputs) = (&context.terminal, &ledger.state().outputs);
-    match terminal.format() {
-        Format::Json => terminal.emit(stream::outputs(outputs)),
-        _ => terminal.print(&view::state::outputs_section(outputs, context.flags.show_sensitive)),
+    if terminal.takes_messages() {
+        terminal.emit(stream::outputs(outputs));
     }
+    terminal.print_text(&view::state::outputs_section(outputs, context.flags.show_sensitive));
 }
 
 struct Ending<'a> {
@@ -114,21 +113,22 @@ struct Ending<'a> {
 
 impl Ending<'_> {
     fn report(&self, Applied { standing, diagnostics }: Applied) -> Exit {
-        let (terminal, options, is_json) = (&self.context.terminal, &self.plan.options, self.flags.json);
+        let (terminal, options) = (&self.context.terminal, &self.plan.options);
         self.context.report(diagnostics);
-        match (standing.has_failed(), is_json) {
-            (true, true) => {}
-            (true, false) => terminal.print(&verdict::failure(options.goal, &standing)),
-            (false, true) => terminal.emit(stream::applied(options.goal, standing.counts)),
-            (false, false) => terminal.print(&verdict::completion(options.goal, standing.counts)),
+        if standing.has_failed() {
+            terminal.print_text(&verdict::failure(options.goal, &standing));
+        } else {
+            terminal.emit(stream::applied(options.goal, standing.counts));
+            terminal.print_text(&verdict::completion(options.goal, standing.counts));
         }
         if !standing.has_failed() && (options.goal != Goal::Destroy || !self.ledger.state().outputs.is_empty()) {
             show_outputs(self.context, self.ledger);
         }
-        match verdict::closing_line(options, &standing, self.session.converge) {
-            line if is_json && !line.is_empty() => terminal.emit(stream::outcome(&line, &standing)),
-            line => terminal.print(&line),
+        let line = verdict::closing_line(options, &standing, self.session.converge);
+        if !line.is_empty() {
+            terminal.emit(stream::outcome(&line, &standing));
         }
+        terminal.print_text(&line);
         let forgotten = standing.counts.forgotten;
         if options.goal == Goal::Destroy && forgotten > 0 && !self.flags.suppress_forget_errors {
             let error = Diagnostic::error(format!("the destroy has left {} in place", counted(forgotten, "object")))

@@ -75,14 +75,15 @@ impl Approver for Approval<'_> {
             return is_approved;
         }
         self.progress.pause();
-        terminal.print(&view::plan::render_round(number, plan, self.context.lens(self.catalog)));
+        terminal.print_text(&view::plan::render_round(number, plan, self.context.lens(self.catalog)));
         let answer = match self.is_automatic {
             true if is_routine => Some(true),
             // A pipeline may leave its input open, and would wait for ever.
             true if !terminal.has_person() => None,
             _ => confirm(self.context, "Do you want to perform these actions too?").await,
         };
-        terminal.print(match answer {
+        terminal.emit(stream::round(number, plan, answer == Some(true)));
+        terminal.print_text(match answer {
             Some(true) => "\n",
             Some(false) => "This round is left undone.\n",
             None => "\nThis round needs a person's approval, so it is left undone.\n",

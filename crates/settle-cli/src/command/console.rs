@@ -52,7 +52,11 @@ fn converse(context: &Context, scope: &dyn Scope) -> Result<(), Diagnostic> {
         };
         match result {
             Err(mistake) if editor.is_some() => context.report(mistake.into()),
-            result => context.terminal.print_data(result? + "\n")?,
+            Err(mistake) => return Err(mistake),
+            Ok(answer) => {
+                context.terminal.emit_text(&answer);
+                context.terminal.print_data(answer + "\n")?;
+            }
         }
     }
     Ok(())

@@ -9,8 +9,10 @@ use settle_project::{Attendant, RootFolder, ledger};
 use settle_state::{Access, Ledger, State};
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
 
+use super::exit::{CommandResult, Exit};
 use crate::arguments::SharedFlags;
 use crate::interrupt;
+use crate::json_file::JsonFile;
 use crate::reporter::Reporter;
 use crate::style::{BOLD, paint};
 use crate::terminal::Terminal;
@@ -37,6 +39,21 @@ impl Context {
 
     pub fn report(&self, latest: Diagnostics) {
         self.reporter.report(self.with_unreported(latest));
+    }
+
+    /// Reports what is left to report at the end of a command.
+    pub fn conclude(&self, result: CommandResult) -> Exit {
+        let exit = *result.as_ref().ok().filter(|_| !self.root.warnings.had_late_error()).unwrap_or(&Exit::Failure);
+        self.report(result.err().unwrap_or_default());
+        let unwritten: Diagnostics = self.terminal.json_file().and_then(JsonFile::failure).into_iter().collect();
+        let exit = if unwritten.has_errors() { Exit::Failure } else { exit };
+        self.report(unwritten);
+        exit
+    }
+
+    /// Whether a command whose JSON is one document has to make it, given its `-json`.
+    pub fn wants_document(&self, has_json_flag: bool) -> bool {
+        has_json_flag || self.terminal.json_file().is_some()
     }
 
     /// Asks a person. There is no answer at the end of the input, or after an interrupt.

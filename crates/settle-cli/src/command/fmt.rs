@@ -10,7 +10,7 @@ use super::context::Context;
 use super::exit::{CommandResult, Exit};
 use crate::arguments::FmtFlags;
 
-const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl"];
+const ENDINGS: [&str; 7] = [".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl", ".tfmock.hcl", ".tfquery.hcl"];
 
 pub fn run(context: &Context, flags: &FmtFlags) -> CommandResult {
     let mut run = Run { context, flags, errors: Diagnostics::default(), found_unformatted: false };

@@ -37,7 +37,8 @@ use settle_syntax::Diagnostic;
 
 use self::context::Context;
 use self::exit::{CommandResult, Exit};
-use crate::arguments::{Command, Invocation};
+use crate::arguments::{Command, Invocation, JsonOutput};
+use crate::json_file::JsonFile;
 use crate::message::Level;
 use crate::release::RELEASE;
 use crate::reporter::Reporter;
@@ -45,29 +46,27 @@ use crate::terminal::{Format, Terminal};
 use crate::view::json::stream;
 use crate::{interrupt, log};
 
-pub async fn run(Invocation { command, shared: flags, variables }: Invocation) -> Exit {
+pub async fn run(Invocation { command, shared: flags, variables, json }: Invocation) -> Exit {
     let terminal = Terminal::new(!flags.no_color);
     let stop = interrupt::watch(&terminal);
     log::start(&terminal);
     log::write(Level::Info, &format!("settle release {RELEASE}"));
-    if command.streams_json() {
+    if json.is_streamed {
         terminal.choose(Format::Json);
-        terminal.emit(stream::version());
     } else if flags.concise {
         terminal.choose(Format::Concise);
     }
     let reporter = Reporter::new(terminal.clone(), flags.clone(), command.prints_data()).into();
-    let exit = match enter_folder(flags.chdir.as_deref()) {
+    let folders = enter_folder(flags.chdir.as_deref()).and_then(|it| open_json_file(&terminal, &json).map(|()| it));
+    terminal.emit(stream::version());
+    let exit = match folders {
         Ok((start_folder, folder)) => {
             let parameters =
                 Parameters { environment: Environment::of_process(), variables, state_file: flags.state.clone() };
             let root = RootFolder::new(folder, start_folder, parameters, stop).entered();
             let context = Context { flags, terminal, root, reporter };
             let result = dispatch(&context, command).await;
-            let exit =
-                *result.as_ref().ok().filter(|_| !context.root.warnings.had_late_error()).unwrap_or(&Exit::Failure);
-            context.report(result.err().unwrap_or_default());
-            exit
+            context.conclude(result)
         }
         Err(error) => {
             reporter.report(error.into());
@@ -86,6 +85,14 @@ fn enter_folder(chosen: Option<&Path>) -> Result<(PathBuf, PathBuf), Diagnostic>
         std::env::set_current_dir(folder).map_err(|error| file_error("change to the folder", folder, &error))?;
     }
     Ok((start_folder, current()?))
+}
+
+/// Its path starts from the folder of `-chdir`.
+fn open_json_file(terminal: &Terminal, json: &JsonOutput) -> Result<(), Diagnostic> {
+    if let Some(path) = &json.file {
+        terminal.write_json_into(JsonFile::create(path, json.is_document)?);
+    }
+    Ok(())
 }
 
 async fn dispatch(context: &Context, command: Command) -> CommandResult {

@@ -13,16 +13,23 @@ use crate::view::{self, json, literal};
 
 pub async fn run(context: &Context, command: &OutputCommand) -> CommandResult {
     let outputs = context.read_state(&context.root.root_config()?).await?.outputs;
+    if context.wants_document(command.json) {
+        context.terminal.print_document(&match &command.name {
+            Some(name) => format!("{}\n", json::plain(find(&outputs, name)?)),
+            None => format!("{:#}\n", json::outputs(&outputs)),
+        })?;
+    }
+    if command.json {
+        return Ok(Exit::Success);
+    }
     let text = match &command.name {
         // Scripts read an output before the first apply, and tofu lets them.
-        _ if outputs.is_empty() && !command.json => String::new(),
+        _ if outputs.is_empty() => String::new(),
         Some(name) if command.raw => raw(name, find(&outputs, name)?)?,
-        Some(name) if command.json => format!("{}\n", json::plain(find(&outputs, name)?)),
         Some(name) => format!("{}\n", literal::render(find(&outputs, name)?)),
-        None if command.json => format!("{:#}\n", json::outputs(&outputs)),
         None => view::state::outputs(&outputs, context.flags.show_sensitive),
     };
-    if outputs.is_empty() && !command.json {
+    if outputs.is_empty() {
         context.check(Diagnostic::warning("the state has no outputs").help(HOW_TO_GET_ONE))?;
     }
     context.terminal.print_data(text)?;

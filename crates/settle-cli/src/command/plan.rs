@@ -44,25 +44,23 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     let exit = if command.detailed_exitcode && !plan.is_settled() { Exit::Unsettled } else { Exit::Success };
     if let Some(file) = &command.out {
         plan_file::write(&context.root, &session.project, &ledger, plan, session.converge, file)?;
-        if !command.json {
-            let advice = if is_in_automation() {
-                String::new()
-            } else {
-                format!("To carry it out, run: settle apply {file:?}\n")
-            };
-            context.terminal.print(&format!("\nSaved the plan to: {}\n{advice}", file.display()));
-        }
+        let advice =
+            if is_in_automation() { String::new() } else { format!("To carry it out, run: settle apply {file:?}\n") };
+        context.terminal.print_text(&format!("\nSaved the plan to: {}\n{advice}", file.display()));
     }
     Ok(exit)
 }
 
 pub fn show(context: &Context, run: &Run, plan: &Plan) {
     let terminal = &context.terminal;
+    if terminal.takes_messages() {
+        stream::plan(plan).into_iter().for_each(|message| terminal.emit(message));
+    }
     if terminal.format() == Format::Json {
-        return stream::plan(plan).into_iter().for_each(|message| terminal.emit(message));
+        return;
     }
     let origins = if plan.drift.is_empty() { Origins::new() } else { run.program.attributes_behind(plan) };
-    terminal.print(&view::plan::render(plan, context.lens(&run.program.catalog), &origins));
+    terminal.print_text(&view::plan::render(plan, context.lens(&run.program.catalog), &origins));
 }
 
 pub fn needs<'a>(flags: &PlanFlags, operation: &'a str) -> Needs<'a> {

@@ -42,9 +42,11 @@ pub async fn run(context: &Context, command: &ShowCommand) -> CommandResult {
 
 async fn show_state(context: &Context, config: &Config, state: &State, as_json: bool) -> CommandResult {
     let catalog = if state.objects.is_empty() { Catalog::default() } else { catalog(context, config, state).await? };
-    match as_json {
-        true => context.terminal.print_data(format!("{}\n", json::state(state, &catalog)?))?,
-        false => context.terminal.print(&view::state::render(state, context.lens(&catalog))?),
+    if context.wants_document(as_json) {
+        context.terminal.print_document(&format!("{}\n", json::state(state, &catalog)?))?;
+    }
+    if !as_json {
+        context.terminal.print(&view::state::render(state, context.lens(&catalog))?);
     }
     Ok(Exit::Success)
 }
@@ -52,11 +54,12 @@ async fn show_state(context: &Context, config: &Config, state: &State, as_json: 
 async fn show_plan(context: &Context, saved: &SavedPlan, as_json: bool) -> CommandResult {
     let session = Session::inspect(context, planned_config(&context.root, saved)?, &saved.plan.prior)?;
     let work = async |run: &Run, _: &Progress| {
-        if as_json {
+        if context.wants_document(as_json) {
             let origins = run.program.attributes_behind(&saved.plan);
             let document = json::plan(&saved.plan, &session.project.config, &run.program.catalog, &origins)?;
-            context.terminal.print_data(format!("{document}\n"))?;
-        } else {
+            context.terminal.print_document(&format!("{document}\n"))?;
+        }
+        if !as_json {
             plan::show(context, run, &saved.plan);
         }
         Ok(Exit::Success)

@@ -14,6 +14,7 @@ use super::state_edits::EditedState;
 use super::{show, state_edits, state_moves, state_push};
 use crate::arguments::{BackupFlag, MoveCommand, StateCommand};
 use crate::view;
+use crate::view::json::{self, listings};
 
 pub async fn run(context: &Context, command: &StateCommand) -> CommandResult {
     let needs_schemas = matches!(command, StateCommand::Show { .. });
@@ -42,6 +43,9 @@ async fn list(context: &Context, config: &Config, filters: &[Target], id: Option
     };
     let listed =
         chosen.iter().filter(|it| id.is_none_or(|id| state.current(it).is_some_and(|object| has_id(object, id))));
+    if context.terminal.takes_messages() {
+        listed.clone().for_each(|instance| context.terminal.emit(listings::address(instance)));
+    }
     context.terminal.print_data(listed.map(|instance| format!("{instance}\n")).collect::<String>())?;
     Ok(Exit::Success)
 }
@@ -58,7 +62,12 @@ async fn show_object(context: &Context, config: &Config, address: &ResourceInsta
     let state = context.read_state(config).await?;
     let object = state.current(address).ok_or_else(|| not_in_state(&state, address))?;
     let catalog = show::catalog(context, config, &state).await?;
-    context.terminal.print(&view::state::object(&address.clone().into(), object, context.lens(&catalog))?);
+    if context.terminal.takes_messages() {
+        let mut alone = State { lineage: state.lineage.clone(), ..State::default() };
+        alone.objects.insert(address.clone().into(), object.clone());
+        context.terminal.print_json_line(&format!("{}\n", json::state(&alone, &catalog)?));
+    }
+    context.terminal.print_text(&view::state::object(&address.clone().into(), object, context.lens(&catalog))?);
     Ok(Exit::Success)
 }
 
@@ -89,7 +98,8 @@ async fn rename(context: &Context, config: &Config, command: &MoveCommand) -> Co
         from.ledger.edit(|state| state_moves::carry_out(state, &moves));
     }
     from.ledger.finish().await?;
-    context.terminal.print(&format!("Move \"{source}\" to \"{destination}\"\nSuccessfully moved 1 object(s).\n"));
+    context.terminal.print(&format!("Move \"{source}\" to \"{destination}\"\n"));
+    context.terminal.print("Successfully moved 1 object(s).\n");
     Ok(Exit::Success)
 }
 
@@ -121,7 +131,7 @@ async fn remove(
         ledger.finish().await?;
     }
     let verb = if is_dry_run { "Would remove" } else { "Removed" };
-    context.terminal.print(&chosen.iter().map(|instance| format!("{verb} {instance}\n")).collect::<String>());
+    chosen.iter().for_each(|instance| context.terminal.print(&format!("{verb} {instance}\n")));
     if !is_dry_run {
         context.terminal.print(&format!("Successfully removed {} resource instance(s).\n", chosen.len()));
     }

@@ -18,6 +18,7 @@ use super::context::Context;
 use super::exit::{CommandResult, Exit};
 use crate::arguments::ReplaceProviderCommand;
 use crate::stdio;
+use crate::view::json::listings;
 
 /// The state in a file that is to take the place of another.
 pub fn read_given(context: &Context, config: &Config, file: &Path) -> Result<State, Diagnostics> {
@@ -49,7 +50,7 @@ pub async fn replace_provider(context: &Context, config: &Config, command: &Repl
     let mut resources = Vec::new();
     for (address, object) in state.objects.iter_mut().filter(|(_, it)| is_meant(&it.provider.config.source)) {
         Arc::make_mut(object).provider.config.source = to.clone();
-        resources.push(format!("  {}\n", address.instance.path()));
+        resources.push(address.instance.path().to_string());
     }
     resources.sort();
     resources.dedup();
@@ -57,7 +58,8 @@ pub async fn replace_provider(context: &Context, config: &Config, command: &Repl
         context.terminal.print("No matching resources found.\n");
         return Ok(Exit::Success);
     }
-    context.terminal.print(&format!("These resources go from {from} to {to}:\n\n{}", resources.concat()));
+    context.terminal.emit(listings::provider_replacement(from, to, &resources));
+    context.terminal.print_text(&format!("These resources go from {from} to {to}:\n\n  {}\n", resources.join("\n  ")));
     if !command.auto_approve {
         let unasked =
             || Diagnostic::error("the change needs approval, and there is nobody to ask").help("pass -auto-approve");

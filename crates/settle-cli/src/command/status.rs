@@ -16,9 +16,11 @@ pub async fn run(context: &Context, flags: &StatusFlags) -> CommandResult {
         return clear(context, &config, &flags.clear).await;
     }
     let notes = context.read_state(&config).await?.notes;
-    match flags.json {
-        true => context.terminal.print_data(format!("{:#}\n", json::status(&notes)))?,
-        false => context.terminal.print(&view::status::render(&notes)),
+    if context.wants_document(flags.json) {
+        context.terminal.print_document(&format!("{:#}\n", json::status(&notes)))?;
+    }
+    if !flags.json {
+        context.terminal.print(&view::status::render(&notes));
     }
     Ok(Exit::Success)
 }

@@ -31,8 +31,10 @@ pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
     let is_new = |it: &Diagnostic| seen.insert((it.to_string(), it.subject.clone(), it.span().map(Span::range)));
     let diagnostics: Diagnostics = context.with_unreported(diagnostics).into_iter().filter(is_new).collect();
     let exit = if diagnostics.has_errors() { Exit::Failure } else { Exit::Success };
+    if context.wants_document(flags.json) {
+        context.terminal.print_document(&format!("{:#}\n", json::validation(&diagnostics)))?;
+    }
     if flags.json {
-        context.terminal.print_data(format!("{:#}\n", json::validation(&diagnostics)))?;
         return Ok(exit);
     }
     let (gap, caveat) = if diagnostics.is_empty() { ("", "") } else { ("\n", ", but see the warnings above") };
@@ -47,7 +49,12 @@ pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
 
 /// It holds for any values of the variables and any state, so it takes neither, and no key.
 async fn validate(context: &Context) -> Result<Diagnostics, Diagnostics> {
-    let mut session = Session::inspect(context, context.root.config()?, &State::default())?;
+    let config = context.root.config()?;
+    // Only its type, since `-backend-config` may give any of its arguments.
+    if let Some(backend) = &config.root().backend {
+        settle_backend::check_kind(&backend.kind).map_err(|error| error.at(&backend.header))?;
+    }
+    let mut session = Session::inspect(context, config, &State::default())?;
     session.project.settings_file = context.root.settings_file()?;
     let keyless = HostWithKeys::default();
     session.run_with(context, keyless, async |run: &Run, _: &Progress| Ok(run.validate().await)).await

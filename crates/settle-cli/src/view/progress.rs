@@ -63,19 +63,19 @@ impl Progress {
     /// Writes what is due and takes the live list away, until something runs again.
     pub fn pause(&self) {
         self.terminal.show_live(&[]);
-        self.terminal.print(&self.unwritten.take());
+        self.terminal.print_text(&self.unwritten.take());
     }
 
     async fn tick(&self) -> Infallible {
         loop {
             if self.terminal.is_live() {
                 sleep(LIVE_TICK).await;
-                self.terminal.print(&self.unwritten.take());
+                self.terminal.print_text(&self.unwritten.take());
                 self.terminal.show_live(&self.live_lines());
             } else {
                 sleep(PLAIN_TICK).await;
-                self.remind();
             }
+            self.remind();
         }
     }
 
@@ -85,11 +85,10 @@ impl Progress {
             if elapsed >= REMINDER_INTERVAL * (operation.reminders + 1) {
                 operation.reminders += 1;
                 let text = reminder(address, activity, operation.id.as_deref(), elapsed);
-                match self.terminal.format() {
-                    Format::Json => self.terminal.emit(hooks::reminder(address, activity, elapsed, text)),
-                    Format::Text => self.write(&text),
-                    Format::Concise => {}
+                if self.terminal.format() == Format::Text && !self.terminal.is_live() {
+                    self.write(&text);
                 }
+                self.terminal.emit(hooks::reminder(address, activity, elapsed, text));
             }
         }
     }
@@ -113,7 +112,7 @@ impl Progress {
     fn write(&self, line: &str) {
         let _ = writeln!(self.unwritten.borrow_mut(), "{line}");
         if !self.terminal.is_live() {
-            self.terminal.print(&self.unwritten.take());
+            self.terminal.print_text(&self.unwritten.take());
         }
     }
 
@@ -177,10 +176,11 @@ impl Observer for Progress {
         }
         if let Some(text) = describe(&event) {
             log::write(level(&event), &text);
-            if self.terminal.format() == Format::Json {
-                self.emit(&event, text);
-            } else if self.is_worth_a_line(&event) {
+            if self.is_worth_a_line(&event) {
                 self.write(&text);
+            }
+            if self.terminal.takes_messages() {
+                self.emit(&event, text);
             }
         }
         self.track(&event);

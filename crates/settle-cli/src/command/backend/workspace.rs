@@ -11,6 +11,7 @@ use crate::arguments::WorkspaceCommand;
 use crate::command::context::Context;
 use crate::command::exit::{CommandResult, Exit};
 use crate::command::state_edits;
+use crate::view::json::listings;
 use crate::view::wording::counted;
 
 pub async fn run(context: &Context, command: &WorkspaceCommand) -> CommandResult {
@@ -18,14 +19,17 @@ pub async fn run(context: &Context, command: &WorkspaceCommand) -> CommandResult
     let text = match command {
         WorkspaceCommand::Show => format!("{}\n", context.root.workspace()?),
         WorkspaceCommand::List => {
-            let selected = context.root.workspace()?;
+            let (selected, names) = (context.root.workspace()?, workspaces().await?.names);
+            context.terminal.emit(listings::workspaces(&names, &selected));
             let line = |name: String| format!("{} {name}\n", if name == selected { '*' } else { ' ' });
-            workspaces().await?.names.into_iter().map(line).collect::<String>() + "\n"
+            context.terminal.print_data(names.into_iter().map(line).collect::<String>() + "\n")?;
+            return Ok(Exit::Success);
         }
         WorkspaceCommand::New { name } => workspaces().await?.create(name).await?,
         WorkspaceCommand::Select { name, or_create } => workspaces().await?.select(name, *or_create).await?,
         WorkspaceCommand::Delete { name, force } => workspaces().await?.delete(name, *force).await?,
     };
+    context.terminal.emit_text(&text);
     context.terminal.print_data(text)?;
     Ok(Exit::Success)
 }

@@ -4,6 +4,7 @@ mod actions;
 mod checks;
 mod configuration;
 pub mod hooks;
+pub mod listings;
 mod members;
 mod modules;
 mod plan;
