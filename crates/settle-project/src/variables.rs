@@ -48,10 +48,7 @@ impl Assignments {
                 all.add_text(name, text, false);
             }
         }
-        let of_tests = test_folder.into_iter().flat_map(|tests| {
-            automatic_files(&folder.join(tests)).into_iter().map(move |name| format!("{tests}/{name}"))
-        });
-        for name in automatic_files(folder).into_iter().chain(of_tests) {
+        for name in automatic_files(folder) {
             errors.take(all.add_file(folder, &name, false));
         }
         for source in sources {
@@ -63,6 +60,12 @@ impl Assignments {
                         errors.push(Diagnostic::error("a -var flag has no `=`").help("write it as -var 'name=value'"))
                     }
                 },
+            }
+        }
+        // In both engines these outrank even the flags.
+        if let Some(tests) = test_folder {
+            for name in automatic_files(&folder.join(tests)) {
+                errors.take(all.add_file(folder, &format!("{tests}/{name}"), false));
             }
         }
         errors.into_result(all)

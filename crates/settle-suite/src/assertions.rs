@@ -16,16 +16,20 @@ pub(crate) struct Findings {
 
 pub(crate) fn examine(prepared: &Prepared, module: &dyn Scope, outputs: Value) -> Findings {
     let (mut errors, mut false_claims) = (Diagnostics::default(), Vec::new());
-    let scope = |variables| Around { module, prepared: Some(prepared), outputs: Some(&outputs), variables };
+    let scope = |outputs, variables| Around { module, prepared: Some(prepared), outputs: Some(outputs), variables };
+    // OpenTofu sees null where a plan does not know an output, and a variable before its conversion to its type.
+    let stored = if prepared.names.reading == Reading::OpenTofu { outputs.unknown_as_null() } else { outputs.clone() };
+    let may_be_for_tofu = prepared.names.file.reading != Some(Reading::Terraform);
     for assertion in &prepared.run().assertions {
-        let outcome = judge(assertion, &scope(Variables::OfModule));
-        // OpenTofu compares a variable as it was given, before its conversion to the declared type.
-        let holds_as_given = || matches!(judge(assertion, &scope(Variables::AsGiven)), Ok(None));
-        if matches!(outcome, Ok(None)) || (prepared.names.file.reading != Some(Reading::Terraform) && holds_as_given())
-        {
-            continue;
+        let Some(outcome) = judge(assertion, &scope(&outputs, Variables::OfModule)).transpose() else { continue };
+        let as_in_tofu = may_be_for_tofu.then(|| judge(assertion, &scope(&stored, Variables::AsGiven)));
+        match (outcome, as_in_tofu) {
+            (_, Some(Ok(None))) => {}
+            (Ok(claim), _) => false_claims.push(claim),
+            // The error says more than that null is not what was claimed.
+            (Err(diagnostic), Some(Ok(Some(_)))) => false_claims.push(FalseClaim { diagnostic, sides: None }),
+            (Err(error), _) => errors.push(error),
         }
-        false_claims.extend(errors.take(outcome).flatten());
     }
     Findings { outputs, errors, false_claims }
 }
