@@ -1,7 +1,8 @@
 """Install OpenTofu and the other programs and providers that the tests use from conda-forge, and print the folder.
 
 The folder gets `bin/`, a filesystem mirror in `mirror/`, `cli.tfrc`, which points an engine at that mirror alone,
-`kubernetes/`, and `postgresql/` (for root, a link into /var/cache). `scripts/test` runs this with `py-rattler`.
+`kubernetes/`, and `postgresql/` and `openssh/` (for root, links into /var/cache). `scripts/test` runs this with
+`py-rattler`.
 """
 
 import argparse
@@ -17,6 +18,8 @@ from pathlib import Path
 OPENTOFU = "1.11.5"
 POSTGRESQL = "18.6"
 KUBERNETES = ["kubernetes-server==1.34.3", "kubernetes-client=1.34", "etcd==3.4.16"]
+# nss_wrapper gives sshd an account that the machine does not have.
+OPENSSH = ["openssh==10.5p1", "nss_wrapper==1.1.16"]
 TEAM_TOOLS = {"conftest": "0.68.0", "terragrunt": "1.0.6"}
 PROVIDERS = {
     "cyrilgdn/postgresql": "1.26.0",
@@ -88,8 +91,8 @@ def remove(folder: Path) -> None:
 
 
 def link_to_public_folder(link: Path) -> None:
-    """PostgreSQL refuses to run as root and cannot be moved, and other users cannot read root's home."""
-    folder = Path(tempfile.mkdtemp(prefix="settle-test-postgresql-", dir="/var/cache"))
+    """For servers that root runs as `nobody`. They cannot be moved, and other users cannot read root's home."""
+    folder = Path(tempfile.mkdtemp(prefix=f"settle-test-{link.name}-", dir="/var/cache"))
     folder.chmod(0o755)
     link.symlink_to(folder)
 
@@ -105,6 +108,20 @@ def install(tools: Path, wanted: Environments, providers: list[str]) -> None:
     for name in ("tofu", *TEAM_TOOLS):
         if (program := tools / "packages" / "bin" / name).exists():
             (tools / "bin" / name).symlink_to(program)
+
+
+def add_openssh(tools: Path) -> None:
+    """It has a stamp of its own, so that a new release does not cost the providers' download."""
+    folder, description = tools / "openssh", json.dumps([str(tools), OPENSSH])
+    stamp = folder / "installed"
+    if stamp.exists() and stamp.read_text() == description:
+        return
+    print(f"Installing OpenSSH into {tools}", file=sys.stderr)
+    remove(folder)
+    if os.geteuid() == 0:
+        link_to_public_folder(folder)
+    asyncio.run(install_packages(tools, {folder.name: OPENSSH}))
+    stamp.write_text(description)
 
 
 def main() -> None:
@@ -127,6 +144,8 @@ def main() -> None:
             stamp.truncate(0)
             install(tools, wanted, providers)
             stamp.write(description)
+        if not arguments.demo:
+            add_openssh(tools)
     print(tools)
 
 

@@ -152,15 +152,37 @@ pub enum IgnoreChanges {
     Paths(Vec<(Path, Span)>),
 }
 
-/// A `local-exec` provisioner, the one kind that settle runs.
 #[derive(Clone, Debug)]
 pub struct Provisioner {
+    pub kind: ProvisionerKind,
     pub header: Span,
     /// What is left without `when` and `on_failure`.
     pub body: Body,
-    pub connection: Option<Body>,
+    /// Its own `connection`, with the arguments that only its resource's has.
+    pub connection: Option<settle_syntax::Block>,
+    /// The arguments of its own `connection`, if its resource has one too.
+    pub overriding: Vec<Str>,
     pub on_destroy: bool,
     pub continues_on_failure: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProvisionerKind {
+    LocalExec,
+    RemoteExec,
+    File,
+}
+
+impl ProvisionerKind {
+    pub const ALL: [Self; 3] = [Self::LocalExec, Self::RemoteExec, Self::File];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LocalExec => "local-exec",
+            Self::RemoteExec => "remote-exec",
+            Self::File => "file",
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -31,8 +31,8 @@ fn what_is_not_supported_is_named() {
     check_refusal("terraform {\n cloud {}\n}", "main.tf:2: settle does not support `cloud` blocks yet");
     check_refusal("action \"a\" \"b\" {}", "main.tf:1: settle does not support `action` blocks yet");
     check_refusal(
-        "resource \"a\" \"b\" {\n provisioner \"file\" {}\n}",
-        "main.tf:2: settle does not support the `file` provisioner yet",
+        "resource \"a\" \"b\" {\n provisioner \"chef\" {}\n}",
+        "main.tf:2: there is no provisioner named `chef`",
     );
 }
 

@@ -25,6 +25,7 @@ pub use plan::explain::Link;
 pub use plan::model::*;
 pub use plan::saved::SavedPlan;
 pub use program::Program;
+pub use provisioner::{Errand, Remote, Transcript, Work};
 pub use run::{Input, Inputs, Run};
 pub use settle_lifecycle::{Action, Activity, Event, InvocationStage, Observer, Reason};
 use settle_lifecycle::{Fallible, Halt};

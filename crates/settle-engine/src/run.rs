@@ -15,7 +15,7 @@ use settle_value::{Path, Str, Value, quote};
 
 use crate::leases::Leases;
 use crate::planned_creates::PlannedCreates;
-use crate::{DeprecationScope, Program, Trial};
+use crate::{DeprecationScope, Program, Remote, Trial};
 
 /// What expressions can ask of the world outside the configuration.
 #[derive(Clone, Default)]
@@ -30,6 +30,8 @@ pub struct Inputs {
     pub deprecations: DeprecationScope,
     /// Present in a run of a test.
     pub trial: Option<Rc<dyn Trial>>,
+    /// Without it, `remote-exec` and `file` fail.
+    pub remote: Option<Rc<dyn Remote>>,
 }
 
 #[derive(Clone, Debug)]

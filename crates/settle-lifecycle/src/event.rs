@@ -82,13 +82,16 @@ pub enum Event {
         address: ObjectAddress,
         id: String,
     },
-    /// A provisioner begins. Its command is absent where that is sensitive, and then so is its output.
+    /// A provisioner begins. Only `local-exec` has a command, which is absent where it is sensitive.
     Provisioning {
         address: ObjectAddress,
+        /// The label of its block.
+        kind: &'static str,
         command: Option<Vec<String>>,
     },
     ProvisionerOutput {
         address: ObjectAddress,
+        kind: &'static str,
         line: String,
     },
     /// An action is under way. It has no trigger if `-invoke` names it.

@@ -18,6 +18,7 @@ use crate::attendant::Attendant;
 use crate::host::HostWithKeys;
 use crate::providers::Providers;
 use crate::root_folder::{RootFolder, SETTINGS_FILE};
+use crate::ssh::Ssh;
 use crate::{backend, encryption, ledger, resume};
 
 pub struct Project {
@@ -109,6 +110,7 @@ impl Project {
             workspace: root.workspace()?,
             deprecations,
             trial: None,
+            remote: Some(Rc::new(Ssh { folder: root.path.clone() })),
         };
         let program = Program::build(self.config.clone(), &providers).await?;
         Ok(Run::new(

@@ -9,7 +9,7 @@ use settle_converge::Settings;
 use settle_engine::{DeprecationScope, Goal, Input, Inputs, Observer, Program, Run, Trial};
 use settle_lifecycle::{Policy, ProviderPool, Runtime, Surroundings};
 use settle_project::providers::{self, Providers};
-use settle_project::{Assignments, Attendant, RootFolder};
+use settle_project::{Assignments, Attendant, RootFolder, Ssh};
 use settle_state::State;
 use settle_syntax::Diagnostics;
 use settle_value::Str;
@@ -121,6 +121,7 @@ impl<'a> Suite<'a> {
             workspace: self.workspace.clone(),
             deprecations,
             trial: Some(trial),
+            remote: Some(Rc::new(Ssh { folder: self.root.path.clone() })),
         };
         let surroundings = Surroundings::real(observer.clone(), CancellationToken::new());
         Run::new(program.clone(), Runtime::new(self.pool.clone(), policy, self.settings.clone(), surroundings), inputs)

@@ -49,8 +49,8 @@ pub fn describe(event: &Event) -> Option<String> {
         }
         Event::LookingUp { address, reason } => line(address, format_args!("Looking for the object... ({reason})")),
         Event::Adopted { address, id } => line(address, format_args!("Found and adopted{}", bracketed(Some(id)))),
-        Event::Provisioning { address, .. } => line(address, "Provisioning with 'local-exec'..."),
-        Event::ProvisionerOutput { address, line: text } => line(format_args!("{address} (local-exec)"), text),
+        Event::Provisioning { address, kind, .. } => line(address, format_args!("Provisioning with '{kind}'...")),
+        Event::ProvisionerOutput { address, kind, line: text } => line(format_args!("{address} ({kind})"), text),
         Event::Invocation { action, trigger, stage } => {
             let cause = trigger.as_ref().map(|trigger| format!(" (triggered by {})", trigger.resource));
             let cause = cause.unwrap_or_default();
@@ -65,7 +65,7 @@ pub fn describe(event: &Event) -> Option<String> {
     })
 }
 
-/// The first line of a provisioner's output.
+/// The first line of the output of `local-exec`.
 pub fn executing(command: Option<&[String]>) -> String {
     match command {
         Some(words) => format!("Executing: [{}]", words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")),

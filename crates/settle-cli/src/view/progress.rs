@@ -39,7 +39,8 @@ struct Operation {
     id: Option<String>,
     started: Instant,
     reminders: u32,
-    is_provisioning: bool,
+    /// The kind of the provisioner that began last.
+    provisioner: Option<&'static str>,
 }
 
 impl Progress {
@@ -125,11 +126,10 @@ impl Progress {
             }
             Event::Started { address, activity, id } => {
                 let (activity, id, started) = (*activity, id.clone(), Instant::now());
-                running
-                    .insert(address.clone(), Operation { activity, id, started, reminders: 0, is_provisioning: false });
+                running.insert(address.clone(), Operation { activity, id, started, reminders: 0, provisioner: None });
             }
-            Event::Provisioning { address, .. } => {
-                running.get_mut(address).into_iter().for_each(|operation| operation.is_provisioning = true);
+            Event::Provisioning { address, kind, .. } => {
+                running.get_mut(address).into_iter().for_each(|operation| operation.provisioner = Some(kind));
             }
             Event::Finished { address, activity, .. } | Event::Failed { address, activity } => {
                 running.remove(address);
@@ -149,8 +149,8 @@ impl Progress {
             }
             _ => None,
         };
-        if operation.is_some_and(|operation| operation.is_provisioning) {
-            hooks::end_of_provisioner(event).into_iter().for_each(|message| self.terminal.emit(message));
+        if let Some(kind) = operation.and_then(|operation| operation.provisioner) {
+            hooks::end_of_provisioner(kind, event).into_iter().for_each(|message| self.terminal.emit(message));
         }
         let elapsed = operation.map(|operation| operation.started.elapsed()).unwrap_or_default();
         hooks::message(event, elapsed, text).into_iter().for_each(|message| self.terminal.emit(message));
@@ -184,8 +184,8 @@ impl Observer for Progress {
             }
         }
         self.track(&event);
-        if let Event::Provisioning { address, command } = event {
-            self.notify(Event::ProvisionerOutput { address, line: executing(command.as_deref()) });
+        if let Event::Provisioning { address, kind: kind @ "local-exec", command } = event {
+            self.notify(Event::ProvisionerOutput { address, kind, line: executing(command.as_deref()) });
         }
     }
 }

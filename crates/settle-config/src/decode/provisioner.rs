@@ -4,8 +4,8 @@ use settle_lang::{Reference, references};
 use settle_syntax::{Block, Body, Diagnostic, Diagnostics};
 
 use super::reference::{bare, is_own_key};
-use crate::Provisioner;
-use crate::content::{Content, Decoded, Schema, unsupported};
+use crate::content::{Content, Decoded, Schema};
+use crate::{Provisioner, ProvisionerKind};
 
 const SCHEMA: Schema = Schema {
     attributes: &["when", "on_failure"],
@@ -15,30 +15,50 @@ const SCHEMA: Schema = Schema {
 
 /// The provisioners of a block, and the `connection` that they share.
 pub(super) fn decode_all(owner: &mut Content, warnings: &mut Diagnostics) -> Decoded<(Vec<Provisioner>, Option<Body>)> {
-    let connection = owner.block("connection")?.map(|block| block.body);
-    let provisioners: Vec<_> =
-        owner.blocks("provisioner").into_iter().map(|block| decode(block, warnings)).collect::<Decoded<_>>()?;
-    if let Some(connection) = connection.as_ref().filter(|_| provisioners.iter().any(|it| it.on_destroy)) {
-        check_self_contained(connection)?;
+    let shared = owner.block("connection")?;
+    let blocks = owner.blocks("provisioner").into_iter();
+    let provisioners: Vec<_> = blocks.map(|block| decode(block, shared.as_ref(), warnings)).collect::<Decoded<_>>()?;
+    if let Some(shared) = shared.as_ref().filter(|_| provisioners.iter().any(|it| it.on_destroy)) {
+        check_self_contained(&shared.body)?;
     }
-    Ok((provisioners, connection))
+    Ok((provisioners, shared.map(|block| block.body)))
 }
 
-fn decode(block: Block, warnings: &mut Diagnostics) -> Decoded<Provisioner> {
-    if let Some(kind) = block.labels.first().filter(|label| &*label.text != "local-exec") {
-        let help = "use `local-exec`, which can run `ssh` or `scp`";
-        return Err(unsupported(&format!("the `{}` provisioner", kind.text), &block.header, help).into());
-    }
+fn decode(block: Block, shared: Option<&Block>, warnings: &mut Diagnostics) -> Decoded<Provisioner> {
+    let kind = kind(&block)?;
     let mut content = SCHEMA.read_block(block)?;
     content.refuse_reserved(&["lifecycle"])?;
     let on_destroy = is_switched(&mut content, "when", ["create", "destroy"], warnings)?;
     let continues_on_failure = is_switched(&mut content, "on_failure", ["fail", "continue"], warnings)?;
-    let connection = content.block("connection")?.map(|block| block.body);
+    let own = content.block("connection")?;
     if on_destroy {
         check_self_contained(&content.rest)?;
-        connection.iter().try_for_each(check_self_contained)?;
+        own.iter().try_for_each(|own| check_self_contained(&own.body))?;
     }
-    Ok(Provisioner { header: content.header, body: content.rest, connection, on_destroy, continues_on_failure })
+    let overriding = own.iter().filter(|_| shared.is_some()).flat_map(|own| &own.body.attributes);
+    let overriding = overriding.map(|argument| argument.name.clone()).collect();
+    let (header, body, connection) = (content.header, content.rest, merged(own, shared));
+    Ok(Provisioner { kind, header, body, connection, overriding, on_destroy, continues_on_failure })
+}
+
+fn kind(block: &Block) -> Result<ProvisionerKind, Diagnostic> {
+    let name = block.labels.first().map_or("", |label| &label.text);
+    ProvisionerKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(|| {
+        let names = ProvisionerKind::ALL.map(ProvisionerKind::name);
+        let error = Diagnostic::error(format!("there is no provisioner named `{name}`")).at(&block.header);
+        error.suggest(name, names, format!("use one of `{}`", names.join("`, `")))
+    })
+}
+
+/// An argument of the provisioner's own connection hides the shared one, even if it is null.
+fn merged(own: Option<Block>, shared: Option<&Block>) -> Option<Block> {
+    let Some(mut own) = own else { return shared.cloned() };
+    if let Some(Block { body, .. }) = shared {
+        let inherited: Vec<_> = body.attributes.iter().filter(|it| own.body.attribute(&it.name).is_none()).collect();
+        own.body.attributes.extend(inherited.into_iter().cloned());
+        own.body.blocks.extend(body.blocks.iter().cloned());
+    }
+    Some(own)
 }
 
 /// Whether an argument holds the second of its two keywords. The first is the default.

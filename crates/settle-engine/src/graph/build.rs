@@ -233,7 +233,7 @@ impl Builder<'_> {
         let provisioners = provisioners.collect::<Result<Vec<_>, _>>()?;
         // A provisioner runs once its object exists, so it may name its own resource.
         let without_provisioners = links.waits.len();
-        provisioners.iter().for_each(|body| drop(links.body(body)));
+        provisioners.iter().for_each(|it| drop(links.body(&it.body)));
         links.connections(block);
         let named_by_provisioners = links.waits.split_off(without_provisioners);
         links.waits.extend(named_by_provisioners.into_iter().filter(|other| *other != id));

@@ -78,11 +78,13 @@ impl<'a> Links<'a> {
         reads
     }
 
-    /// `local-exec` makes no use of a `connection`, but what that refers to is a dependency all the same.
+    /// What a `connection` refers to is a dependency, even where no provisioner makes use of it.
     pub fn connections(&mut self, block: &ResourceBlock) {
         let earlier_errors = std::mem::take(&mut self.errors);
-        let connections = block.connection.iter().chain(block.provisioners.iter().flat_map(|it| &it.connection));
-        for argument in connections.flat_map(|connection| &connection.attributes) {
+        let shared = block.connection.as_ref().map_or(&[][..], |body| &body.attributes);
+        let merged = block.provisioners.iter().flat_map(|it| &it.connection).flat_map(|it| &it.body.attributes);
+        let own = merged.filter(|argument| !shared.iter().any(|it| it.name_span == argument.name_span));
+        for argument in shared.iter().chain(own) {
             self.expression(&argument.value);
         }
         let errors = std::mem::replace(&mut self.errors, earlier_errors);

@@ -18,6 +18,7 @@ use settle_value::{Path, Str};
 use self::provider_metas::ProviderMetas;
 use crate::body::BoundBody;
 use crate::deprecations::DeprecatedUse;
+use crate::provisioner::BoundProvisioner;
 use crate::schedule;
 
 pub(crate) type NodeId = usize;
@@ -66,7 +67,7 @@ pub(crate) struct BoundResource {
     pub node: NodeId,
     pub ty: ResourceType,
     pub body: BoundBody,
-    pub provisioners: Vec<BoundBody>,
+    pub provisioners: Vec<BoundProvisioner>,
     /// What each top-level argument is computed from.
     pub reads: BTreeMap<Str, Vec<Read>>,
     /// What its `prevent_destroy` refers to.

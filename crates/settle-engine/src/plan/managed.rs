@@ -38,6 +38,9 @@ impl<'e> Planner<'e> {
             }
         };
         let value = change.after.clone();
+        if change.action.creates() {
+            self.walk.check_connection_types(wanted, &value).map_err(|error| error.about(&wanted.address))?;
+        }
         self.add(Change { importing, ..change });
         self.walk.conclude(wanted, value)
     }

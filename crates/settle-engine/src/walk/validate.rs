@@ -10,7 +10,7 @@ use settle_value::{Marks, Value};
 
 use super::{Phase, Walk, Wanted};
 use crate::graph::Node;
-use crate::{Fallible, Halt, Run, provisioner, schedule};
+use crate::{Fallible, Halt, Run, schedule};
 use settle_lifecycle::Traffic;
 
 impl Run {
@@ -65,9 +65,7 @@ impl<'e> Walk<'e> {
         if let Some(expr) = &wanted.declared.block.lifecycle.prevent_destroy {
             crate::plan::protection::protection(expr, &self.scope(&wanted.frame))?;
         }
-        for body in &bound.provisioners {
-            body.evaluate(provisioner::schema(), &self.instance_scope(wanted, Some(&value)))?;
-        }
+        self.validate_provisioners(wanted, &value)?;
         let build = run.program.build_of(&wanted.declared.block.provider.config.source)?;
         let process = run.runtime.general_process(build).await?;
         let reply = run.runtime.locally(Traffic::Compute, 0, process.validate(&bound.ty, &config)).await?;

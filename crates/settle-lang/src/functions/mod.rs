@@ -31,7 +31,9 @@ use std::sync::LazyLock;
 use settle_value::Value;
 
 use crate::{Environment, Scope};
+pub use paths::expand_home;
 use signature::Function;
+pub use time::duration::parse as parse_duration;
 
 /// Why a call failed.
 #[derive(Debug)]

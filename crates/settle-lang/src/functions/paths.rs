@@ -41,7 +41,7 @@ pub(super) fn absolute(folder: &Path, path: &str) -> String {
     clean(&folder.join(path).to_string_lossy())
 }
 
-pub(super) fn expand_home(path: &str) -> Result<String, String> {
+pub fn expand_home(path: &str) -> Result<String, String> {
     match path.strip_prefix('~') {
         None => Ok(path.to_owned()),
         Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {

@@ -112,7 +112,9 @@ impl Observer for Recorder {
             Event::LookingUp { address, reason } => tracing::info!(folder, %address, reason, "looking for the object"),
             Event::Adopted { address, id } => tracing::info!(folder, %address, id, "adopted"),
             Event::Provisioning { address, .. } => tracing::info!(folder, %address, "provisioning"),
-            Event::ProvisionerOutput { address, line } => tracing::info!(folder, %address, line, "provisioner output"),
+            Event::ProvisionerOutput { address, line, .. } => {
+                tracing::info!(folder, %address, line, "provisioner output")
+            }
             Event::Invocation { action, stage, .. } => match stage {
                 InvocationStage::Started => tracing::info!(address = %action, "invoking"),
                 InvocationStage::Progress(message) => tracing::debug!(address = %action, "{message}"),

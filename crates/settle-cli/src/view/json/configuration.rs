@@ -117,7 +117,7 @@ impl Describer<'_> {
         let schema =
             self.catalog.resource_type(&block.provider.config.source, &block.resource).ok().map(|ty| ty.schema);
         let provisioners =
-            block.provisioners.iter().map(|it| json!({ "type": "local-exec", "expressions": body(&it.body, None) }));
+            block.provisioners.iter().map(|it| json!({ "type": it.kind.name(), "expressions": body(&it.body, None) }));
         let members = sparse([
             ("address", Some(json!(block.resource.to_string()))),
             ("mode", (block.resource.mode != Mode::Action).then(|| json!(block.resource.mode.name()))),

@@ -22,9 +22,9 @@ pub fn message(event: &Event, elapsed: Duration, text: String) -> Option<Message
             (kinds(*activity)[1], address, merged(timed(*activity, *elapsed), identifier(id.as_deref())))
         }
         Event::Failed { address, activity } => (kinds(*activity)[2], address, timed(*activity, elapsed)),
-        Event::Provisioning { address, .. } => ("provision_start", address, provisioner()),
-        Event::ProvisionerOutput { address, line } => {
-            ("provision_progress", address, merged(provisioner(), json!({ "output": line })))
+        Event::Provisioning { address, kind, .. } => ("provision_start", address, provisioner(kind)),
+        Event::ProvisionerOutput { address, kind, line } => {
+            ("provision_progress", address, merged(provisioner(kind), json!({ "output": line })))
         }
         Event::Retrying { address, reason, wait } => {
             ("settle_retry", address, json!({ "reason": reason, "wait_seconds": wait.map(|it| it.as_secs_f64()) }))
@@ -51,7 +51,7 @@ pub fn reminder(address: &ObjectAddress, activity: Activity, elapsed: Duration, 
 }
 
 /// The engine does not announce that a provisioner has ended, but the object's next event shows it.
-pub fn end_of_provisioner(next: &Event) -> Option<Message> {
+pub fn end_of_provisioner(name: &str, next: &Event) -> Option<Message> {
     let (kind, word, address) = match next {
         Event::Provisioning { address, .. } | Event::Finished { address, .. } => {
             ("provision_complete", "complete", address)
@@ -60,7 +60,7 @@ pub fn end_of_provisioner(next: &Event) -> Option<Message> {
         Event::Failed { address, activity: Activity::Create } => ("provision_errored", "errored", address),
         _ => return None,
     };
-    Some(hook(kind, address, provisioner(), format!("{address}: (local-exec) Provisioning {word}")))
+    Some(hook(kind, address, provisioner(name), format!("{address}: ({name}) Provisioning {word}")))
 }
 
 fn hook(kind: &'static str, address: &ObjectAddress, details: Json, text: String) -> Message {
@@ -104,6 +104,6 @@ fn identifier(label: Option<&str>) -> Json {
     sparse([("id_key", parts.map(|(key, _)| json!(key))), ("id_value", parts.map(|(_, value)| json!(value)))])
 }
 
-fn provisioner() -> Json {
-    json!({ "provisioner": "local-exec" })
+fn provisioner(name: &str) -> Json {
+    json!({ "provisioner": name })
 }

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 /// `None` also beyond 64 bits of nanoseconds, which is about 292 years.
-pub(super) fn parse(text: &str) -> Option<SignedDuration> {
+pub fn parse(text: &str) -> Option<SignedDuration> {
     let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
     if rest == "0" {
         return Some(SignedDuration::ZERO);

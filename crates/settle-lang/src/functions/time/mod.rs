@@ -1,6 +1,6 @@
 //! Timestamps in the form of RFC 3339.
 
-mod duration;
+pub(super) mod duration;
 mod layout;
 
 use std::fmt;
