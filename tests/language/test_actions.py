@@ -26,6 +26,7 @@ def test_actions_go_in_order_around_their_change_and_only_then(project, toy):
         trigger("after_create, after_update", "own", "last"),
         trigger("before_create", "first"),
         trigger("after_create", "first", condition='var.name == "never"'),
+        trigger("after_create", "first", condition="null"),
     ]
     own = ping("own", '"made ${toy_thing.it.name}"')
     project.configure(
@@ -110,15 +111,35 @@ def test_saved_plan_invokes_once_and_keeps_no_secret(project, toy):
     assert toy.events() == ["ping it with hunter2"]
 
 
-def test_targeted_change_invokes_its_actions_unless_they_need_what_is_left_out(project, toy):
+def test_target_brings_what_its_actions_need_and_an_exclusion_of_that_is_refused(project, toy):
     needy = thing("needy", trigger("after_create", "needs")) + ping("needs", "toy_thing.other.id") + thing("other")
     project.configure(
         thing("it", trigger("after_create", "it")) + ping("it", "local.text") + 'locals { text = "x" }\n' + needy
     )
 
-    assert project.apply("-target=toy_thing.needy", code=1).errors.names("action.toy_ping.needs", "-target")
+    assert project.apply("-exclude=toy_thing.other", code=1).errors.names("action.toy_ping.needs")
     project.apply("-target=toy_thing.it")
     assert toy.events() == ["write", "ping x"]
+    project.apply("-target=toy_thing.needy")
+    assert [event.split()[0] for event in toy.events()[2:]] == ["write", "write", "ping"]
+
+
+@pytest.mark.parametrize(
+    ("message", "replaced", "events"),
+    [
+        (None, "it", "ping delete write"),
+        (None, "base", "ping delete delete write write"),
+        ("toy_thing.base.id", "base", "delete delete write ping write"),
+    ],
+)
+def test_action_before_a_replacement_goes_ahead_of_the_deletion_if_it_can(project, toy, message, replaced, events):
+    bound = thing("it", trigger("before_create", "it"), "replace_triggered_by = [toy_thing.base]")
+    project.configure(thing("base") + bound + ping("it", message))
+    project.apply()
+
+    project.apply(f"-replace=toy_thing.{replaced}")
+
+    assert [event.split()[0] for event in toy.events()[3:]] == events.split()
 
 
 @pytest.mark.parametrize(

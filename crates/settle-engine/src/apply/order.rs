@@ -42,6 +42,10 @@ pub(crate) enum Barrier {
 /// Orderings that a block on a cycle gives up, the least important first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Concession {
+    /// An action before a replacement goes ahead of the deletion, so it cannot wait for what follows that.
+    PreludeWaits,
+    /// Unless its own arguments need what follows the deletion.
+    PreludeFirst,
     /// A write need not follow the deletion of what it depended on, which a late deletion may keep waiting.
     DeletedDependencies,
     /// A deletion needs its provider, so it cannot come before the writes that configure that provider.
@@ -80,7 +84,8 @@ pub(crate) fn tasks(program: &Program, plan: &Plan) -> Fallible<Tasks> {
             _ => None,
         });
         let possible = on_cycle.clone().flat_map(|(is_deletion, change)| {
-            concessions(is_deletion, change).into_iter().map(|concession| (concession, change.address.instance.path()))
+            let concessions = concessions(is_deletion, change, !plan.invocations.is_empty());
+            concessions.into_iter().map(|concession| (concession, change.address.instance.path()))
         });
         if let Some(least) = possible.filter(|concession| !conceded.contains(concession)).min() {
             conceded.insert(least);
@@ -110,9 +115,12 @@ pub(crate) fn tasks(program: &Program, plan: &Plan) -> Fallible<Tasks> {
 }
 
 /// What can be given up for one task of a change.
-fn concessions(is_deletion: bool, change: &Change) -> Vec<Concession> {
+fn concessions(is_deletion: bool, change: &Change, invokes: bool) -> Vec<Concession> {
+    let may_have_prelude = invokes && is_deletion && change.action == Action::DeleteThenCreate;
     let follows_deletion = predecessors(change).next().is_some();
     let applicable = [
+        (Concession::PreludeWaits, may_have_prelude),
+        (Concession::PreludeFirst, may_have_prelude),
         (Concession::DeletedDependencies, !is_deletion),
         (Concession::Renames, !is_deletion && follows_deletion),
         (Concession::ProviderWrites, is_deletion),
@@ -265,8 +273,15 @@ impl<'a> Order<'a> {
                 self.tasks.put(Task::Write(change), invoke());
                 continue;
             }
+            let concedes = |concession| self.concedes(concession, &plan.changes[change]);
+            let leads = plan.changes[change].action == Action::DeleteThenCreate && !concedes(Concession::PreludeFirst);
             // It is not sent for a write that cannot follow, since the next apply would send it again.
-            self.tasks.put(Task::Expand(node, resource.module.clone()), invoke());
+            if !(leads && concedes(Concession::PreludeWaits)) {
+                self.tasks.put(Task::Expand(node, resource.module.clone()), invoke());
+            }
+            if leads {
+                self.tasks.put(invoke(), Task::Delete(change));
+            }
             self.tasks.put(invoke(), Task::Write(change));
         }
     }

@@ -134,6 +134,25 @@ impl Graph {
         self.ancestors(distinct.into_iter().flat_map(|node| &self.waits[node]).copied())
     }
 
+    /// The node that stands for the actions which a resource's changes invoke.
+    pub fn triggers_of(&self, node: NodeId) -> Option<NodeId> {
+        self.id(&Node::Triggers(self.resource_at(node)?.clone()))
+    }
+
+    /// `nodes`, and the triggers of all that is evaluated for them and for those triggers.
+    pub fn with_triggers(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
+        let mut nodes: Vec<NodeId> = nodes.into_iter().collect();
+        let (mut pending, mut seen) = (nodes.clone(), vec![false; self.nodes.len()]);
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut seen[node], true) {
+                let triggers = self.triggers_of(node);
+                nodes.extend(triggers);
+                pending.extend(self.waits[node].iter().copied().chain(triggers));
+            }
+        }
+        nodes
+    }
+
     /// Marks what waits for `nodes`, however indirectly.
     pub fn after(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
         let distinct: BTreeSet<NodeId> = nodes.into_iter().collect();

@@ -68,6 +68,9 @@ impl<'e> Planner<'e> {
     fn holds(&self, trigger: &ActionTrigger, wanted: &Wanted<'e>) -> Result<bool, Diagnostic> {
         let Some(condition) = &trigger.condition else { return Ok(true) };
         let scope = self.walk.instance_scope(wanted, None);
+        if evaluate(condition, &scope)?.is_null() {
+            return Ok(false);
+        }
         evaluate_as(condition, &Type::Bool, "the condition", &scope)?.as_bool().ok_or_else(|| {
             Diagnostic::error("the condition of an `action_trigger` must be known while planning")
                 .at(&condition.span)
@@ -102,7 +105,7 @@ impl<'e> Planner<'e> {
         let (config, subject) = (self.walk.arguments(action)?, self.walk.subject(action)?);
         if !config.is_wholly_known() && (trigger.is_none() || self.needs_what_is_left_out(action)) {
             let error = Diagnostic::error("the arguments of this action use an object that this plan does not create");
-            return Err(error.help("apply that object first, or add it to -target").into());
+            return Err(error.help("apply that object first").into());
         }
         subject.plan_action(&config).await?;
         let block = subject.ty.block();

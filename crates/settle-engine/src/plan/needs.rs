@@ -59,12 +59,15 @@ impl<'e> Needs<'e> {
         let writes = changes.values().filter(|change| change.action != Action::NoOp && !is_removal(change));
         let written: HashSet<(NodeId, &InstanceKey)> =
             writes.filter_map(|it| Some((graph.node_of(&it.address.instance)?, &it.address.instance.key))).collect();
+        let written_blocks: HashSet<NodeId> = written.iter().map(|(node, _)| *node).collect();
         let (mut needed, mut reached, mut seen) = (HashSet::new(), HashSet::new(), HashSet::new());
         while let Some((node, module)) = pending.pop() {
             if !seen.insert((node, module.clone())) {
                 continue;
             }
-            for earlier in graph.waits_to_write(node) {
+            let triggers = graph.triggers_of(node).filter(|_| written_blocks.contains(&node));
+            pending.extend(triggers.map(|triggers| (triggers, module.clone())));
+            for earlier in graph.waits_to_write(node).filter(|earlier| graph.triggers_of(*earlier) != Some(node)) {
                 // Only a reference from resource to resource stays in its module instance. A local, a variable or an
                 // output stands for all instances, as in tofu.
                 let place = (earlier, module.clone().filter(|_| graph.resource_at(earlier).is_some()));

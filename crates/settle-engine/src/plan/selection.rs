@@ -48,6 +48,11 @@ enum Extent {
     Objects { brought: BTreeSet<ResourceInstance>, taken: BTreeSet<ResourceInstance> },
 }
 
+/// What is written may invoke actions, which need values of their own.
+fn with_actions(graph: &Graph, options: &PlanOptions, nodes: Vec<NodeId>) -> Vec<NodeId> {
+    if options.goal == Goal::Normal { graph.with_triggers(nodes) } else { nodes }
+}
+
 impl<'e> Selection<'e> {
     pub fn new(graph: &'e Graph, options: &'e PlanOptions, state: &State, round: Option<&'e Round>) -> Self {
         let mut selection = Self::of_options(graph, options, state);
@@ -98,7 +103,7 @@ impl<'e> Selection<'e> {
             let brought = teardown.with_dependants(stored.filter(|instance| targets.contains(instance)), &targets);
             Extent::Objects { brought, taken: teardown.kept_by(|instance| excludes.contains(instance)) }
         } else {
-            let mut brought = graph.before(graph.touched_by(&targets));
+            let mut brought = graph.before(with_actions(graph, options, graph.touched_by(&targets).collect()));
             // Of a block that a target names, only the named instances are planned.
             graph.touched_by(&targets).for_each(|node| brought[node] = false);
             Extent::Blocks { brought, taken: graph.after(graph.touched_by(&excludes)) }
@@ -133,16 +138,7 @@ impl<'e> Selection<'e> {
             }
             _ => is_targeted(id),
         }));
-        self.evaluated = graph.ancestors(roots.iter().copied());
-        // What is written may invoke actions, which need values of their own.
-        let is_due = |node: &Node| match node {
-            Node::Triggers(path) => graph.resources.get(path).is_some_and(|block| self.evaluated[block.node]),
-            _ => false,
-        };
-        let triggers: Vec<NodeId> = (0..graph.nodes.len()).filter(|id| is_due(&graph.nodes[*id])).collect();
-        if options.goal == Goal::Normal && !triggers.is_empty() {
-            self.evaluated = graph.ancestors(roots.into_iter().chain(triggers));
-        }
+        self.evaluated = graph.ancestors(with_actions(graph, options, roots));
     }
 
     pub fn evaluates(&self, node: NodeId) -> bool {
