@@ -30,3 +30,12 @@ def test_a_deprecated_block_does_not_take_over_what_others_manage(project, aws):
     iam("PutRolePolicy", PolicyName="second", PolicyDocument=document(STATEMENT))
     project.apply()
     assert "second" in iam("ListRolePolicies")
+
+
+def test_what_the_provider_reports_and_then_refuses_is_left_out(project, aws):
+    created = aws.call("ec2", Action="CreateVpc", Version="2016-11-15", CidrBlock="10.9.0.0/16")
+    network = created.partition("<vpcId>")[2].partition("<")[0]
+    project.configure(f'import {{\nto = aws_vpc.old\nid = "{network}"\n}}')
+
+    assert project.run("plan", "-generate-config-out=generated.tf").stdout.names("1 to import", "0 to change")
+    assert "ipv6_netmask_length" not in (project.folder / "generated.tf").read_text()

@@ -10,6 +10,8 @@ pub enum Mode {
     Action,
     Data,
     Ephemeral,
+    /// Only in query files.
+    List,
     Managed,
 }
 
@@ -66,6 +68,7 @@ impl Mode {
             Mode::Action => "action",
             Mode::Data => "data",
             Mode::Ephemeral => "ephemeral",
+            Mode::List => "list",
             Mode::Managed => "managed",
         }
     }

@@ -34,6 +34,11 @@ pub trait Files {
         Err(Diagnostic::error(format!("`{}` is not installed", request.path)).help("run `settle init`"))
     }
 
+    /// The root module's query files that are to be read: see [`crate::WithQueries`].
+    fn query_files(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Where a function such as `file` starts from, if the source of a module calls one.
     fn root(&self) -> PathBuf {
         std::env::current_dir().unwrap_or_default()

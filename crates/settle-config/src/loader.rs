@@ -10,7 +10,7 @@ use crate::compatibility::Compatibility;
 use crate::decode::{self, CallSource, ParsedFile, Unlinked};
 use crate::early::{Caller, EarlyContext, EarlyScope};
 use crate::files::{ConfigFile, config_files, folder_entry, join};
-use crate::{Config, Files, LooseConstraint, Module, ModuleCall, ModuleRequest, Variable, providers};
+use crate::{Config, Files, LooseConstraint, Module, ModuleCall, ModuleRequest, Variable, providers, query};
 use settle_address::ModulePath;
 
 const MAX_MODULE_DEPTH: usize = 64;
@@ -153,16 +153,20 @@ impl<'a> Loader<'a> {
             return known.clone();
         }
         let mut found = Diagnostics::default();
-        let files = self.parse_folder(folder, &mut found);
+        let mut files = self.parse_folder(folder, &mut found);
+        let lists = source.is_none().then(|| query::read(self.files, &mut self.config, &mut files, &mut found));
         let objections = self.compatibility.check(&files, source.is_none());
         // A module for a later release may well use syntax that is unknown here.
-        let module = if objections.has_errors() {
+        let mut module = if objections.has_errors() {
             found = Diagnostics::default();
             None
         } else {
             decode::module(folder, files, &mut found)
         };
         found.extend(objections);
+        if let Some((root, lists)) = module.as_mut().zip(lists) {
+            query::add_lists(&mut root.module, lists, &mut found);
+        }
         self.diagnostics.extend(found.map(|diagnostic| source.into_iter().fold(diagnostic, Diagnostic::or_at)));
         // Only a called module can be needed again.
         if source.is_some() {

@@ -7,6 +7,8 @@ use settle_address::{Mode, ProviderSource, Resource};
 use settle_provider::{Kind, ResourceType, Schemas};
 use settle_syntax::Diagnostic;
 
+use crate::query::list_schema;
+
 #[derive(Clone, Default)]
 pub struct Catalog(pub BTreeMap<ProviderSource, Arc<dyn Schemas>>);
 
@@ -23,6 +25,7 @@ impl Catalog {
             Mode::Action => (Kind::Action, "action"),
             Mode::Data => (Kind::Data, "data source"),
             Mode::Ephemeral => (Kind::Ephemeral, "ephemeral resource type"),
+            Mode::List => (Kind::List, "list type"),
         };
         let schema = schemas.resource(kind, name).ok_or_else(|| {
             if let Some(defect) = schemas.defect(kind, name) {
@@ -36,6 +39,7 @@ impl Catalog {
                 _ => error.suggest(name, schemas.type_names(kind), "check the name, and the version of the provider"),
             }
         })?;
+        let schema = if kind == Kind::List { list_schema(&schema) } else { schema };
         Ok(ResourceType::new(kind, name.clone(), schema))
     }
 }

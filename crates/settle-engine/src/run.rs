@@ -15,6 +15,7 @@ use settle_value::{Path, Str, Value, quote};
 
 use crate::leases::Leases;
 use crate::planned_creates::PlannedCreates;
+use crate::query::within_config;
 use crate::{DeprecationScope, Program, Remote, Trial};
 
 /// What expressions can ask of the world outside the configuration.
@@ -108,6 +109,7 @@ impl Run {
 
 impl Dialect for Program {
     fn place(&self, diagnostic: Diagnostic, address: &ObjectAddress, path: &Path) -> Diagnostic {
+        let path = &if address.instance.resource.mode == Mode::List { within_config(path) } else { path.clone() };
         let span = self.declared(&address.instance.path()).map(|declared| declared.bound.body.span_of(path));
         span.into_iter().fold(diagnostic, Diagnostic::or_at).about(address)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use settle_address::ProviderSource;
-use settle_config::{Config, provider_requirements};
+use settle_config::{Config, is_query_file, provider_requirements};
 use settle_engine::Catalog;
 use settle_install::{InstallFolders, Installed, Requirements};
 use settle_provider::{BuiltIn, PluginFactory, ProviderFactory};
@@ -40,7 +40,7 @@ impl Providers {
         state: &State,
         attendant: Option<&dyn Attendant>,
     ) -> Result<Self, Diagnostics> {
-        Self::meeting(root, &requirements([config], state), attendant)
+        Self::meeting(root, &requirements([config], state), attendant).map_err(|errors| errors.map(with_query_advice))
     }
 
     pub fn meeting(
@@ -88,6 +88,14 @@ pub fn requirements<'a>(configs: impl IntoIterator<Item = &'a Config>, state: &S
         all.entry(source).or_default();
     }
     all
+}
+
+/// `init` does not read query files, so it would not install what only they ask for.
+fn with_query_advice(error: Diagnostic) -> Diagnostic {
+    match error.span().is_some_and(|span| is_query_file(&span.file.name)) {
+        true => error.help("add it to `required_providers` in a .tf file, and run `settle init`"),
+        false => error,
+    }
 }
 
 fn factories(folders: &InstallFolders, installed: BTreeMap<ProviderSource, Installed>) -> Factories {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use etcetera::base_strategy::{BaseStrategy, Xdg};
-use settle_config::{Config, Files, Variable};
+use settle_config::{Config, Files, Variable, WithQueries};
 use settle_install::InstallFolders;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use settle_value::{Str, Value};
@@ -92,6 +92,11 @@ impl RootFolder {
     /// The configuration, for work that needs variables at most to find its modules.
     pub fn config(&self) -> Result<Config, Diagnostics> {
         self.with_given_values(|values| self.load(&self.files(), values))
+    }
+
+    /// The same, with the query files.
+    pub fn config_with_queries(&self) -> Result<Config, Diagnostics> {
+        self.with_given_values(|values| self.load(&WithQueries(self.files()), values))
     }
 
     /// The root module alone, for work that only has to find the state, and so does without the other modules.

@@ -45,6 +45,7 @@ class Fault(StrEnum):
     GARBLE_AND_THROTTLE = "garble_and_throttle"  # The same, beside a 429 about a later call.
     IGNORE_DELETE = "ignore_delete"  # A delete reports success, and deletes nothing.
     ECHO = "echo"  # A read gives back what it was sent, whether the object exists or not.
+    UNREADABLE = "unreadable"  # A read fails.
     AWAIT_RENEWALS = "await_renewals"  # A write lasts until a lease has been renewed twice.
 
 
@@ -134,6 +135,8 @@ class Provider:
     def _read(self, request: Fields) -> bytes:
         known = unpack(request[2])
         thing = known if known["fault"] == Fault.ECHO else self._cloud.read(known["id"])
+        if thing and thing["fault"] == Fault.UNREADABLE:
+            return field(2, error("reading is not allowed"))
         return field(1, pack(thing)) + _kept_identity(5, _identified(request, READ_IDENTITY))
 
     def _plan(self, request: Fields) -> bytes:

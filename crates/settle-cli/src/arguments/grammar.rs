@@ -13,6 +13,7 @@ use super::completion::Shell;
 use super::fmt::FmtFlags;
 use super::install::InstallCommand;
 use super::operator::OperatorCommand;
+use super::query::QueryFlags;
 use super::reconcile::ReconcileFlags;
 use super::state::StateCommand;
 use super::test::{TestFlags, TestFolder};
@@ -68,6 +69,8 @@ pub enum Command {
         /// The id under which the provider finds the object
         id: String,
     },
+    /// Find existing objects, with the `list` blocks of .tfquery.hcl files
+    Query(QueryFlags),
     /// Have the next apply replace an object
     Taint(TaintCommand),
     /// Take back the mark that has an object replaced
@@ -165,6 +168,9 @@ pub struct ValidateFlags {
     pub no_tests: bool,
     #[command(flatten)]
     pub test_folder: TestFolder,
+    /// Check the .tfquery.hcl files too
+    #[arg(long)]
+    pub query: bool,
     /// The working folder, which is the only choice
     #[arg(value_name = "DIR", hide = true)]
     pub folder: Option<PathBuf>,
@@ -358,6 +364,7 @@ impl Command {
             | Command::Apply(ApplyCommand { flags: ApplyFlags { json, .. }, .. })
             | Command::Destroy(ApplyFlags { json, .. })
             | Command::Test(TestFlags { json, .. })
+            | Command::Query(QueryFlags { json, .. })
             | Command::Refresh(RefreshFlags { json, .. }) => *json,
             Command::Install(command) => command.streams_json(),
             _ => false,

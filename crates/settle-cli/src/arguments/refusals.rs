@@ -2,11 +2,10 @@
 
 use clap::error::{ContextKind, ErrorKind};
 
-const COMMANDS: [(&str, &str); 4] = [
+const COMMANDS: [(&str, &str); 3] = [
     ("login", "set TF_TOKEN_<host>, or run `tofu login`, whose token settle reads"),
     ("logout", "run `tofu logout`, or remove the token where you set it"),
     ("metadata", "run `tofu metadata functions -json`; settle has the same functions"),
-    ("query", "run `terraform query`"),
 ];
 
 const FLAGS: [(&str, &str); 9] = [

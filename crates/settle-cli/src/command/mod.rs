@@ -14,6 +14,7 @@ mod install;
 mod operator;
 mod output;
 mod plan;
+mod query;
 mod reconcile;
 mod refresh;
 mod session;
@@ -123,6 +124,7 @@ async fn dispatch(context: &Context, command: Command) -> CommandResult {
         Command::Output(command) => output::run(context, &command).await,
         Command::Show(command) => show::run(context, &command).await,
         Command::Import { address, id } => import::run(context, &address, &id).await,
+        Command::Query(flags) => query::run(context, &flags).await,
         Command::Taint(command) => taint::run(context, &command, true).await,
         Command::Untaint(command) => taint::run(context, &command, false).await,
         Command::State(command) => state::run(context, &command).await,

@@ -22,7 +22,7 @@ pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
         let error = Diagnostic::error(format!("`{}` is not the working folder", other.display()));
         return Err(error.help(format!("run `settle -chdir={} validate`", other.display())).into());
     }
-    let mut diagnostics = validate(context).await.unwrap_or_else(|errors| errors);
+    let mut diagnostics = validate(context, flags).await.unwrap_or_else(|errors| errors);
     if !flags.no_tests {
         diagnostics.extend(test::validate(context, &flags.test_folder).await.unwrap_or_else(|errors| errors));
     }
@@ -48,8 +48,8 @@ pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
 }
 
 /// It holds for any values of the variables and any state, so it takes neither, and no key.
-async fn validate(context: &Context) -> Result<Diagnostics, Diagnostics> {
-    let config = context.root.config()?;
+async fn validate(context: &Context, flags: &ValidateFlags) -> Result<Diagnostics, Diagnostics> {
+    let config = if flags.query { context.root.config_with_queries() } else { context.root.config() }?;
     // Only its type, since `-backend-config` may give any of its arguments.
     if let Some(backend) = &config.root().backend {
         settle_backend::check_kind(&backend.kind).map_err(|error| error.at(&backend.header))?;

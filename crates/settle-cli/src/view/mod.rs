@@ -10,6 +10,7 @@ pub mod lens;
 pub mod literal;
 pub mod plan;
 pub mod progress;
+pub mod query;
 pub mod state;
 pub mod status;
 pub mod test;

@@ -26,6 +26,7 @@ use settle_value::Str;
 use crate::content::{Content, Decoded, Schema, check_name, constant_text, duplicate, only_attributes};
 use crate::{Module, ResourceBlock, overrides};
 pub(crate) use call::CallSource;
+pub(crate) use resource::decode as resource_block;
 use settings::Settings;
 use settle_address::{Mode, Resource};
 

@@ -24,7 +24,7 @@ pub(super) fn schema(mode: Mode) -> &'static Schema {
     }
 }
 
-pub(super) fn decode(
+pub(crate) fn decode(
     resource: Resource,
     mut content: Content,
     module: &Module,

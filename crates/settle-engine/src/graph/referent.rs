@@ -41,6 +41,7 @@ impl<'a> Referent<'a> {
             "self" => (Referent::This, 0),
             "data" => (resource(Mode::Data, name(0)?, name(1)?), 2),
             "ephemeral" => (resource(Mode::Ephemeral, name(0)?, name(1)?), 2),
+            "list" => (resource(Mode::List, name(0)?, name(1)?), 2),
             "resource" => (resource(Mode::Managed, name(0)?, name(1)?), 2),
             _ => (resource(Mode::Managed, root, name(0)?), 1),
         })

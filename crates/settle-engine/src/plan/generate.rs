@@ -1,4 +1,4 @@
-//! Writes `resource` blocks for the objects that `import` blocks name and the configuration lacks.
+//! Writes `resource` blocks for objects that the configuration lacks: those of `import` blocks, and of queries.
 
 use std::fmt::Write;
 
@@ -12,6 +12,7 @@ use settle_value::{Data, Value, json, quote};
 use super::Planner;
 use crate::graph::Node;
 use crate::{Fallible, Goal, Halt, PlanOptions, Run, schedule};
+use settle_lifecycle::Subject;
 use settle_lifecycle::rules::marks;
 
 const INDENT: &str = "  ";
@@ -24,6 +25,21 @@ impl Run {
         let generated = self.supervise(async { self.runtime.reported(planner.generate().await) }).await;
         diagnostics.extend(self.runtime.take_reported());
         generated
+    }
+
+    /// The text of the block that describes an object as it is.
+    pub(crate) async fn resource_block(&self, subject: &Subject<'_>, value: &Value) -> Fallible<String> {
+        let config = subject.suggest_config(value).await?;
+        let (resource, provider) = (&subject.address.instance.resource, &subject.connection.address);
+        let mut text = format!("resource {} {} {{\n", quote(&resource.type_name), quote(&resource.name));
+        let required = &self.program.config.root().required_providers;
+        let local_name = required.iter().find(|(_, it)| it.source == provider.config.source);
+        let local_name = local_name.map_or(&provider.config.source.name, |(name, _)| name);
+        if provider.config.alias.is_some() || resource.type_name.split('_').next() != Some(local_name) {
+            let alias = provider.config.alias.as_ref().map_or_else(String::new, |alias| format!(".{alias}"));
+            let _ = writeln!(text, "{INDENT}provider = {local_name}{alias}{}\n", provider.key);
+        }
+        Ok(text + &body(subject.ty.block(), &config, INDENT) + "}\n")
     }
 }
 
@@ -66,27 +82,20 @@ impl Planner<'_> {
         let subject = self.walk.stored_subject(&address.clone().into(), &provider)?;
         let root = self.walk.frame(&address.module).ok_or_else(Halt::impossible)?;
         let key = self.import_key(import, &subject.ty, &self.walk.scope(&root))?;
-        let (schema, object) = (subject.ty.block(), subject.import(&key).await?);
-        let resource = &address.resource;
-        let mut text = format!("\nresource {} {} {{\n", quote(&resource.type_name), quote(&resource.name));
-        let local_name = root.module.required_providers.iter().find(|(_, it)| it.source == provider.config.source);
-        let local_name = local_name.map_or(&provider.config.source.name, |(name, _)| name);
-        if provider.config.alias.is_some() || resource.type_name.split('_').next() != Some(local_name) {
-            let alias = provider.config.alias.as_ref().map_or_else(String::new, |alias| format!(".{alias}"));
-            let _ = writeln!(text, "{INDENT}provider = {local_name}{alias}\n");
-        }
-        Ok(text + &body(schema, &marks::with_sensitive(schema, &object.value, &[]), INDENT) + "}\n")
+        let object = subject.import(&key).await?;
+        Ok(format!("\n{}", self.run.resource_block(&subject, &object.value).await?))
     }
 }
 
-/// The legacy SDK offers `id` as an argument, and reports what is not set as an empty string.
-fn is_worth_writing(name: &str, attribute: &Attribute, value: &Value) -> bool {
-    let is_unset = value.is_null() || value.as_str() == Some("");
-    let is_own_id = name == "id" && attribute.computed;
-    attribute.required || (attribute.optional && !attribute.deprecated && !is_unset && !is_own_id)
+/// For a single resource of the root module, whose block names the provider.
+pub(crate) fn import_block(address: &ResourceInstance, identity: &Value) -> String {
+    let parts = identity.entries().into_iter().flatten().filter(|(_, part)| !part.is_null());
+    let identity = Value::object(parts.map(|(name, part)| (name.clone(), part.clone())));
+    let lines = vec![("to".to_owned(), address.to_string()), ("identity".to_owned(), expression(&identity, INDENT))];
+    format!("import {{\n{}}}\n", assignments(lines, INDENT))
 }
 
-/// An attribute's value without the nested attributes that are computed, deprecated or null, unless they are required.
+/// An attribute's value without the nested attributes that are null, unless they are required.
 fn writable(attribute: &Attribute, value: &Value) -> Value {
     let Some((nesting, schema)) = &attribute.nested else { return value.clone() };
     // What is marked is not written at all, so it must keep its mark.
@@ -95,8 +104,7 @@ fn writable(attribute: &Attribute, value: &Value) -> Value {
         true => object.clone(),
         false => Value::object(schema.attributes.iter().filter_map(|(name, inner)| {
             let field = object.get(name)?;
-            let is_wanted = inner.required || (inner.optional && !inner.deprecated && !field.is_null());
-            is_wanted.then(|| (name.clone(), writable(inner, field)))
+            (inner.required || !field.is_null()).then(|| (name.clone(), writable(inner, field)))
         })),
     };
     match (value.items(), value.entries()) {
@@ -110,15 +118,14 @@ fn writable(attribute: &Attribute, value: &Value) -> Value {
 
 fn body(schema: &Block, object: &Value, margin: &str) -> String {
     let argument = |(name, attribute): (&settle_value::Str, &Attribute)| {
-        let value = object.get(name).filter(|value| is_worth_writing(name, attribute, value))?;
+        let value = object.get(name).filter(|value| attribute.required || !value.is_null())?;
         let value = writable(attribute, value);
         let text =
             if value.deep_marks().is_empty() { expression(&value, margin) } else { "null # sensitive".to_owned() };
         Some((name.to_string(), text))
     };
     let mut text = assignments(schema.attributes.iter().filter_map(argument).collect(), margin);
-    // A deprecated block tends to claim what other resources manage now, as `inline_policy` does.
-    for (kind, nested) in schema.blocks.iter().filter(|(_, it)| !it.block.deprecated || it.min_items > 0) {
+    for (kind, nested) in &schema.blocks {
         let Some(value) = object.get(kind).filter(|value| !value.is_null()) else { continue };
         let mut blocks: Vec<(String, &Value)> = vec![(String::new(), value)];
         if !nested.nesting.is_single() {

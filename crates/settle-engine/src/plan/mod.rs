@@ -3,7 +3,7 @@
 pub(crate) mod data;
 mod doubts;
 pub(crate) mod explain;
-mod generate;
+pub(crate) mod generate;
 mod imports;
 mod invocations;
 pub(crate) mod leftovers;
@@ -43,7 +43,7 @@ use crate::{
 
 pub(crate) struct Planner<'e> {
     run: &'e Run,
-    walk: Walk<'e>,
+    pub walk: Walk<'e>,
     options: &'e PlanOptions,
     time: Timestamp,
     selection: Selection<'e>,
@@ -184,7 +184,7 @@ impl<'e> Planner<'e> {
         Ok(problems.into_result(())?)
     }
 
-    async fn plan_node(&self, id: NodeId) -> Fallible<()> {
+    pub async fn plan_node(&self, id: NodeId) -> Fallible<()> {
         if !self.selection.evaluates(id) || self.is_deferred.borrow()[id] {
             return Ok(());
         }
@@ -240,6 +240,8 @@ impl<'e> Planner<'e> {
             // It is planned once it is known what triggers it.
             Mode::Action => Ok(()),
             Mode::Ephemeral => Box::pin(self.walk.open_ephemeral(wanted, self.awaits_changes(wanted))).await,
+            // Only a query has lists, and it visits them itself.
+            Mode::List => Err(Halt::impossible()),
         }
     }
 

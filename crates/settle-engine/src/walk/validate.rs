@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
-use settle_address::{ProviderSource, ResourcePath};
+use settle_address::{Mode, ProviderSource, ResourcePath};
 use settle_provider::Kind;
 use settle_syntax::Diagnostics;
 use settle_value::{Marks, Value};
@@ -49,7 +49,10 @@ impl<'e> Walk<'e> {
         let declared = self.run.program.declared(path).ok_or_else(Halt::impossible)?;
         for frame in self.frames(&path.module) {
             for wanted in self.expand(&frame, declared)?.into_iter().flatten() {
-                self.validate_instance(&wanted).await?;
+                match path.resource.mode {
+                    Mode::List => self.validate_list(&wanted).await?,
+                    _ => self.validate_instance(&wanted).await?,
+                }
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 pub(crate) mod ignore;
 pub mod marks;
 pub mod proposed;
+pub(crate) mod suggested;
 pub(crate) mod validity;
 
 use settle_provider::{Block, Nesting};

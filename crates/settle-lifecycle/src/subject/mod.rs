@@ -7,6 +7,7 @@ mod doubt;
 mod ephemeral;
 mod invoke;
 mod lingering;
+mod list;
 mod look_up;
 mod mismatch;
 mod plan;

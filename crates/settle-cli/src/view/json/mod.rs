@@ -5,7 +5,7 @@ mod checks;
 mod configuration;
 pub mod hooks;
 pub mod listings;
-mod members;
+pub mod members;
 mod modules;
 mod plan;
 mod reports;
