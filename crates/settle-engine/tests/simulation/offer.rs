@@ -43,6 +43,7 @@ impl Schemas for Offer {
             Mode::Managed => self.resource.clone(),
             Mode::Data => self.lookup.clone(),
             Mode::Ephemeral => self.token.clone(),
+            Mode::Action | Mode::List => return None,
         })
     }
 
@@ -51,6 +52,7 @@ impl Schemas for Offer {
             Mode::Managed => Kind::ALL.map(|kind| kind.type_name().into()).into(),
             Mode::Data => vec!["sim_lookup".into()],
             Mode::Ephemeral => vec!["sim_token".into()],
+            Mode::Action | Mode::List => Vec::new(),
         }
     }
 
