@@ -36,9 +36,22 @@ fn unchanged(address: &str, remarks: Vec<Remark>) -> Change {
 }
 
 fn plan_of(changes: Vec<Change>) -> Plan {
-    let (options, time, variables, drift, outputs, checks, deferred) = Default::default();
+    let (options, time, variables, drift, outputs, checks, deferred, invocations) = Default::default();
     let (prior, files_read, secret_files_read) = (State::default(), Default::default(), Default::default());
-    Plan { options, time, variables, prior, changes, drift, outputs, checks, deferred, files_read, secret_files_read }
+    Plan {
+        options,
+        time,
+        variables,
+        prior,
+        changes,
+        drift,
+        outputs,
+        checks,
+        deferred,
+        invocations,
+        files_read,
+        secret_files_read,
+    }
 }
 
 fn shown(plan: &Plan) -> String {
