@@ -81,7 +81,7 @@ fn overrides_merge_in_name_order_and_across_syntaxes() {
     let block = config.root().resources.values().next().unwrap();
     assert_eq!(outline(&block.body), ["kept=1", "replaced=3", "rule=[]", "disk", "port"]);
     assert_eq!(block.provisioners.iter().flat_map(|each| outline(&each.body)).collect::<Vec<_>>(), ["command=\"new\""]);
-    assert!(block.lifecycle.prevent_destroy && matches!(block.repetition, Repetition::Count(_)));
+    assert!(block.lifecycle.prevent_destroy.is_some() && matches!(block.repetition, Repetition::Count(_)));
     let IgnoreChanges::Paths(paths) = &block.lifecycle.ignore_changes else { panic!("ignores everything") };
     assert_eq!(paths.iter().map(|(path, _)| path.to_string()).collect::<Vec<_>>(), ["tags[\"k\"]", "rule[0].id"]);
 }
