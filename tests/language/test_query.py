@@ -68,6 +68,9 @@ def test_the_json_is_that_of_terraform(project, things):
     hit = {"display_name": "bee", "identity": {"id": "3"}, "identity_version": 0, "resource_object": things.read("3")}
     assert stream(project, "list_resource_found") == [where | hit]
 
+    assert project.run("query", "-json-into=found.json").stdout.names("id=3")
+    assert '"list_resource_found"' in (project.folder / "found.json").read_text()
+
     [generated] = stream(project, "list_resource_found", "-generate-config-out=found.tf")
     assert generated["config"] == 'resource "toy_thing" "all_0" {\n  name = "bee"\n}'
     assert f"{generated['config']}\n\n{generated['import_config']}\n" in (project.folder / "found.tf").read_text()

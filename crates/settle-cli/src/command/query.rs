@@ -25,9 +25,7 @@ pub async fn run(context: &Context, flags: &QueryFlags) -> CommandResult {
     let source = Source::Folder { files: &WithQueries(context.root.files()), when_empty: WhenEmpty::Proceed };
     let (project, ledger) = Project::open(&context.root, source, Access::Read, Some(context)).await?;
     let on_start = |address: &ResourceInstance, config: &Value| {
-        if flags.json {
-            context.terminal.emit(view::start(address, config, shows_sensitive));
-        }
+        context.terminal.emit(view::start(address, config, shows_sensitive));
     };
     let work = async |run: &Run, progress: &Progress| {
         let (state, mut diagnostics) = (ledger.state().clone(), Diagnostics::default());
@@ -35,10 +33,11 @@ pub async fn run(context: &Context, flags: &QueryFlags) -> CommandResult {
         Ok((progress.during(run.query(&state, query, &mut diagnostics)).await, diagnostics))
     };
     let (listings, diagnostics) = Session { project, converge: true }.run(context, work).await?;
-    if flags.json {
+    if context.terminal.takes_messages() {
         let messages = listings.iter().flat_map(|listing| view::messages(listing, shows_sensitive));
         messages.for_each(|message| context.terminal.emit(message));
-    } else {
+    }
+    if !flags.json {
         context.terminal.print_data(view::table(&listings))?;
         context.check(warning_of_empty(&listings).into_iter().collect::<Diagnostics>())?;
     }
