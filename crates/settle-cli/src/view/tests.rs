@@ -46,6 +46,7 @@ fn plan_of(changes: Vec<Change>) -> Plan {
         changes,
         drift,
         outputs,
+        module_outputs: Default::default(),
         checks,
         deferred,
         invocations,

@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use settle_address::{Mode, ModuleInstance, ResourceInstance, ResourcePath, Target, Trigger};
-use settle_state::{Ledger, StoredOutput};
-use settle_syntax::{Diagnostic, Severity};
+use settle_state::Ledger;
+use settle_syntax::Severity;
 use settle_value::Str;
 
 use super::Apply;
@@ -51,6 +51,8 @@ pub(super) struct Sequel {
     pub next: Round,
     /// Why each instance of `next` needs a new plan, where that is known.
     pub causes: BTreeMap<ResourceInstance, String>,
+    /// These use a value that is out of date, and are left for the next apply.
+    pub outdated: BTreeSet<ResourceInstance>,
 }
 
 impl<'e> Execution<'e> {
@@ -181,7 +183,7 @@ impl<'e> Execution<'e> {
             Task::Node(id) | Task::Expand(id, _) if !self.runs(*id) => Ok(()),
             Task::Node(id) => match &self.run.program.graph.nodes[*id] {
                 Node::Resource(path) => Box::pin(self.finish_block(path)).await,
-                node => self.evaluate(node),
+                node => self.evaluate(*id, node),
             },
             Task::Expand(id, module) => {
                 self.expand(self.run.program.graph.resource_at(*id).ok_or_else(Halt::impossible)?, module)
@@ -193,29 +195,12 @@ impl<'e> Execution<'e> {
         }
     }
 
-    fn evaluate(&self, node: &Node) -> Fallible<()> {
+    fn evaluate(&self, id: NodeId, node: &Node) -> Fallible<()> {
         self.walk.evaluate(node)?;
-        let Node::Output(module, name) = node else { return Ok(()) };
-        let Some(root) = self.walk.frame(&ModuleInstance::default()).filter(|_| module.is_root()) else {
-            return Ok(());
-        };
-        let (mut value, output) = (root.output(name).without_deep_marks(), &root.module.outputs[name]);
-        // As in tofu, an instance that the targets leave unmade between two others is stored as null.
-        let Plan { options, deferred, .. } = self.plan;
-        if options.goal == Goal::Normal && !options.targets.is_empty() && deferred.is_empty() && value.is_known() {
-            value = value.unknown_as_null();
-        }
-        if value.is_wholly_known() && !output.ephemeral {
-            // An output that cannot be written would keep the whole state from being saved.
-            settle_value::json::encode(&value, &value.ty()).map_err(|error| {
-                Diagnostic::error(format!("the output `{name}` cannot be stored: {error}"))
-                    .at(&output.header)
-                    .help("change its value")
-            })?;
-            self.ledger.edit(|state| match value.is_null() {
-                true => drop(state.outputs.remove(name)),
-                false => drop(state.outputs.insert(name.clone(), StoredOutput { value, sensitive: output.sensitive })),
-            });
+        match node {
+            Node::Output(module, name) if module.is_root() => self.store_output(name)?,
+            Node::Output(module, name) => self.keep_planned_output(id, module, name),
+            _ => {}
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ mod execution;
 mod invocations;
 mod neighbours;
 pub(crate) mod order;
+mod outputs;
 mod queue;
 mod rounds;
 mod surprises;

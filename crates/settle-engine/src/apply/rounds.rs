@@ -85,7 +85,9 @@ impl Apply<'_> {
         self.ledger.edit(|state| state.clone_from(&plan.prior));
         let execution = Execution::new(self, plan);
         self.run.runtime.reported(execution.run().await);
-        execution.sequel.take()
+        let sequel = execution.sequel.take();
+        sequel.outdated.iter().for_each(|it| self.standing.borrow_mut().observe(&it.clone().into(), Status::Pending));
+        sequel
     }
 
     /// All but what was deferred was read moments ago, and is not read again. After an error there is no round.

@@ -63,9 +63,18 @@ impl<'e> Execution<'e> {
 
     /// Any surprise in what a block depends on.
     pub(super) fn cause_upstream(&self, instance: &ResourceInstance) -> Option<String> {
-        let surprises = self.surprises.0.borrow();
-        let node = self.run.program.graph.resources.get(&instance.path()).filter(|_| !surprises.is_empty())?.node;
+        let has_any = !self.surprises.0.borrow().is_empty();
+        self.cause_before(has_any.then(|| self.run.program.graph.node_of(instance))??)
+    }
+
+    pub(super) fn cause_before(&self, node: NodeId) -> Option<String> {
+        let surprises = Some(self.surprises.0.borrow()).filter(|surprises| !surprises.is_empty())?;
         self.run.program.graph.upstream(node).iter().find_map(|node| surprises.get(node)?.values().min().cloned())
+    }
+
+    pub(super) fn changed_file(&self) -> Option<&str> {
+        let read = [&self.plan.files_read, &self.plan.secret_files_read];
+        read.into_iter().find_map(|digests| self.walk.first_changed_file(digests))
     }
 
     fn plan_again(&self, instance: &ResourceInstance, cause: String) {
@@ -136,8 +145,7 @@ impl<'e> Execution<'e> {
         }
         let Some((path, cause)) = causes.into_iter().next() else { return Ok(()) };
         // One argument can take in both a surprise and a file, and only the surprise is excused.
-        let read = [&self.plan.files_read, &self.plan.secret_files_read];
-        if let Some(file) = read.into_iter().find_map(|digests| self.walk.first_changed_file(digests)) {
+        if let Some(file) = self.changed_file() {
             let error = self.unexplained(subject, change, planned, config, path);
             return Err(error
                 .help(self.run.runtime.without_secrets(format!("{file} has changed since the plan: plan again")))

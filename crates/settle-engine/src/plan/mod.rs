@@ -145,7 +145,7 @@ impl<'e> Planner<'e> {
 
     fn into_plan(self, invocations: Vec<Invocation>) -> Plan {
         let config = &self.run.program.config;
-        let outputs = self.output_changes();
+        let (outputs, module_outputs) = (self.output_changes(), self.module_outputs());
         let is_complete = !self.options.is_partial() && self.deferred.borrow().is_empty();
         let stored_variables =
             config.root().variables.values().filter(|variable| !variable.ephemeral).filter_map(|variable| {
@@ -168,6 +168,7 @@ impl<'e> Planner<'e> {
             deferred: self.deferred.into_inner(),
             invocations,
             outputs,
+            module_outputs,
         }
     }
 

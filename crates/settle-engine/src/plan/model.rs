@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use settle_address::{ProviderInstance, ResourceInstance, Target, Trigger};
+use settle_address::{ModuleInstance, ProviderInstance, ResourceInstance, Target, Trigger};
 use settle_state::{CheckResult, Doubt, ObjectAddress, State};
 use settle_value::{Path, Str, Value};
 
@@ -54,6 +54,9 @@ pub struct Plan {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub invocations: Vec<Invocation>,
     pub outputs: BTreeMap<Str, OutputChange>,
+    /// Those of the other modules. As in tofu, these are not saved.
+    #[serde(skip)]
+    pub module_outputs: BTreeMap<ModuleInstance, BTreeMap<Str, Value>>,
     pub checks: Vec<CheckResult>,
     pub deferred: Vec<Deferred>,
     /// A digest of each file that a function read.

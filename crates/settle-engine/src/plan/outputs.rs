@@ -2,13 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use settle_address::ModuleInstance;
+use settle_address::{ModuleInstance, ModulePath};
 use settle_value::{Str, Type, Value};
 
 use super::Planner;
 use crate::{Action, Goal, OutputChange};
 
 impl Planner<'_> {
+    /// An ephemeral one may well differ while applying.
+    pub(super) fn module_outputs(&self) -> BTreeMap<ModuleInstance, BTreeMap<Str, Value>> {
+        let is_kept = |module: &&ModulePath| !module.is_root() && self.options.goal == Goal::Normal;
+        let frames = self.run.program.config.modules.keys().filter(is_kept).flat_map(|it| self.walk.frames(it));
+        let lasting = frames.map(|frame| {
+            let mut outputs = frame.outputs.borrow().clone();
+            outputs.retain(|name, _| frame.module.outputs.get(name).is_some_and(|output| !output.ephemeral));
+            (frame.address.clone(), outputs)
+        });
+        lasting.collect()
+    }
+
     pub(super) fn output_changes(&self) -> BTreeMap<Str, OutputChange> {
         let (prior, declared) = (self.prior.borrow(), &self.run.program.config.root().outputs);
         let values =
