@@ -247,3 +247,28 @@ def test_held_object_is_left_alone_until_its_hold_ends(project, github):
     project.set(value="ONE")
     loop.wait_for_passes(1, outcome="settled")
     assert (project.noted("holds"), len(github.writes())) == ([], 2)
+
+
+def test_change_whose_action_has_gone_before_it_is_not_tried_again(project, toy):
+    project.configure("""
+        action "toy_ping" "it" {
+          config {
+            message = "it"
+            fail    = "error"
+          }
+        }
+        resource "toy_thing" "it" {
+          name = "one"
+          lifecycle {
+            action_trigger {
+              events  = [before_create]
+              actions = [action.toy_ping.it]
+            }
+          }
+        }
+    """)
+    loop = Loop(project, OFTEN)
+    loop.wait_for("waiting to", address="toy_thing.it")
+    loop.wait_for_passes()
+
+    assert toy.events() == ["ping it"]

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use settle_address::ResourceInstance;
 use settle_engine::{Action, Activity, Event, InvocationStage, Observer, Plan};
 use settle_state::ObjectAddress;
 
@@ -67,6 +68,12 @@ impl Recorder {
         }
     }
 
+    fn note_prelude(&self, instance: &ResourceInstance) {
+        if let Some(write) = self.expected.borrow().get(&instance.clone().into()) {
+            self.allowance.borrow_mut().note_prelude(instance, write);
+        }
+    }
+
     fn ended(&self, address: &ObjectAddress, activity: Activity, succeeded: bool) {
         let (action, outcome) = match activity {
             Activity::Create => ("create", "created"),
@@ -115,11 +122,14 @@ impl Observer for Recorder {
             Event::ProvisionerOutput { address, line, .. } => {
                 tracing::info!(folder, %address, line, "provisioner output")
             }
-            Event::Invocation { action, stage, .. } => match stage {
-                InvocationStage::Started => tracing::info!(address = %action, "invoking"),
-                InvocationStage::Progress(message) => tracing::debug!(address = %action, "{message}"),
-                InvocationStage::Complete => tracing::info!(address = %action, "invoked"),
-                InvocationStage::Failed(_) => tracing::warn!(address = %action, "failed to invoke"),
+            Event::Invocation { action, trigger, stage } => match stage {
+                InvocationStage::Started => {
+                    trigger.iter().filter(|it| it.moment.is_before()).for_each(|it| self.note_prelude(&it.resource));
+                    tracing::info!(folder, address = %action, "invoking");
+                }
+                InvocationStage::Progress(line) => tracing::debug!(folder, address = %action, line, "action output"),
+                InvocationStage::Complete => tracing::info!(folder, address = %action, "invoked"),
+                InvocationStage::Failed(_) => tracing::warn!(folder, address = %action, "failed to invoke"),
             },
             Event::ApplyStarted { .. } | Event::Verifying { .. } => {}
         }

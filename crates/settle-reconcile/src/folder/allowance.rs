@@ -17,7 +17,7 @@ pub(super) enum Wait {
     Approval,
     /// An earlier create went unanswered.
     Doubt,
-    /// Its type acts, and a write of these very values has failed.
+    /// A write of these very values has failed, and its type acts or an action went before it.
     FailedAct,
     Limit(Refusal),
     /// It cannot go without another change that waits, which is named where it is known.
@@ -32,6 +32,8 @@ pub(super) struct Allowance {
     /// The writes that have failed, each with the digest of its configuration if that was known. The next
     /// pass keeps those of types that act.
     failed_acts: BTreeMap<ResourceInstance, Option<String>>,
+    /// Likewise, the writes that an action has gone before, and that have not succeeded since.
+    preludes: BTreeMap<ResourceInstance, Option<String>>,
     histories: BTreeMap<ResourceInstance, WriteHistory>,
     budgets: BTreeMap<ProviderInstance, ProviderBudget>,
 }
@@ -72,11 +74,16 @@ impl Allowance {
     /// Takes in the settings of a pass. A failed act stays barred only while its plan still asks for the same.
     pub fn prepare(&mut self, settings: &Settings, plan: &Plan) {
         self.limits = settings.loops;
-        self.failed_acts.retain(|instance, digest| {
+        let is_due = |instance: &ResourceInstance, digest: &Option<String>| {
             let change = plan.position_of(instance).map(|position| &plan.changes[position]);
-            settings.acts(&instance.resource.type_name)
-                && change.is_some_and(|it| is_write(it) && it.config_digest == *digest)
-        });
+            change.is_some_and(|it| is_write(it) && it.config_digest == *digest)
+        };
+        self.failed_acts.retain(|it, digest| settings.acts(&it.resource.type_name) && is_due(it, digest));
+        self.preludes.retain(|it, digest| is_due(it, digest));
+    }
+
+    pub fn note_prelude(&mut self, instance: &ResourceInstance, write: &Write) {
+        self.preludes.insert(instance.clone(), write.config_digest.clone());
     }
 
     /// The changes that must wait for a reason of their own.
@@ -87,7 +94,7 @@ impl Allowance {
             if change.doubt().is_some() {
                 return Some(Wait::Doubt);
             }
-            if self.failed_acts.contains_key(&change.address.instance) {
+            if [&self.failed_acts, &self.preludes].iter().any(|it| it.contains_key(&change.address.instance)) {
                 return Some(Wait::FailedAct);
             }
             if gives_up_object(change) && !allows_destroy {
@@ -108,9 +115,10 @@ impl Allowance {
         let history = self.histories.entry(instance.clone()).or_default();
         history.charge(budget, &self.limits, now);
         history.record(&write.intended, &self.limits, now, succeeded);
-        if !succeeded {
-            self.failed_acts.insert(instance.clone(), write.config_digest.clone());
-        }
+        match succeeded {
+            true => self.preludes.remove(instance),
+            false => self.failed_acts.insert(instance.clone(), write.config_digest.clone()),
+        };
     }
 
     pub fn drop_lapsed(&mut self, now: Timestamp) {
