@@ -78,3 +78,31 @@ def test_function_has_one_value_in_the_plan_and_in_the_apply(project, toy):
     assert project.run("apply", "saved.plan").is_settled
     assert toy.names() == ["main", "main"]
     project.assert_at_rest()
+
+
+def test_function_in_the_id_of_an_import(project):
+    project.configure("""
+        import {
+          to = terraform_data.a
+          id = provider::toy::other::label()
+        }
+        resource "terraform_data" "a" {}
+        output "id" { value = terraform_data.a.id }
+    """)
+    project.apply()
+
+    assert project.output("id") == "other"
+
+
+def test_missing_function_stops_only_the_plan_that_calls_it(project):
+    project.write("providers.tf", "")
+    project.configure("""
+        variable "n" { default = 0 }
+        resource "toy_thing" "a" {
+          count = var.n
+          name  = provider::toy::gone()
+        }
+    """)
+
+    project.plan(code=0)
+    assert project.plan(n=1, code=1).errors.names("gone")

@@ -28,7 +28,16 @@ impl Schema {
         self.read(block.body, block.header)
     }
 
-    pub fn read(&self, mut rest: Body, header: Span) -> Decoded<Content> {
+    pub fn read(&self, body: Body, header: Span) -> Decoded<Content> {
+        let mut errors = Diagnostics::default();
+        match self.read_partly(body, header, &mut errors) {
+            Some(content) => errors.into_result(content),
+            None => Err(errors),
+        }
+    }
+
+    /// Leaves out what does not belong, so that the mistakes in the rest show in the same run.
+    pub fn read_partly(&self, mut rest: Body, header: Span, errors: &mut Diagnostics) -> Option<Content> {
         let mut known = Body::empty(&rest.span);
         known.blocks = rest.blocks.extract_if(.., |block| self.label_count(&block.kind).is_some()).collect();
         known.attributes = (rest.attributes)
@@ -37,18 +46,18 @@ impl Schema {
                     || attribute.from_json && self.label_count(&attribute.name).is_some()
             })
             .collect();
-        let known = known.resolve_json_blocks(|kind| self.label_count(kind))?;
-
-        let mut errors: Diagnostics = known.blocks.iter().filter_map(|block| self.wrong_labels(block)).collect();
+        let mut known = errors.take(known.resolve_json_blocks(|kind| self.label_count(kind)))?;
+        known.blocks.retain(|block| self.wrong_labels(block).map(|error| errors.push(error)).is_none());
         if !self.is_open {
             errors.extend(
                 rest.attributes.iter().map(|attribute| self.unknown("argument", &attribute.name, &attribute.name_span)),
             );
             errors.extend(rest.blocks.iter().map(|block| self.unknown("block", &block.kind, &block.header)));
+            rest = Body::empty(&rest.span);
         }
-        let mut content = errors.into_result(Content { header, known, rest })?;
-        content.unescape()?;
-        Ok(content)
+        let mut content = Content { header, known, rest };
+        errors.take(content.unescape());
+        Some(content)
     }
 
     fn label_count(&self, kind: &str) -> Option<usize> {
@@ -120,14 +129,22 @@ impl Content {
         }
     }
 
+    /// Like [`Self::block`], but it goes on with the first where there are more.
+    pub fn first_block(&mut self, kind: &str, errors: &mut Diagnostics) -> Option<Block> {
+        let mut blocks = self.blocks(kind).into_iter();
+        let first = blocks.next()?;
+        errors.extend(blocks.map(|other| repeated_block(kind, &other.header, &first.header)));
+        Some(first)
+    }
+
     /// Refuses names that the language keeps for itself without giving them a meaning here.
-    pub fn refuse_reserved(&self, names: &[&str]) -> Result<(), Diagnostic> {
-        match entries(&self.known).find(|(name, _)| names.contains(name)) {
-            Some((name, span)) => Err(Diagnostic::error(format!("`{name}` is reserved, and has no meaning here"))
+    pub fn refuse_reserved(&self, names: &[&str]) -> Decoded<()> {
+        let errors = entries(&self.known).filter(|(name, _)| names.contains(name)).map(|(name, span)| {
+            Diagnostic::error(format!("`{name}` is reserved, and has no meaning here"))
                 .at(span)
-                .help("remove it; if the provider defines this name, put it inside a `_ { … }` block")),
-            None => Ok(()),
-        }
+                .help("remove it; if the provider defines this name, put it inside a `_ { … }` block")
+        });
+        errors.collect::<Diagnostics>().into_result(())
     }
 
     /// What stands in a `_` block is passed on, even under a name that the language uses.
@@ -158,12 +175,15 @@ pub(crate) fn entries(body: &Body) -> impl Iterator<Item = (&str, &Span)> {
 /// A body whose every name is an argument.
 pub(crate) fn only_attributes(body: Body) -> Decoded<Vec<Attribute>> {
     let body = body.resolve_json_blocks(|_| None)?;
-    let errors = body.blocks.iter().map(|Block { kind, header, .. }| {
+    stray_blocks(&body).collect::<Diagnostics>().into_result(body.attributes)
+}
+
+pub(crate) fn stray_blocks(body: &Body) -> impl Iterator<Item = Diagnostic> {
+    body.blocks.iter().map(|Block { kind, header, .. }| {
         Diagnostic::error(format!("no block named `{kind}` belongs here"))
             .at(header)
             .help(format!("only arguments do: write `{kind} = {{ … }}`"))
-    });
-    errors.collect::<Diagnostics>().into_result(body.attributes)
+    })
 }
 
 pub(crate) fn constant_text(expr: &Expr, name: &str) -> Result<String, Diagnostic> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use settle_lang::{Environment, Reference, Scope, evaluate};
-use settle_syntax::{Diagnostic, Expr, Span};
+use settle_syntax::{Call, Diagnostic, Expr, Span};
 use settle_value::{Marks, Str, Value};
 
 use crate::content::as_text;
@@ -19,9 +19,14 @@ const MAX_CHAIN: usize = 100;
 pub(crate) struct EarlyContext<'a> {
     inputs: &'a dyn Fn(&Variable) -> Option<Value>,
     environment: Environment,
-    /// Not known while modules are being loaded.
-    workspace: Option<String>,
+    workspace: String,
+    /// What is being evaluated, for messages.
+    purpose: &'static str,
     chain_length: Cell<usize>,
+    /// What has no value yet is unknown for now, and not an error.
+    allows_unknown: Cell<bool>,
+    /// A variable of the root module was needed, and has no value.
+    lacks_input: Cell<bool>,
 }
 
 /// The call that leads to a module, and the scope of its arguments. The root has none.
@@ -31,9 +36,12 @@ pub(crate) struct EarlyScope<'a> {
     pub module: &'a Module,
     caller: Caller<'a>,
     context: Rc<EarlyContext<'a>>,
-    /// By the two names of a reference. A value that is still being computed is `None`.
-    values: RefCell<HashMap<(Str, Str), Option<Value>>>,
+    /// A value that is still being computed is `None`.
+    values: RefCell<HashMap<ValueKey, Option<Value>>>,
 }
+
+/// The two names of a reference, and whether unknown values were allowed.
+type ValueKey = (Str, Str, bool);
 
 /// What a `backend` or `encryption` block can see: the root module's variables and locals, paths and the workspace.
 ///
@@ -44,17 +52,21 @@ pub fn early_scope<'a>(
     folder: &Path,
     workspace: &str,
 ) -> impl Scope + use<'a> {
-    let context = EarlyContext { workspace: Some(workspace.to_owned()), ..EarlyContext::new(inputs, folder.into()) };
+    let context = EarlyContext::for_modules(inputs, folder.into(), workspace);
+    let context = EarlyContext { purpose: "a setting of the state", ..context };
     EarlyScope::new(config.root(), None, Rc::new(context))
 }
 
 impl<'a> EarlyContext<'a> {
-    pub fn new(inputs: &'a dyn Fn(&Variable) -> Option<Value>, folder: PathBuf) -> Self {
+    pub fn for_modules(inputs: &'a dyn Fn(&Variable) -> Option<Value>, folder: PathBuf, workspace: &str) -> Self {
         Self {
             inputs,
             environment: Environment { folder, plan_time: None, is_applying: false },
-            workspace: None,
+            workspace: workspace.to_owned(),
+            purpose: "the source of a module",
             chain_length: Cell::new(0),
+            allows_unknown: Cell::new(false),
+            lacks_input: Cell::new(false),
         }
     }
 }
@@ -78,8 +90,39 @@ impl<'a> EarlyScope<'a> {
         (!value.is_null()).then(|| as_text(&value, "version", &version.span)).transpose()
     }
 
+    /// The arguments that the caller gives to `const` variables, where they cannot be computed yet.
+    pub fn inconstant_arguments(&self) -> Vec<Diagnostic> {
+        let Some((call, caller)) = self.caller else { return Vec::new() };
+        let constants = self.module.variables.values().filter(|variable| variable.is_constant == Some(true));
+        let check = |variable: &Variable| {
+            let argument = &call.arguments.get(&variable.name)?.value;
+            // A variable of the root module may still be asked for.
+            let cause = caller.early_value(argument).err().filter(|_| !self.context.lacks_input.get())?;
+            let summary = format!("the variable `{}` is `const`, and this value is not constant", variable.name);
+            let error = Diagnostic::error(summary).at(&argument.span).label(&variable.header, "declared here");
+            Some(error.detail(cause.to_string()).help("build it from variables and locals, or remove `const`"))
+        };
+        constants.filter_map(check).collect()
+    }
+
+    /// As in Terraform, what has no value yet does no harm unless the result depends on it. The second evaluation
+    /// then tells which reference is at fault.
+    fn early_value(&self, expr: &Expr) -> Result<Value, Diagnostic> {
+        self.context.allows_unknown.set(true);
+        let value = evaluate(expr, self);
+        self.context.allows_unknown.set(false);
+        match value {
+            Ok(value) if !value.is_wholly_known() => evaluate(expr, self).map(|_| value),
+            result => result,
+        }
+    }
+
+    fn unknown_or(&self, error: Diagnostic) -> Result<Value, Diagnostic> {
+        if self.context.allows_unknown.get() { Ok(Value::dynamic()) } else { Err(error) }
+    }
+
     fn plain_value(&self, expr: &Expr, argument: &str) -> Result<Value, Diagnostic> {
-        let value = evaluate(expr, self)?;
+        let value = self.early_value(expr)?;
         if !value.deep_marks().is_empty() || !value.is_known() {
             let summary = format!("the {argument} of a module cannot be sensitive, ephemeral or known only on apply");
             return Err(Diagnostic::error(summary).at(&expr.span).help("build it from plain variables and locals"));
@@ -87,13 +130,8 @@ impl<'a> EarlyScope<'a> {
         Ok(value)
     }
 
-    /// What is being evaluated, for messages.
-    fn purpose(&self) -> &'static str {
-        if self.context.workspace.is_some() { "a setting of the state" } else { "the source of a module" }
-    }
-
     fn named_value(&self, root: &Str, name: &Str, span: &Span) -> Result<Value, Diagnostic> {
-        let key = (root.clone(), name.clone());
+        let key = (root.clone(), name.clone(), self.context.allows_unknown.get());
         if let Some(known) = self.values.borrow().get(&key) {
             return known.clone().ok_or_else(|| {
                 Diagnostic::error(format!("`{root}.{name}` depends on itself")).at(span).help("break the cycle")
@@ -102,7 +140,7 @@ impl<'a> EarlyScope<'a> {
         let chain_length = self.context.chain_length.get();
         if chain_length >= MAX_CHAIN {
             let error =
-                Diagnostic::error(format!("{} goes through more than {MAX_CHAIN} named values", self.purpose()));
+                Diagnostic::error(format!("{} goes through more than {MAX_CHAIN} named values", self.context.purpose));
             return Err(error.at(span).help("shorten the chain"));
         }
         self.values.borrow_mut().insert(key.clone(), None);
@@ -125,21 +163,24 @@ impl<'a> EarlyScope<'a> {
     fn variable(&self, name: &str, span: &Span) -> Result<Value, Diagnostic> {
         let variables = &self.module.variables;
         let variable = variables.get(name).ok_or_else(|| undeclared("var", name, variables.keys(), span))?;
+        if variable.is_constant == Some(false) {
+            let summary = format!("variable `{name}` is not constant, and {} needs it", self.context.purpose);
+            let error = Diagnostic::error(summary).at(span).label(&variable.header, "declared with `const = false`");
+            return self.unknown_or(error.help("set `const = true`, or use another value"));
+        }
         let given = match self.caller {
             None => (self.context.inputs)(variable),
             Some((call, scope)) => {
                 call.arguments.get(name).map(|argument| evaluate(&argument.value, scope)).transpose()?
             }
         };
-        let mut value = given
-            .filter(|value| variable.nullable || !value.is_null())
-            .or_else(|| variable.default.clone())
-            .ok_or_else(|| {
-                Diagnostic::error(format!("variable `{name}` has no value, and {} needs it", self.purpose()))
-                    .at(&variable.header)
-                    .label(span, "needed here")
-                    .help("give it a default or a value, for `init` as for every other command")
-            })?;
+        let given = given.filter(|value| variable.nullable || !value.is_null());
+        let Some(mut value) = given.or_else(|| variable.default.clone()) else {
+            self.context.lacks_input.set(true);
+            let summary = format!("variable `{name}` has no value, and {} needs it", self.context.purpose);
+            let error = Diagnostic::error(summary).at(&variable.header).label(span, "needed here");
+            return self.unknown_or(error.help("give it a default or a value, for `init` as for every other command"));
+        };
         if let Some(constraint) = &variable.constraint {
             value = constraint.apply(value).map_err(|error| {
                 let summary = format!("the value of variable `{name}` does not fit its type");
@@ -172,21 +213,23 @@ impl Scope for EarlyScope<'_> {
             ("path", Some(name)) if &**name == "cwd" => {
                 Value::string(&*self.context.environment.folder.to_string_lossy())
             }
-            ("terraform" | "tofu", Some(name))
-                if let Some(workspace) = &self.context.workspace
-                    && &**name == "workspace" =>
-            {
-                Value::string(workspace.as_str())
+            ("terraform" | "tofu", Some(name)) if &**name == "workspace" => {
+                Value::string(self.context.workspace.as_str())
             }
             _ => {
-                let is_loading = self.context.workspace.is_none();
-                let time = if is_loading { "while modules are being loaded" } else { "before the state is read" };
-                return Err(Diagnostic::error(format!("`{}` has no value {time}", reference.span.text()))
-                    .at(reference.span)
-                    .help(format!("build {} from variables, locals, `path.module` and `path.root`", self.purpose())));
+                let purpose = self.context.purpose;
+                let error =
+                    Diagnostic::error(format!("`{}` has no value yet when {purpose} is needed", reference.span.text()));
+                let help = "use only variables, locals, `path` and `terraform.workspace` there";
+                return Ok((self.unknown_or(error.at(reference.span).help(help))?, reference.accessors.len()));
             }
         };
         Ok((value, 1))
+    }
+
+    fn call_provider(&self, call: &Call, _arguments: Vec<Value>) -> Result<Value, Diagnostic> {
+        let error = Diagnostic::error(format!("no provider runs yet when {} is needed", self.context.purpose));
+        self.unknown_or(error.at(&call.name_span).help("use a built-in function or a fixed value"))
     }
 
     fn environment(&self) -> Option<&Environment> {

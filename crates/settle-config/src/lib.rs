@@ -17,7 +17,7 @@ mod version;
 
 pub use early::early_scope;
 pub use files::{Files, Folder, ModuleRequest};
-pub use loader::{is_local_source, load, load_root};
+pub use loader::{is_local_source, load, load_in_workspace, load_root};
 pub use loose_version::{LooseConstraint, LooseVersion};
 pub use model::*;
 pub use providers::{ProviderRequirement, provider_requirements};

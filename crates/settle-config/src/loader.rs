@@ -7,26 +7,38 @@ use settle_syntax::{Diagnostic, Diagnostics, Span, parse_intact_items};
 use settle_value::Value;
 
 use crate::compatibility::Compatibility;
-use crate::decode::{self, CallSource, ParsedFile, Unlinked};
+use crate::decode::{self, CallSource, HIDES_DEPRECATIONS, ParsedFile, Unlinked, fixed_flag};
 use crate::early::{Caller, EarlyContext, EarlyScope};
 use crate::files::{ConfigFile, config_files, folder_entry, join};
 use crate::{Config, Files, LooseConstraint, Module, ModuleCall, ModuleRequest, Variable, providers, query};
 use settle_address::ModulePath;
+
+pub(crate) const DEFAULT_WORKSPACE: &str = "default";
 
 const MAX_MODULE_DEPTH: usize = 64;
 
 /// A few modules that each call the next twice would otherwise fill the memory.
 const MAX_MODULE_CALLS: usize = 50_000;
 
-/// Reads a configuration. It returns nothing exactly if it has added errors to `diagnostics`.
-///
-/// `inputs` gives the values of root variables, and is asked only for those that the source of a module uses.
+/// [`load_in_workspace`], in the default one.
 pub fn load(
     files: &dyn Files,
     inputs: &dyn Fn(&Variable) -> Option<Value>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Config> {
-    load_from(files, (".", None), inputs, &mut |_| Ok(()), diagnostics)
+    load_in_workspace(files, inputs, DEFAULT_WORKSPACE, diagnostics)
+}
+
+/// Reads a configuration. It returns nothing exactly if it has added errors to `diagnostics`.
+///
+/// `inputs` gives the values of root variables, and is asked only for those that the source of a module uses.
+pub fn load_in_workspace(
+    files: &dyn Files,
+    inputs: &dyn Fn(&Variable) -> Option<Value>,
+    workspace: &str,
+    diagnostics: &mut Diagnostics,
+) -> Option<Config> {
+    load_from(files, (".", None), inputs, workspace, &mut |_| Ok(()), diagnostics)
 }
 
 /// The same from any folder, with the place that names it. `adapt` may change the modules before they are linked.
@@ -34,15 +46,17 @@ pub(crate) fn load_from(
     files: &dyn Files,
     (folder, source): (&str, Option<&Span>),
     inputs: &dyn Fn(&Variable) -> Option<Value>,
+    workspace: &str,
     adapt: &mut dyn FnMut(&mut Config) -> Result<(), Diagnostic>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Config> {
-    let mut loader = Loader::new(files, inputs);
+    let mut loader = Loader::new(files, inputs, workspace);
     if let Some(root) = loader.read_folder(folder, source) {
         loader.add_tree(ModulePath::default(), root, None);
     }
-    let Loader { mut config, diagnostics: mut found, .. } = loader;
+    let Loader { mut config, diagnostics: mut found, provider_errors, .. } = loader;
     if !found.has_errors() && found.take(adapt(&mut config)).is_some() {
+        found.extend(provider_errors);
         providers::link(&mut config, &mut found);
     }
     let is_valid = !found.has_errors();
@@ -55,10 +69,10 @@ pub(crate) fn load_from(
 
 /// Reads the root module alone, which is enough to find the state. Its calls and providers are not linked.
 pub fn load_root(files: &dyn Files, diagnostics: &mut Diagnostics) -> Option<Config> {
-    let mut loader = Loader::new(files, &|_| None);
+    let mut loader = Loader::new(files, &|_| None, DEFAULT_WORKSPACE);
     let root = loader.read_folder(".", None);
     diagnostics.extend(loader.diagnostics);
-    loader.config.modules.insert(ModulePath::default(), root?.module);
+    loader.config.modules.insert(ModulePath::default(), root.filter(|root| !root.has_errors)?.module);
     Some(loader.config)
 }
 
@@ -66,31 +80,44 @@ struct Loader<'a> {
     files: &'a dyn Files,
     early: Rc<EarlyContext<'a>>,
     config: Config,
-    /// Each folder is decoded once, however often it is called. One with errors has no module.
+    /// Each folder is decoded once, however often it is called.
     folders: HashMap<String, Option<Unlinked>>,
     compatibility: Compatibility,
     diagnostics: Diagnostics,
     is_over_limit: bool,
+    /// They count only if every module is sound: a faulty one may have lost the very declarations that they miss.
+    provider_errors: Diagnostics,
 }
 
 impl<'a> Loader<'a> {
-    fn new(files: &'a dyn Files, inputs: &'a dyn Fn(&Variable) -> Option<Value>) -> Self {
+    fn new(files: &'a dyn Files, inputs: &'a dyn Fn(&Variable) -> Option<Value>, workspace: &str) -> Self {
         Self {
             files,
-            early: Rc::new(EarlyContext::new(inputs, files.root())),
+            early: Rc::new(EarlyContext::for_modules(inputs, files.root(), workspace)),
             config: Config { modules: BTreeMap::new(), files: BTreeMap::new() },
             folders: HashMap::new(),
             compatibility: Compatibility::default(),
             diagnostics: Diagnostics::default(),
             is_over_limit: false,
+            provider_errors: Diagnostics::default(),
         }
     }
 
-    fn add_tree(&mut self, path: ModulePath, Unlinked { mut module, sources }: Unlinked, caller: Caller) {
+    fn add_tree(&mut self, path: ModulePath, unlinked: Unlinked, caller: Caller) {
+        let Unlinked { mut module, sources, has_errors } = unlinked;
         let scope = EarlyScope::new(&module, caller, self.early.clone());
+        if !has_errors {
+            self.diagnostics.extend(scope.inconstant_arguments());
+        }
         let mut origins = Vec::new();
         for (call, source) in module.calls.values().zip(sources.values()) {
-            let (origin, child) = (self.diagnostics.take(Origin::evaluate(source, &scope)), path.child(&call.name));
+            let (origin, child) = (Origin::evaluate(source, &scope), path.child(&call.name));
+            // What a faulty module calls is still checked, but nothing is fetched for it.
+            let origin = match has_errors && !source.is_fixed() {
+                true => origin.ok(),
+                false => self.diagnostics.take(origin),
+            };
+            let origin = origin.filter(|origin| !has_errors || is_local_source(&origin.source));
             if let Some(origin) = origin.as_ref().filter(|_| !self.is_over_limit) {
                 match self.locate(&child, origin, &module.folder) {
                     Ok(folder) => self.add_call(child, call, &folder, &source.source.span, &scope),
@@ -103,7 +130,9 @@ impl<'a> Loader<'a> {
         for (call, Origin { source, version, .. }) in module.calls.values_mut().zip(origins) {
             (call.source, call.version) = (source, version);
         }
-        self.config.modules.insert(path, module);
+        self.config.modules.insert(path.clone(), module);
+        let errors = decode::removals_still_declared_below(&self.config, &path);
+        self.config.modules.entry(path).or_default().late_errors.plan.extend(errors);
     }
 
     fn locate(&mut self, path: &ModulePath, origin: &Origin, caller_folder: &str) -> Result<String, Diagnostic> {
@@ -131,12 +160,13 @@ impl<'a> Loader<'a> {
                 .push(error.help("look for a link that leads a module back to itself, or flatten the modules"));
         }
         let Some(mut child) = self.read_folder(folder, Some(source)) else { return };
-        self.diagnostics.extend(argument_errors(call, &child.module));
+        let errors = argument_errors(call, &child.module);
+        child.module.late_errors.validation.extend(errors);
         self.diagnostics.extend(child.module.imports.iter().map(|import| {
             let help = format!("move it to the root module, and start its address with `{path}`");
             Diagnostic::error("an `import` block must stand in the root module").at(&import.header).help(help)
         }));
-        providers::receive(&path, &mut child.module, call, caller.module, &mut self.diagnostics);
+        providers::receive(&path, &mut child.module, call, caller.module, &mut self.provider_errors);
         self.add_tree(path, child, Some((call, caller)));
     }
 
@@ -161,6 +191,8 @@ impl<'a> Loader<'a> {
             found = Diagnostics::default();
             None
         } else {
+            // An override may be meant for a block that could not be read.
+            files.retain(|file| !file.is_override || !found.has_errors());
             decode::module(folder, files, &mut found)
         };
         found.extend(objections);
@@ -204,17 +236,19 @@ struct Origin {
 }
 
 impl Origin {
-    fn evaluate(CallSource { source, version }: &CallSource, scope: &EarlyScope) -> Result<Self, Diagnostic> {
-        let mut origin = Self { source: scope.source_text(source)?, ..Self::default() };
+    fn evaluate(CallSource { source, version }: &CallSource, scope: &EarlyScope) -> Result<Self, Diagnostics> {
+        let mut errors = Diagnostics::default();
+        let source_text = errors.take(scope.source_text(source));
+        let version_text = version.as_ref().and_then(|version| errors.take(scope.version_text(version))?);
+        let mut origin = Self { source: errors.into_result(source_text.unwrap_or_default())?, ..Self::default() };
         let is_local = is_local_source(&origin.source);
         if is_local {
             origin.source = origin.source.replace('\\', "/");
         }
-        let Some(version) = version else { return Ok(origin) };
-        let Some(text) = scope.version_text(version)? else { return Ok(origin) };
+        let Some((version, text)) = version.as_ref().zip(version_text) else { return Ok(origin) };
         if is_local {
             let error = Diagnostic::error("a module at a local path has no versions").at(&source.span);
-            return Err(error.label(&version.span, "a version is asked for here").help("remove `version`"));
+            return Err(error.label(&version.span, "a version is asked for here").help("remove `version`").into());
         }
         let constraint = text.parse::<LooseConstraint>().map_err(|error| error.at(&version.span))?;
         Ok(Self { version: Some(text), constraint: Some(constraint), ..origin })
@@ -222,16 +256,16 @@ impl Origin {
 }
 
 fn argument_errors(call: &ModuleCall, child: &Module) -> Vec<Diagnostic> {
-    let unknown =
-        call.arguments.values().filter(|argument| !child.variables.contains_key(&argument.name)).map(|argument| {
-            Diagnostic::error(format!("module `{}` has no variable `{}`", call.name, argument.name))
-                .at(&argument.name_span)
-                .suggest(
-                    &argument.name,
-                    child.variables.keys(),
-                    format!("remove it, or declare it in `{}`", child.folder),
-                )
-        });
+    let undeclared = call.arguments.values().filter(|argument| !child.variables.contains_key(&argument.name));
+    let unknown = undeclared.filter(|it| &*it.name != HIDES_DEPRECATIONS || fixed_flag(it).is_none()).map(|argument| {
+        if &*argument.name == HIDES_DEPRECATIONS {
+            let error = Diagnostic::error(format!("`{HIDES_DEPRECATIONS}` must be a fixed bool"));
+            return error.at(&argument.value.span).help("write `true` or `false`");
+        }
+        Diagnostic::error(format!("module `{}` has no variable `{}`", call.name, argument.name))
+            .at(&argument.name_span)
+            .suggest(&argument.name, child.variables.keys(), format!("remove it, or declare it in `{}`", child.folder))
+    });
     let required = child.variables.values().filter(|variable| variable.default.is_none());
     let missing = required.filter(|variable| !call.arguments.contains_key(&variable.name)).map(|variable| {
         Diagnostic::error(format!("module `{}` requires the argument `{}`", call.name, variable.name))

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use settle_lang::TypeConstraint;
-use settle_syntax::{Attribute, Block, Body, Expr, Span};
-use settle_value::{Marks, Path, Str, Value};
+use settle_syntax::{Attribute, Block, Body, Diagnostics, Expr, Span};
+use settle_value::{Marks, Path, Str, Type, Value};
 
 use crate::is_local_source;
 use settle_address::{ModulePath, Moment, ProviderConfig, ProviderSource, Resource, ResourcePath, Target};
@@ -40,6 +40,15 @@ pub struct Module {
     pub backend: Option<Backend>,
     /// Unread, and only in the root module. Override files are already merged into it.
     pub encryption: Option<Block>,
+    pub late_errors: LateErrors,
+}
+
+/// Mistakes that show while loading, but that stop only a later phase, as in tofu. `init` and work on the state go on.
+#[derive(Clone, Debug, Default)]
+pub struct LateErrors {
+    pub validation: Diagnostics,
+    /// These count only where the module has an instance.
+    pub plan: Diagnostics,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +63,8 @@ pub struct Variable {
     pub sensitive: bool,
     pub ephemeral: bool,
     pub nullable: bool,
+    /// `const`: whether its value must, or must not, be used while modules are loaded. Absent, it may be.
+    pub is_constant: Option<bool>,
     pub deprecated: Option<String>,
     pub validations: Vec<Condition>,
 }
@@ -72,6 +83,7 @@ pub struct Output {
     pub header: Span,
     pub description: Option<String>,
     pub value: Expr,
+    pub constraint: Option<TypeConstraint>,
     pub sensitive: bool,
     pub ephemeral: bool,
     pub deprecated: Option<String>,
@@ -193,12 +205,13 @@ pub struct ModuleCall {
     /// The constraint on a module from a registry, as it is written.
     pub version: Option<String>,
     pub repetition: Repetition,
-    /// Each names a variable of the called module, and every required variable has one.
     pub arguments: BTreeMap<Str, Attribute>,
     /// Each is a bare reference, in native syntax even if the file is JSON.
     pub depends_on: Vec<Expr>,
     /// The `providers` map. Each resource's [`ProviderChoice`] already reflects it.
     pub providers: Vec<PassedProvider>,
+    /// `ignore_nested_deprecations`
+    pub hides_deprecations: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -299,6 +312,13 @@ impl Variable {
     }
 }
 
+impl Output {
+    /// The type of its values, as far as `type` tells.
+    pub fn ty(&self) -> Type {
+        self.constraint.as_ref().map_or(Type::Dynamic, |constraint| constraint.ty.without_optional())
+    }
+}
+
 impl Repetition {
     pub fn expression(&self) -> Option<&Expr> {
         match self {
@@ -335,8 +355,13 @@ impl Config {
 
     /// Whether every call that leads to a module has a path for its source.
     pub fn is_local(&self, path: &ModulePath) -> bool {
+        self.calls_to(path).all(|call| is_local_source(&call.source))
+    }
+
+    /// The calls that lead to a module, innermost first.
+    pub fn calls_to(&self, path: &ModulePath) -> impl Iterator<Item = &ModuleCall> {
         let lineage = std::iter::successors(Some(path.clone()), |path| path.parent().map(|(parent, _)| parent));
-        lineage.filter_map(|path| self.call(&path)).all(|call| is_local_source(&call.source))
+        lineage.filter_map(|path| self.call(&path))
     }
 
     pub fn provider(&self, address: &ProviderConfig) -> Option<&ProviderBlock> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use settle_syntax::{Block, Body, Diagnostic, ExprKind, Span};
+use settle_syntax::{Block, Body, Diagnostic, Diagnostics, ExprKind, Span};
 use settle_value::Str;
 
 use crate::content::{Content, Decoded, entries};
@@ -11,13 +11,13 @@ const CONDITIONS: [&str; 3] = ["validation", "precondition", "postcondition"];
 
 /// Arguments replace their namesakes, and blocks all of their kind. Only `lifecycle` is merged more finely.
 pub(crate) fn apply(base: &mut Content, mut changes: Content) -> Decoded<()> {
-    refuse_conditions(&changes.known)?;
+    let mut errors: Diagnostics = conditions(&changes.known).collect();
     drop_empty_list(&mut changes.known, "depends_on");
     if let Some(depends_on) = changes.optional("depends_on") {
-        return Err(not_overridable("depends_on", &depends_on.span).into());
+        errors.push(not_overridable("depends_on", &depends_on.span));
     }
-    if let Some(mut lifecycle) = changes.block("lifecycle")? {
-        refuse_conditions(&lifecycle.body)?;
+    if let Some(mut lifecycle) = changes.first_block("lifecycle", &mut errors) {
+        errors.extend(conditions(&lifecycle.body));
         drop_empty_list(&mut lifecycle.body, "ignore_changes");
         match base.known.blocks.iter_mut().find(|block| &*block.kind == "lifecycle") {
             Some(original) => replace(&mut original.body, lifecycle.body),
@@ -26,11 +26,11 @@ pub(crate) fn apply(base: &mut Content, mut changes: Content) -> Decoded<()> {
     }
     replace(&mut base.known, changes.known);
     if entries(&changes.rest).next().is_some() {
-        resolve_dynamic_blocks(&mut base.rest)?;
-        resolve_dynamic_blocks(&mut changes.rest)?;
+        errors.take(resolve_dynamic_blocks(&mut base.rest));
+        errors.take(resolve_dynamic_blocks(&mut changes.rest));
         replace(&mut base.rest, changes.rest);
     }
-    Ok(())
+    errors.into_result(())
 }
 
 /// Within `encryption`, a block is merged into the one of the same kind and labels, at every depth.
@@ -58,10 +58,9 @@ fn merge_deeply(base: &mut Body, changes: Body) {
     }
 }
 
-pub(crate) fn refuse_conditions(changes: &Body) -> Result<(), Diagnostic> {
-    entries(changes)
-        .find(|(name, _)| CONDITIONS.contains(name))
-        .map_or(Ok(()), |(name, span)| Err(not_overridable(name, span)))
+/// An error for each condition, since none can be overridden.
+pub(crate) fn conditions(changes: &Body) -> impl Iterator<Item = Diagnostic> {
+    entries(changes).filter(|(name, _)| CONDITIONS.contains(name)).map(|(name, span)| not_overridable(name, span))
 }
 
 pub(crate) fn not_overridable(name: &str, span: &Span) -> Diagnostic {

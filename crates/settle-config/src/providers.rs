@@ -73,7 +73,8 @@ impl Config {
                 return Some(ProviderChoice { config: block.address.clone(), key });
             }
             let Some((parent, _)) = wanted.module.parent() else {
-                return wanted.alias.is_none().then_some(ProviderChoice { config: wanted, key });
+                let exists = wanted.alias.is_none() || self.expects_from_caller(&wanted);
+                return exists.then_some(ProviderChoice { config: wanted, key });
             };
             match passed_as(self.call(&wanted.module)?, self.modules.get(&wanted.module)?, &wanted) {
                 Some(PassedProvider { in_parent, .. }) => {
@@ -87,12 +88,27 @@ impl Config {
         }
     }
 
+    /// A module that is meant to be called can be validated on its own, without the aliases that it would be given.
+    fn expects_from_caller(&self, address: &ProviderConfig) -> bool {
+        let required = self.root().required_providers.values().filter(|it| it.source == address.source);
+        required.flat_map(|it| &it.configuration_aliases).any(|alias| Some(alias) == address.alias.as_ref())
+    }
+
     /// Resolves a reference that is written in `path`, whose key must suit the block that it names.
-    fn check_reference(&self, path: &ModulePath, reference: &ProviderReference) -> Result<(), Diagnostic> {
+    fn check_reference(
+        &self,
+        path: &ModulePath,
+        reference: &ProviderReference,
+        late: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
         let ProviderReference { local_name, alias, key, span } = reference;
         let name = alias.as_ref().map_or_else(|| local_name.to_string(), |alias| format!("{local_name}.{alias}"));
         let Some(config) = self.default_provider(path, local_name, alias.as_deref()) else {
-            return Err(undeclared(&name, path, span));
+            if key.is_some() {
+                return Err(undeclared(&name, path, span));
+            }
+            late.push(undeclared(&name, path, span));
+            return Ok(());
         };
         let has_instances =
             config.module == *path && self.provider(&config).is_some_and(|block| block.for_each.is_some());
@@ -184,10 +200,11 @@ pub(crate) fn receive(
 /// Checks every reference to a provider, then replaces what each resource asks for with what it gets.
 pub(crate) fn link(config: &mut Config, errors: &mut Diagnostics) {
     let paths: Vec<ModulePath> = config.modules.keys().cloned().collect();
+    let mut late = Diagnostics::default();
     for (path, module) in &config.modules {
         let passed = module.calls.values().flat_map(|call| &call.providers).map(|passed| &passed.in_parent);
         let own = module.resources.values().filter_map(|block| block.provider_argument.as_ref());
-        errors.extend(passed.chain(own).filter_map(|reference| config.check_reference(path, reference).err()));
+        errors.extend(passed.chain(own).filter_map(|it| config.check_reference(path, it, &mut late).err()));
         errors.extend(
             module.providers.iter().find(|block| has_settings(block)).and_then(|block| check_single(config, block)),
         );
@@ -202,7 +219,8 @@ pub(crate) fn link(config: &mut Config, errors: &mut Diagnostics) {
             }
         }
     }
-    link_imports(config, errors);
+    link_imports(config, &mut late);
+    config.modules.entry(ModulePath::default()).or_default().late_errors.validation.extend(late);
 }
 
 fn granted(config: &Config, path: &ModulePath, asked: &ProviderChoice) -> Option<ProviderChoice> {
@@ -233,11 +251,8 @@ fn link_imports(config: &mut Config, errors: &mut Diagnostics) {
 
 /// A provider is configured once and early, so no call above its block may be repeated or made to wait.
 fn check_single(config: &Config, block: &ProviderBlock) -> Option<Diagnostic> {
-    let paths =
-        std::iter::successors(Some(block.address.module.clone()), |path| path.parent().map(|(parent, _)| parent));
-    let offender = paths
-        .filter_map(|path| config.call(&path))
-        .find_map(|call| call.repetition.expression().or(call.depends_on.first()))?;
+    let mut calls = config.calls_to(&block.address.module);
+    let offender = calls.find_map(|call| call.repetition.expression().or(call.depends_on.first()))?;
     let error = Diagnostic::error(
         "a module that configures a provider cannot have `count`, `for_each`, `enabled` or `depends_on`",
     );

@@ -84,14 +84,14 @@ pub(crate) fn add_lists(module: &mut Module, lists: Vec<Block>, diagnostics: &mu
     }
 }
 
-fn add_list(module: &mut Module, block: Block, warnings: &mut Diagnostics) -> Decoded<()> {
+fn add_list(module: &mut Module, block: Block, found: &mut Diagnostics) -> Decoded<()> {
     block.labels.iter().try_for_each(check_name)?;
     let [type_name, name] = [0, 1].map(|at| block.labels.get(at).map(|label| label.text.clone()).unwrap_or_default());
     let resource = Resource { mode: Mode::List, type_name, name };
     if let Some(first) = module.resources.get(&resource) {
         return Err(duplicate(&format!("`{resource}`"), &block.header, &first.header).into());
     }
-    let list = decode::resource_block(resource.clone(), LIST.read_block(block)?, module, warnings)?;
+    let list = decode::resource_block(resource.clone(), LIST.read_block(block)?, module, found);
     if list.provider_argument.is_none() {
         let error = Diagnostic::error("a `list` block must name its provider").at(&list.header);
         return Err(error.help(format!("add `provider = {}`", list.provider.config.source.name)).into());

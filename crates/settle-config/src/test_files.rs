@@ -10,7 +10,7 @@ use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use settle_value::{Str, Value};
 
 use crate::files::join;
-use crate::loader::load_from;
+use crate::loader::{DEFAULT_WORKSPACE, load_from};
 use crate::{
     Config, Files, Module, ModuleRequest, ProviderBlock, TestFile, TestProvider, TestRun, Variable, decode,
     is_local_source, provider_requirements,
@@ -80,7 +80,7 @@ impl TestFile {
             Ok(())
         };
         let config = match &run.module {
-            None => load_from(files, (".", None), inputs, &mut adapt, diagnostics),
+            None => load_from(files, (".", None), inputs, DEFAULT_WORKSPACE, &mut adapt, diagnostics),
             Some(module) => {
                 let files = Below { files, path: self.module_path(run) };
                 let (path, version) = (&ModulePath::default(), module.version.as_ref());
@@ -89,7 +89,7 @@ impl TestFile {
                     false => files.installed_module(&ModuleRequest { path, source: &module.source, version }),
                 };
                 let folder = diagnostics.take(folder.map_err(|error| error.or_at(&module.span)))?;
-                load_from(&files, (&folder, Some(&module.span)), inputs, &mut adapt, diagnostics)
+                load_from(&files, (&folder, Some(&module.span)), inputs, DEFAULT_WORKSPACE, &mut adapt, diagnostics)
             }
         };
         Some(Tested { config: config?, providers })

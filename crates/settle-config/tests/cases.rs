@@ -1,12 +1,14 @@
-//! Configurations that load, and those that are refused, with the line to blame.
+//! Configurations that load, and those that are refused, with the lines to blame.
 //!
 //! A case starts with `== name => verdict`. Its text is `main.tf`, until `-- path` starts another file. Verdicts are
-//! tofu's, except where tofu names no line, fails only later, or refuses what has an evident meaning.
+//! tofu's, except where tofu names no line, fails only later, or refuses what has an evident meaning. A verdict that
+//! starts with `validate` or `plan` is for a configuration that loads, and that this phase refuses.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use settle_config::{Config, Folder, ProviderChoice, ProviderKey, load};
-use settle_syntax::Diagnostics;
+use settle_syntax::{Diagnostic, Diagnostics};
 
 fn load_case(text: &str, diagnostics: &mut Diagnostics) -> Option<Config> {
     let root = tempfile::tempdir().ok()?;
@@ -26,6 +28,21 @@ fn show_provider(choice: &ProviderChoice) -> String {
     format!(" {}{key}", choice.config).replace("registry.opentofu.org/hashicorp/", "")
 }
 
+fn places<'a>(found: impl Iterator<Item = &'a Diagnostic>) -> String {
+    let spans = found.filter(|it| it.is_error()).filter_map(Diagnostic::span);
+    let lines: BTreeSet<_> = spans.map(|span| (&span.file.name, span.line())).collect();
+    lines.iter().map(|(file, line)| format!("{file}:{line}")).collect::<Vec<_>>().join(" ")
+}
+
+fn late_verdict(config: &Config) -> Option<String> {
+    let late = || config.modules.values().map(|module| &module.late_errors);
+    let phases = [
+        ("validate", places(late().flat_map(|it| it.validation.iter()))),
+        ("plan", places(late().flat_map(|it| it.plan.iter()))),
+    ];
+    phases.into_iter().find(|(_, places)| !places.is_empty()).map(|(phase, places)| format!("{phase} {places}"))
+}
+
 /// `accepted` gives what follows `ok` in the verdict.
 #[track_caller]
 fn check(cases: &str, accepted: fn(&Config) -> String) {
@@ -34,15 +51,11 @@ fn check(cases: &str, accepted: fn(&Config) -> String) {
         let (title, text) = case.split_once('\n').unwrap_or((case, ""));
         let mut diagnostics = Diagnostics::default();
         let verdict = match load_case(text, &mut diagnostics) {
-            Some(config) => Some(format!("ok{}", accepted(&config))),
-            None => diagnostics
-                .iter()
-                .find(|found| found.is_error())
-                .and_then(|error| error.span())
-                .map(ToString::to_string),
+            Some(config) => late_verdict(&config).unwrap_or_else(|| format!("ok{}", accepted(&config))),
+            None => places(diagnostics.iter()),
         };
-        if verdict.as_deref() != title.split(" => ").nth(1) || diagnostics.iter().any(|found| found.help.is_none()) {
-            failures.push(format!("{title}, but got {verdict:?}: {diagnostics}"));
+        if Some(&*verdict) != title.split(" => ").nth(1) || diagnostics.iter().any(|found| found.help.is_none()) {
+            failures.push(format!("{title}, but got {verdict}: {diagnostics}"));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -71,6 +84,16 @@ fn overrides() {
 #[test]
 fn modules() {
     check(include_str!("cases/modules.txt"), |_| String::new());
+}
+
+#[test]
+fn several_errors() {
+    check(include_str!("cases/several_errors.txt"), |_| String::new());
+}
+
+#[test]
+fn constants() {
+    check(include_str!("cases/constants.txt"), |_| String::new());
 }
 
 #[test]

@@ -29,7 +29,6 @@ fn outline(body: &Body) -> Vec<String> {
 #[test]
 fn what_is_not_supported_is_named() {
     check_refusal("terraform {\n cloud {}\n}", "main.tf:2: settle does not support `cloud` blocks yet");
-    check_refusal("action \"a\" \"b\" {}", "main.tf:1: settle does not support `action` blocks yet");
     check_refusal(
         "resource \"a\" \"b\" {\n provisioner \"chef\" {}\n}",
         "main.tf:2: there is no provisioner named `chef`",

@@ -1,4 +1,4 @@
-//! Warnings about the variables and outputs that a module's author has deprecated.
+//! Warnings about what a module's author or a provider has deprecated.
 
 use settle_address::ModulePath;
 use settle_config::Config;
@@ -16,7 +16,7 @@ pub enum DeprecationScope {
     None,
 }
 
-/// A reference to a deprecated output.
+/// A reference to a deprecated output, attribute or block.
 pub(crate) struct DeprecatedUse {
     /// The module that holds the reference.
     pub module: ModulePath,
@@ -34,18 +34,22 @@ impl DeprecationScope {
 }
 
 impl Run {
-    /// As in tofu, no scope hides a variable of the root module.
+    /// As in tofu, no scope hides a variable of the root module. `ignore_nested_deprecations` hides what a module
+    /// does, and not what its caller gives it.
     pub(crate) fn warns_of_variables_in(&self, module: &ModulePath) -> bool {
-        module.is_root() || self.inputs.deprecations.covers(&self.program.config, module)
+        let Some((caller, _)) = module.parent() else { return true };
+        self.inputs.deprecations.covers(&self.program.config, module) && !self.hides_deprecations_in(&caller)
     }
 
-    pub(crate) fn warn_of_deprecated_outputs(&self) {
-        let is_covered = |used: &&DeprecatedUse| self.inputs.deprecations.covers(&self.program.config, &used.module);
-        self.program
-            .graph
-            .deprecated_uses
-            .iter()
-            .filter(is_covered)
-            .for_each(|used| self.runtime.report(used.warning.clone()));
+    fn hides_deprecations_in(&self, module: &ModulePath) -> bool {
+        self.program.config.calls_to(module).any(|call| call.hides_deprecations)
+    }
+
+    pub(crate) fn warn_of_deprecated_uses(&self) {
+        for DeprecatedUse { module, warning } in &self.program.graph.deprecated_uses {
+            if self.inputs.deprecations.covers(&self.program.config, module) && !self.hides_deprecations_in(module) {
+                self.runtime.report(warning.clone());
+            }
+        }
     }
 }

@@ -18,7 +18,7 @@ impl Program {
             let direct = graph.upstream(node).iter().filter(|earlier| !implied.contains(earlier));
             direct.map(|earlier| graph.nodes[*earlier].to_string()).collect()
         };
-        graph.resources.iter().map(|(path, resource)| (path.to_string(), nearest(resource.node))).collect()
+        (0..graph.nodes.len()).filter_map(|node| Some((graph.resource_at(node)?.to_string(), nearest(node)))).collect()
     }
 
     /// The resources, with the attribute where a reference names one, that the plan's changed values come from.

@@ -4,6 +4,7 @@ mod apply;
 mod body;
 mod catalog;
 mod deprecations;
+mod expression;
 mod graph;
 mod inspect;
 mod leases;

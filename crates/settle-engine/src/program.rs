@@ -30,8 +30,8 @@ pub(crate) struct Declared<'e> {
 }
 
 impl Program {
-    /// Loads the schemas and checks the configuration's structure against them. `providers` has every one that the
-    /// configuration or the state needs, the built-in one included.
+    /// Loads the schemas and binds the configuration to them. What does not fit is reported by validation and by a plan.
+    /// `providers` has every one that the configuration or the state needs, the built-in one included.
     pub async fn build(
         config: Arc<Config>,
         providers: &BTreeMap<ProviderSource, Arc<dyn ProviderFactory>>,

@@ -18,7 +18,8 @@ pub const STATE_ENTRY: &str = "#state";
 
 /// The configuration as it was when the plan was made.
 pub fn planned_config(root: &RootFolder, saved: &SavedPlan) -> Result<Config, Diagnostics> {
-    root.load(&saved.files, &|variable| saved.plan.variables.get(&variable.name).cloned())
+    let values = |variable: &Variable| saved.plan.variables.get(&variable.name).cloned();
+    root.load_in_workspace(&saved.files, &values, &saved.workspace)
 }
 
 pub fn check_workspace(root: &RootFolder, saved: &SavedPlan) -> Result<(), Diagnostic> {

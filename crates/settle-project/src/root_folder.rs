@@ -108,8 +108,17 @@ impl RootFolder {
     }
 
     pub fn load(&self, files: &dyn Files, values: GivenValues) -> Result<Config, Diagnostics> {
+        self.load_in_workspace(files, values, &self.workspace()?)
+    }
+
+    pub(crate) fn load_in_workspace(
+        &self,
+        files: &dyn Files,
+        values: GivenValues,
+        workspace: &str,
+    ) -> Result<Config, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
-        let config = settle_config::load(files, values, &mut diagnostics);
+        let config = settle_config::load_in_workspace(files, values, workspace, &mut diagnostics);
         self.warnings.check(diagnostics)?;
         config.ok_or_else(Diagnostics::default)
     }

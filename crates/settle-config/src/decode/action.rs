@@ -17,14 +17,14 @@ pub(super) fn decode(
     resource: Resource,
     mut content: Content,
     module: &Module,
-    warnings: &mut Diagnostics,
+    found: &mut Diagnostics,
 ) -> Decoded<ResourceBlock> {
-    let provider_argument = content.optional("provider").map(|it| provider::reference(&it, warnings)).transpose()?;
+    let provider_argument = content.optional("provider").map(|it| provider::reference(&it, found)).transpose()?;
     Ok(ResourceBlock {
         provider: provider::choice(module, &resource, provider_argument.clone()),
         provider_argument,
         resource,
-        repetition: lifecycle::repetition(&mut content, None)?,
+        repetition: lifecycle::repetition(&mut content, None, found),
         body: content.block("config")?.map_or_else(|| Body::empty(&content.header), |config| config.body),
         header: content.header,
         lifecycle: Lifecycle::default(),

@@ -2,38 +2,45 @@
 
 use std::collections::BTreeMap;
 
-use settle_syntax::{Block, Diagnostic, Diagnostics};
+use settle_syntax::{Block, Diagnostic, Diagnostics, Expr};
 
 use super::provider;
-use crate::content::{Decoded, Schema};
+use crate::content::{Content, Schema};
 use crate::{Import, ImportId, Module, ProviderReference};
 use settle_address::{InstanceKey, Mode, ResourcePath, Target};
 
 const SCHEMA: Schema =
     Schema { attributes: &["to", "id", "identity", "for_each", "provider"], blocks: &[], is_open: false };
 
-pub(super) fn decode(block: Block, module: &Module, warnings: &mut Diagnostics) -> Decoded<Import> {
-    let mut content = SCHEMA.read_block(block)?;
-    let to = content.required("to")?.to_native()?;
-    let resource = match Target::from_expr_with(&to, &mut |_| Ok(InstanceKey::Single))? {
-        Target::Resource(instance) if instance.resource.mode == Mode::Managed => instance.path(),
-        other => {
-            let error = Diagnostic::error(format!("`{other}` is not a managed resource")).at(&to.span);
-            return Err(error.help("import into the address of a `resource` block").into());
-        }
-    };
-    let id = match (content.optional("identity"), content.known.attribute("id")) {
-        (Some(identity), Some(_)) => {
-            let error = Diagnostic::error("`id` and `identity` cannot be used together").at(&identity.span);
-            return Err(error.help("keep one of them").into());
-        }
-        (Some(identity), None) => ImportId::Identity(identity),
-        (None, _) => ImportId::Text(content.required("id")?),
-    };
-    let reference = content.optional("provider").map(|expr| provider::reference(&expr, warnings)).transpose()?;
-    reference.iter().try_for_each(|reference| check_provider(reference, &resource, module))?;
+pub(super) fn decode(block: Block, module: &Module, found: &mut Diagnostics) -> Option<Import> {
+    let mut content = SCHEMA.read_partly(block.body, block.header, found)?;
+    let (destination, id) = (found.take(destination(&mut content)), found.take(id(&mut content)));
+    let reference = content.optional("provider").map(|expr| provider::reference(&expr, found));
+    let reference = reference.and_then(|reference| found.take(reference));
+    let (to, resource) = destination?;
+    found.extend(reference.iter().filter_map(|reference| check_provider(reference, &resource, module).err()));
     let provider = provider::choice(module, &resource.resource, reference);
-    Ok(Import { to, resource, id, for_each: content.optional("for_each"), provider, header: content.header })
+    Some(Import { to, resource, id: id?, for_each: content.optional("for_each"), provider, header: content.header })
+}
+
+fn destination(content: &mut Content) -> Result<(Expr, ResourcePath), Diagnostic> {
+    let to = content.required("to")?.to_native()?;
+    match Target::from_expr_with(&to, &mut |_| Ok(InstanceKey::Single))? {
+        Target::Resource(instance) if instance.resource.mode == Mode::Managed => Ok((to, instance.path())),
+        other => Err(Diagnostic::error(format!("`{other}` is not a managed resource"))
+            .at(&to.span)
+            .help("import into the address of a `resource` block")),
+    }
+}
+
+fn id(content: &mut Content) -> Result<ImportId, Diagnostic> {
+    match (content.optional("identity"), content.known.attribute("id")) {
+        (Some(identity), Some(_)) => Err(Diagnostic::error("`id` and `identity` cannot be used together")
+            .at(&identity.span)
+            .help("keep one of them")),
+        (Some(identity), None) => Ok(ImportId::Identity(identity)),
+        (None, _) => content.required("id").map(ImportId::Text),
+    }
 }
 
 /// An import may name a provider only to generate a block with it, or to repeat what the block says.

@@ -4,9 +4,9 @@ use settle_lang::references;
 use settle_syntax::{Accessor, AccessorKind, Diagnostic, Diagnostics, Expr, ExprKind, Span};
 use settle_value::{Path, Step};
 
-use super::reference::{bare, is_own_key, items, not_static, split};
+use super::reference::{bare, is_own_key, not_static, read_items, split};
 use super::{action, condition};
-use crate::content::{Content, Decoded, Schema};
+use crate::content::{Content, Schema};
 use crate::{IgnoreChanges, Lifecycle, Repetition};
 use settle_address::{InstanceKey, Mode};
 
@@ -32,42 +32,36 @@ const CALL: Schema = Schema { blocks: &[], ..UNMANAGED };
 const OTHER_ROOTS: [&str; 11] =
     ["var", "local", "module", "data", "ephemeral", "count", "each", "self", "path", "terraform", "tofu"];
 
-pub(super) fn of_resource(
-    mode: Mode,
-    owner: &mut Content,
-    warnings: &mut Diagnostics,
-) -> Decoded<(Repetition, Lifecycle)> {
-    let Some(block) = owner.block("lifecycle")? else { return Ok((repetition(owner, None)?, Lifecycle::default())) };
-    let mut content = if mode == Mode::Managed { MANAGED } else { UNMANAGED }.read_block(block)?;
-    let lifecycle = Lifecycle {
-        create_before_destroy: content.flag("create_before_destroy")?.unwrap_or(false),
-        prevent_destroy: content.optional("prevent_destroy"),
-        skips_destroy: content.flag("destroy")? == Some(false),
-        action_triggers: content
-            .blocks("action_trigger")
-            .into_iter()
-            .map(action::decode_trigger)
-            .collect::<Decoded<_>>()?,
-        ignore_changes: match content.optional("ignore_changes") {
-            Some(expr) => ignore_changes(&expr, warnings)?,
-            None => IgnoreChanges::default(),
-        },
-        replace_triggered_by: match content.optional("replace_triggered_by") {
-            Some(list) => items(&list, "replace_triggered_by")?.iter().map(trigger).collect::<Result<_, _>>()?,
-            None => Vec::new(),
-        },
-        preconditions: condition::decode_all(&mut content, "precondition")?,
-        postconditions: condition::decode_all(&mut content, "postcondition")?,
+pub(super) fn of_resource(mode: Mode, owner: &mut Content, found: &mut Diagnostics) -> (Repetition, Lifecycle) {
+    let Some(mut content) = read(if mode == Mode::Managed { &MANAGED } else { &UNMANAGED }, owner, found) else {
+        return (repetition(owner, None, found), Lifecycle::default());
     };
-    Ok((repetition(owner, content.optional("enabled"))?, lifecycle))
+    let lifecycle = Lifecycle {
+        create_before_destroy: found.take(content.flag("create_before_destroy")).flatten().unwrap_or(false),
+        prevent_destroy: content.optional("prevent_destroy"),
+        skips_destroy: found.take(content.flag("destroy")).flatten() == Some(false),
+        action_triggers: (content.blocks("action_trigger").into_iter())
+            .filter_map(|block| found.take(action::decode_trigger(block)))
+            .collect(),
+        ignore_changes: ignore_changes(&mut content, found),
+        replace_triggered_by: read_items(&mut content, "replace_triggered_by", found, |item, _| trigger(item)),
+        preconditions: condition::decode_all(&mut content, "precondition", found),
+        postconditions: condition::decode_all(&mut content, "postcondition", found),
+    };
+    (repetition(owner, content.optional("enabled"), found), lifecycle)
 }
 
-pub(super) fn of_call(owner: &mut Content) -> Decoded<Repetition> {
-    let content = owner.block("lifecycle")?.map(|block| CALL.read_block(block)).transpose()?;
-    Ok(repetition(owner, content.and_then(|mut content| content.optional("enabled")))?)
+pub(super) fn of_call(owner: &mut Content, errors: &mut Diagnostics) -> Repetition {
+    let enabled = read(&CALL, owner, errors).and_then(|mut content| content.optional("enabled"));
+    repetition(owner, enabled, errors)
 }
 
-pub(super) fn repetition(owner: &mut Content, enabled: Option<Expr>) -> Result<Repetition, Diagnostic> {
+fn read(schema: &Schema, owner: &mut Content, errors: &mut Diagnostics) -> Option<Content> {
+    let block = owner.first_block("lifecycle", errors)?;
+    schema.read_partly(block.body, block.header, errors)
+}
+
+pub(super) fn repetition(owner: &mut Content, enabled: Option<Expr>, errors: &mut Diagnostics) -> Repetition {
     let candidates = [
         owner.optional("count").map(|expr| ("count", expr.span.clone(), Repetition::Count(expr))),
         owner.optional("for_each").map(|expr| ("for_each", expr.span.clone(), Repetition::ForEach(expr))),
@@ -76,20 +70,21 @@ pub(super) fn repetition(owner: &mut Content, enabled: Option<Expr>) -> Result<R
     let mut given: Vec<_> = candidates.into_iter().flatten().collect();
     given.sort_by_key(|(_, span, _)| span.range().start);
     if let [(one, first, _), (other, second, _), ..] = given.as_slice() {
-        return Err(Diagnostic::error(format!("`{one}` and `{other}` cannot be used together"))
-            .at(first)
-            .label(second, "this also decides which instances exist")
-            .help("keep one of them"));
+        errors.push(
+            Diagnostic::error(format!("`{one}` and `{other}` cannot be used together"))
+                .at(first)
+                .label(second, "this also decides which instances exist")
+                .help("keep one of them"),
+        );
     }
-    Ok(given.pop().map_or(Repetition::Single, |(_, _, repetition)| repetition))
+    given.pop().map_or(Repetition::Single, |(_, _, repetition)| repetition)
 }
 
-fn ignore_changes(expr: &Expr, warnings: &mut Diagnostics) -> Result<IgnoreChanges, Diagnostic> {
-    if expr.keyword() == Some("all") {
-        return Ok(IgnoreChanges::All);
+fn ignore_changes(content: &mut Content, found: &mut Diagnostics) -> IgnoreChanges {
+    if content.known.attribute("ignore_changes").is_some_and(|argument| argument.value.keyword() == Some("all")) {
+        return IgnoreChanges::All;
     }
-    let paths = items(expr, "ignore_changes")?.iter().map(|item| ignored_path(item, warnings));
-    paths.collect::<Result<_, _>>().map(IgnoreChanges::Paths)
+    IgnoreChanges::Paths(read_items(content, "ignore_changes", found, ignored_path))
 }
 
 fn ignored_path(item: &Expr, warnings: &mut Diagnostics) -> Result<(Path, Span), Diagnostic> {

@@ -1,6 +1,6 @@
 //! The parsed files of one folder to a [`Module`]. Nothing here looks at another module.
 //!
-//! Each block yields its first error, and the others are still read.
+//! What is wrong is reported and left out, and the rest is still read, so that one run lists every mistake.
 
 mod action;
 mod call;
@@ -23,9 +23,10 @@ use std::collections::{BTreeMap, HashMap};
 use settle_syntax::{Attribute, Block, Body, Diagnostics, Label, Span};
 use settle_value::Str;
 
-use crate::content::{Content, Decoded, Schema, check_name, constant_text, duplicate, only_attributes};
+use crate::content::{Content, Decoded, Schema, check_name, constant_text, duplicate, stray_blocks};
 use crate::{Module, ResourceBlock, overrides};
-pub(crate) use call::CallSource;
+pub(crate) use call::{CallSource, HIDES_DEPRECATIONS, fixed_flag};
+pub(crate) use refactoring::removals_still_declared_below;
 pub(crate) use resource::decode as resource_block;
 use settings::Settings;
 use settle_address::{Mode, Resource};
@@ -62,6 +63,8 @@ pub(crate) struct ParsedFile {
 pub(crate) struct Unlinked {
     pub module: Module,
     pub sources: BTreeMap<Str, CallSource>,
+    /// Parts of it are missing, so it cannot show that anything else is wrong.
+    pub has_errors: bool,
 }
 
 /// What a block declares, and so which block an override of it changes.
@@ -90,28 +93,25 @@ pub(crate) fn module(folder: &str, files: Vec<ParsedFile>, diagnostics: &mut Dia
     gathered.module.folder = folder.to_owned();
     for ParsedFile { body, is_override } in files {
         let span = body.span.clone();
-        for block in diagnostics.take(FILE.read(body, span)).map(|content| content.known.blocks).unwrap_or_default() {
-            diagnostics.take(gathered.add(block, is_override));
+        let content = FILE.read_partly(body, span, diagnostics);
+        for block in content.map(|content| content.known.blocks).unwrap_or_default() {
+            gathered.add(block, is_override, diagnostics);
         }
     }
-    // A block that was not gathered would make others seem wrong.
-    if diagnostics.has_errors() {
-        return None;
-    }
     let Gathered { module, settings, named, unnamed, .. } = gathered;
-    let mut unlinked = Unlinked { module, sources: BTreeMap::new() };
+    let mut unlinked = Unlinked { module, ..Unlinked::default() };
     settings.finish(&mut unlinked.module, diagnostics);
     for (subject, content) in named {
-        let outcome = unlinked.add_named(subject, content, diagnostics);
-        diagnostics.take(outcome);
+        unlinked.add_named(subject, content, diagnostics);
     }
     for block in unnamed {
-        let outcome = unlinked.add_unnamed(block, diagnostics);
-        diagnostics.take(outcome);
+        unlinked.add_unnamed(block, diagnostics);
     }
-    diagnostics.extend(refactoring::conflicts(&unlinked.module));
+    let conflicts = refactoring::conflicts(&unlinked.module);
+    unlinked.module.late_errors.plan.extend(conflicts);
     diagnostics.extend(import::duplicates(&unlinked.module.imports));
-    (!diagnostics.has_errors()).then_some(unlinked)
+    unlinked.has_errors = diagnostics.has_errors();
+    Some(unlinked)
 }
 
 impl Subject {
@@ -128,26 +128,25 @@ impl Subject {
 }
 
 impl Gathered {
-    fn add(&mut self, block: Block, is_override: bool) -> Decoded<()> {
+    fn add(&mut self, block: Block, is_override: bool, errors: &mut Diagnostics) {
+        errors.extend(block.labels.iter().filter_map(|label| check_name(label).err()));
         let Block { kind, labels, body, header } = block;
-        labels.iter().try_for_each(check_name)?;
-        let (subject, content) = match (&*kind, labels.as_slice()) {
+        let (mut subject, schema) = match (&*kind, labels.as_slice()) {
             ("check" | "moved" | "removed" | "import" | "language", _) if is_override => {
-                return Err(overrides::not_overridable(&kind, &header).into());
+                return errors.push(overrides::not_overridable(&kind, &header));
             }
-            ("terraform", _) => return self.settings.add(body, header, is_override),
-            ("language", _) => return language::check(body, header),
-            ("locals", _) => {
-                return only_attributes(body)?.into_iter().try_for_each(|local| self.add_local(local, is_override));
+            ("language", _) => return errors.extend(language::check(body, header).err().unwrap_or_default()),
+            ("terraform", _) => {
+                return errors.extend(self.settings.add(body, header, is_override).err().unwrap_or_default());
             }
-            ("variable", [name]) => return self.add_variable(&name.text, body, header, is_override),
-            ("output", [name]) => (Subject::Output(name.text.clone()), output::SCHEMA.read(body, header)?),
-            ("module", [name]) => (Subject::Call(name.text.clone()), call::SCHEMA.read(body, header)?),
-            ("check", [name]) => (Subject::Check(name.text.clone()), condition::CHECK.read(body, header)?),
+            ("locals", _) => return self.add_locals(body, is_override, errors),
+            ("variable", [name]) => return self.add_variable(&name.text, body, header, is_override, errors),
+            ("output", [name]) => (Subject::Output(name.text.clone()), &output::SCHEMA),
+            ("module", [name]) => (Subject::Call(name.text.clone()), &call::SCHEMA),
+            ("check", [name]) => (Subject::Check(name.text.clone()), &condition::CHECK),
             ("provider", [name]) => {
-                provider::check_local_name(&name.text, &name.span)?;
-                let mut content = provider::SCHEMA.read(body, header)?;
-                (Subject::Provider(name.text.clone(), take_alias(&mut content)?), content)
+                errors.take(provider::check_local_name(&name.text, &name.span));
+                (Subject::Provider(name.text.clone(), None), &provider::SCHEMA)
             }
             (_, [type_name, name]) => {
                 let mode = [Mode::Data, Mode::Ephemeral, Mode::Action]
@@ -155,14 +154,16 @@ impl Gathered {
                     .find(|mode| mode.keyword() == &*kind)
                     .unwrap_or(Mode::Managed);
                 let resource = Resource { mode, type_name: type_name.text.clone(), name: name.text.clone() };
-                (Subject::Resource(resource), resource::schema(mode).read(body, header)?)
+                (Subject::Resource(resource), resource::schema(mode))
             }
-            _ => {
-                self.unnamed.push(Block { kind, labels, body, header });
-                return Ok(());
-            }
+            _ => return self.unnamed.push(Block { kind, labels, body, header }),
         };
-        self.declare(subject, content, is_override)
+        let Some(mut content) = schema.read_partly(body, header, errors) else { return };
+        if let Subject::Provider(_, alias) = &mut subject {
+            let Some(written) = errors.take(take_alias(&mut content)) else { return };
+            *alias = written;
+        }
+        errors.take(self.declare(subject, content, is_override));
     }
 
     fn declare(&mut self, subject: Subject, content: Content, is_override: bool) -> Decoded<()> {
@@ -181,6 +182,14 @@ impl Gathered {
         }
     }
 
+    fn add_locals(&mut self, body: Body, is_override: bool, errors: &mut Diagnostics) {
+        let Some(body) = errors.take(body.resolve_json_blocks(|_| None)) else { return };
+        errors.extend(stray_blocks(&body));
+        for local in body.attributes {
+            errors.take(self.add_local(local, is_override));
+        }
+    }
+
     fn add_local(&mut self, local: Attribute, is_override: bool) -> Decoded<()> {
         check_name(&Label { text: local.name.clone(), span: local.name_span.clone() })?;
         let what = format!("`local.{}`", local.name);
@@ -192,17 +201,17 @@ impl Gathered {
         Ok(())
     }
 
-    fn add_variable(&mut self, name: &Str, body: Body, header: Span, is_override: bool) -> Decoded<()> {
-        let content = variable::SCHEMA.read(body, header)?;
+    fn add_variable(&mut self, name: &Str, body: Body, header: Span, is_override: bool, errors: &mut Diagnostics) {
+        let Some(content) = variable::SCHEMA.read_partly(body, header, errors) else { return };
         let what = format!("variable `{name}`");
         match self.module.variables.get_mut(name) {
-            Some(base) if is_override => variable::apply_override(base, content),
-            Some(first) => Err(duplicate(&what, &content.header, &first.header).into()),
-            None if is_override => Err(overrides::missing_base(&what, &content.header).into()),
-            None => {
-                self.module.variables.insert(name.clone(), variable::decode(name, content)?);
-                Ok(())
+            Some(base) if is_override => variable::apply_override(base, content, errors),
+            Some(first) => {
+                errors.push(duplicate(&what, &content.header, &first.header));
+                variable::decode(name, content, errors);
             }
+            None if is_override => errors.push(overrides::missing_base(&what, &content.header)),
+            None => drop(self.module.variables.insert(name.clone(), variable::decode(name, content, errors))),
         }
     }
 }
@@ -215,48 +224,52 @@ fn take_alias(provider: &mut Content) -> Decoded<Option<Str>> {
 }
 
 impl Unlinked {
-    fn add_named(&mut self, subject: Subject, content: Content, warnings: &mut Diagnostics) -> Decoded<()> {
+    fn add_named(&mut self, subject: Subject, content: Content, found: &mut Diagnostics) {
         match subject {
             Subject::Resource(resource) if resource.mode == Mode::Action => {
-                self.add_resource(action::decode(resource, content, &self.module, warnings)?)?
+                let action = action::decode(resource, content, &self.module, found);
+                found.take(action).into_iter().for_each(|action| self.add_resource(action, found));
             }
             Subject::Resource(resource) => {
-                self.add_resource(resource::decode(resource, content, &self.module, warnings)?)?
+                self.add_resource(resource::decode(resource, content, &self.module, found), found);
             }
             Subject::Output(name) => {
-                self.module.outputs.insert(name.clone(), output::decode(name, content, warnings)?);
+                self.module.outputs.extend(output::decode(name.clone(), content, found).map(|output| (name, output)));
             }
             Subject::Call(name) => {
-                let (call, source) = call::decode(name.clone(), content, warnings)?;
-                self.module.calls.insert(name.clone(), call);
-                self.sources.insert(name, source);
+                if let Some((call, source)) = call::decode(name.clone(), content, &mut self.module.late_errors, found) {
+                    self.module.calls.insert(name.clone(), call);
+                    self.sources.insert(name, source);
+                }
             }
-            Subject::Provider(name, alias) => provider::add_block(&mut self.module, name, alias, content, warnings)?,
+            Subject::Provider(name, alias) => provider::add_block(&mut self.module, name, alias, content, found),
             Subject::Check(name) => {
-                let (check, data) = condition::decode_check(name.clone(), content)?;
+                let (check, data_sources) = condition::decode_check(name.clone(), content, found);
                 self.module.checks.insert(name.clone(), check);
-                if let Some(data) = data {
-                    self.add_resource(resource::decode_scoped(name, data, &self.module, warnings)?)?;
+                for data in data_sources {
+                    if let Some(block) = resource::decode_scoped(name.clone(), data, &self.module, found) {
+                        self.add_resource(block, found);
+                    }
                 }
             }
         }
-        Ok(())
     }
 
-    fn add_resource(&mut self, block: ResourceBlock) -> Decoded<()> {
-        if let Some(first) = self.module.resources.get(&block.resource) {
-            return Err(duplicate(&format!("`{}`", block.resource), &block.header, &first.header).into());
+    fn add_resource(&mut self, block: ResourceBlock, errors: &mut Diagnostics) {
+        match self.module.resources.get(&block.resource) {
+            Some(first) => errors.push(duplicate(&format!("`{}`", block.resource), &block.header, &first.header)),
+            None => drop(self.module.resources.insert(block.resource.clone(), block)),
         }
-        self.module.resources.insert(block.resource.clone(), block);
-        Ok(())
     }
 
-    fn add_unnamed(&mut self, block: Block, warnings: &mut Diagnostics) -> Decoded<()> {
+    fn add_unnamed(&mut self, block: Block, found: &mut Diagnostics) {
         match &*block.kind {
-            "moved" => self.module.moved.push(refactoring::decode_moved(block)?),
-            "removed" => self.module.removed.push(refactoring::decode_removed(block, warnings)?),
-            _ => self.module.imports.push(import::decode(block, &self.module, warnings)?),
+            "moved" => self.module.moved.extend(refactoring::decode_moved(block, found)),
+            "removed" => self.module.removed.extend(refactoring::decode_removed(block, found)),
+            _ => {
+                let import = import::decode(block, &self.module, found);
+                self.module.imports.extend(import);
+            }
         }
-        Ok(())
     }
 }

@@ -1,11 +1,12 @@
 //! `output` blocks.
 
+use settle_lang::TypeConstraint;
 use settle_syntax::Diagnostics;
 use settle_value::Str;
 
 use super::{condition, reference};
 use crate::Output;
-use crate::content::{Content, Decoded, Schema, unsupported};
+use crate::content::{Content, Schema};
 
 pub(super) const SCHEMA: Schema = Schema {
     attributes: &["value", "description", "sensitive", "ephemeral", "deprecated", "depends_on", "type"],
@@ -13,20 +14,18 @@ pub(super) const SCHEMA: Schema = Schema {
     is_open: false,
 };
 
-pub(super) fn decode(name: Str, mut content: Content, warnings: &mut Diagnostics) -> Decoded<Output> {
-    if let Some(constraint) = content.optional("type") {
-        let help = "remove it, and convert the value with a function such as `tolist`";
-        return Err(unsupported("`type` in an output", &constraint.span, help).into());
-    }
-    Ok(Output {
+pub(super) fn decode(name: Str, mut content: Content, found: &mut Diagnostics) -> Option<Output> {
+    let value = found.take(content.required("value"));
+    Some(Output {
         name,
-        value: content.required("value")?,
-        description: content.text("description")?,
-        sensitive: content.flag("sensitive")?.unwrap_or(false),
-        ephemeral: content.flag("ephemeral")?.unwrap_or(false),
-        deprecated: content.text("deprecated")?,
-        depends_on: reference::depends_on(&mut content, warnings)?,
-        preconditions: condition::decode_all(&mut content, "precondition")?,
+        constraint: content.optional("type").and_then(|ty| found.take(TypeConstraint::parse(&ty))),
+        description: found.take(content.text("description")).flatten(),
+        sensitive: found.take(content.flag("sensitive")).flatten().unwrap_or(false),
+        ephemeral: found.take(content.flag("ephemeral")).flatten().unwrap_or(false),
+        deprecated: found.take(content.text("deprecated")).flatten(),
+        depends_on: reference::depends_on(&mut content, found),
+        preconditions: condition::decode_all(&mut content, "precondition", found),
         header: content.header,
+        value: value?,
     })
 }

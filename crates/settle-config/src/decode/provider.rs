@@ -5,7 +5,7 @@ use settle_syntax::{Accessor, AccessorKind, Attribute, Diagnostic, Diagnostics, 
 use settle_value::Str;
 
 use super::reference::{bare, items, split};
-use crate::content::{Content, Decoded, Schema, as_text, constant_text};
+use crate::content::{Content, Schema, as_text, constant_text};
 use crate::{
     Module, ProviderBlock, ProviderChoice, ProviderKey, ProviderReference, RequiredProvider, VersionConstraint,
 };
@@ -33,24 +33,24 @@ pub(super) fn add_block(
     local_name: Str,
     alias: Option<Str>,
     mut content: Content,
-    warnings: &mut Diagnostics,
-) -> Decoded<()> {
-    content.refuse_reserved(&["count", "depends_on", "source", "lifecycle", "locals"])?;
+    found: &mut Diagnostics,
+) {
+    found.take(content.refuse_reserved(&["count", "depends_on", "source", "lifecycle", "locals"]));
     let for_each = content.optional("for_each");
     if let (Some(for_each), None) = (&for_each, &alias) {
         let error = Diagnostic::error("a default provider configuration cannot have `for_each`");
-        return Err(error.at(&for_each.span).help("give it an `alias`").into());
+        found.push(error.at(&for_each.span).help("give it an `alias`"));
     }
     if let Some(version) = content.optional("version") {
         let warning = Diagnostic::warning("`version` in a provider block is deprecated");
-        warnings.push(warning.at(&version.span).help("move it to `required_providers`"));
+        found.push(warning.at(&version.span).help("move it to `required_providers`"));
         let required = module.required_providers.entry(local_name.clone());
-        required.or_insert_with(|| implied(&local_name, &content.header)).versions.push(version_constraint(&version)?);
+        let required = required.or_insert_with(|| implied(&local_name, &content.header));
+        required.versions.extend(found.take(version_constraint(&version)));
     }
     let address = ProviderConfig { module: ModulePath::default(), source: module.provider_source(&local_name), alias };
     let (header, body) = (content.header, content.rest);
     module.providers.push(ProviderBlock { address, local_name, header, body, for_each, is_from_test: false });
-    Ok(())
 }
 
 fn implied(local_name: &str, span: &Span) -> RequiredProvider {
@@ -124,15 +124,16 @@ fn reference_in(expr: &Expr) -> Result<ProviderReference, Diagnostic> {
     Ok(ProviderReference { local_name: local_name.into(), alias, key, span: expr.span.clone() })
 }
 
+/// The local name of the provider that a resource without a `provider` argument uses.
+pub(super) fn implied_name(resource: &Resource) -> String {
+    resource.type_name.split('_').next().unwrap_or_default().to_lowercase()
+}
+
 /// The configuration that a resource asks for, before inheritance.
 pub(super) fn choice(module: &Module, resource: &Resource, reference: Option<ProviderReference>) -> ProviderChoice {
     let (source, alias, key) = match reference {
         Some(ProviderReference { local_name, alias, key, .. }) => (module.provider_source(&local_name), alias, key),
-        None => (
-            module.provider_source(&resource.type_name.split('_').next().unwrap_or_default().to_lowercase()),
-            None,
-            None,
-        ),
+        None => (module.provider_source(&implied_name(resource)), None, None),
     };
     ProviderChoice {
         config: ProviderConfig { module: ModulePath::default(), source, alias },

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use settle_syntax::{Block, Diagnostic, Diagnostics, Span};
 
 use super::provisioner;
-use crate::content::{Decoded, Schema};
-use crate::{Module, Moved, Removed};
-use settle_address::{InstanceKey, Mode, Target};
+use crate::content::{Content, Schema};
+use crate::{Config, Module, Moved, Removed};
+use settle_address::{InstanceKey, Mode, ModulePath, Target};
 
 const MOVED: Schema = Schema { attributes: &["from", "to"], blocks: &[], is_open: false };
 
@@ -27,43 +27,51 @@ fn mode(target: &Target) -> Option<Mode> {
     }
 }
 
-pub(super) fn decode_moved(block: Block) -> Decoded<Moved> {
-    let mut content = MOVED.read_block(block)?;
-    let (from, to) = (Target::from_expr(&content.required("from")?)?, Target::from_expr(&content.required("to")?)?);
+pub(super) fn decode_moved(block: Block, errors: &mut Diagnostics) -> Option<Moved> {
+    let mut content = MOVED.read_partly(block.body, block.header, errors)?;
+    let [from, to] =
+        ["from", "to"].map(|name| errors.take(content.required(name).and_then(|end| Target::from_expr(&end))));
+    let (from, to) = from.zip(to)?;
     if mode(&from) != mode(&to) {
         let error =
             Diagnostic::error(format!("`{from}` and `{to}` are not the same kind of thing")).at(&content.header);
-        return Err(error.help("move a module to a module, and a resource to a resource").into());
+        errors.push(error.help("move a module to a module, and a resource to a resource"));
     }
-    Ok(Moved { header: content.header, from, to })
+    Some(Moved { header: content.header, from, to })
 }
 
-pub(super) fn decode_removed(block: Block, warnings: &mut Diagnostics) -> Decoded<Removed> {
-    let mut content = REMOVED.read_block(block)?;
+pub(super) fn decode_removed(block: Block, found: &mut Diagnostics) -> Option<Removed> {
+    let mut content = REMOVED.read_partly(block.body, block.header, found)?;
+    let from = found.take(removed_address(&mut content));
+    let lifecycle = content.first_block("lifecycle", found);
+    let lifecycle = lifecycle.and_then(|block| REMOVED_LIFECYCLE.read_partly(block.body, block.header, found));
+    let destroy = lifecycle.map_or(Some(None), |mut lifecycle| found.take(lifecycle.flag("destroy")));
+    let provisioners = provisioner::decode_all(&mut content, found);
+    let (provisioners, _) = found.take(provisioners).unwrap_or_default();
+    let (from, destroy) = from.zip(destroy)?;
+    // The engines disagree on the default. tofu's is also the one that loses nothing.
+    if destroy.is_none() {
+        let warning = Diagnostic::warning(format!("`{from}` will be forgotten, not destroyed")).at(&content.header);
+        found.push(warning.help("say which you mean with `lifecycle { destroy = true }` or `false`"));
+    }
+    let removed = Removed { header: content.header, from, destroy: destroy.unwrap_or(false), provisioners };
+    let checked = check_provisioners(&removed, found);
+    found.take(checked).map(|()| removed)
+}
+
+fn removed_address(content: &mut Content) -> Result<Target, Diagnostic> {
     let address = content.required("from")?;
     let from = Target::from_expr(&address)?;
     if from.has_keys() {
         let error = Diagnostic::error("a `removed` block takes a whole resource or module").at(&address.span);
-        return Err(error.help("leave out the instance keys").into());
+        return Err(error.help("leave out the instance keys"));
     }
     if mode(&from).is_some_and(|mode| mode != Mode::Managed) {
         let error =
             Diagnostic::error(format!("`{from}` is not managed, so there is nothing to remove")).at(&address.span);
-        return Err(error.help("delete this block").into());
+        return Err(error.help("delete this block"));
     }
-    let destroy = match content.block("lifecycle")? {
-        Some(lifecycle) => REMOVED_LIFECYCLE.read_block(lifecycle)?.flag("destroy")?,
-        None => None,
-    };
-    // The engines disagree on the default. tofu's is also the one that loses nothing.
-    if destroy.is_none() {
-        let warning = Diagnostic::warning(format!("`{from}` will be forgotten, not destroyed")).at(&content.header);
-        warnings.push(warning.help("say which you mean with `lifecycle { destroy = true }` or `false`"));
-    }
-    let (provisioners, _) = provisioner::decode_all(&mut content, warnings)?;
-    let removed = Removed { header: content.header, from, destroy: destroy.unwrap_or(false), provisioners };
-    check_provisioners(&removed, warnings)?;
-    Ok(removed)
+    Ok(from)
 }
 
 fn check_provisioners(removed: &Removed, warnings: &mut Diagnostics) -> Result<(), Diagnostic> {
@@ -88,15 +96,33 @@ pub(super) fn conflicts(module: &Module) -> Vec<Diagnostic> {
     let whole_moves =
         module.moved.iter().filter(|moved| !moved.to.has_keys()).map(|moved| ("moved", &moved.from, &moved.header));
     let removals = module.removed.iter().map(|removed| ("removed", &removed.from, &removed.header));
-    let still_declared = whole_moves.chain(removals).filter_map(|(kind, from, header)| {
-        let error = Diagnostic::error(format!("`{from}` is {kind}, and yet still declared")).at(header);
-        Some(error.label(declaration(module, from)?, "declared here").help("delete one of the two blocks"))
-    });
-    let mut errors: Vec<_> = still_declared.collect();
+    let declared = |(kind, from, header)| Some(still_declared(kind, from, header, declaration(module, from)?));
+    let mut errors: Vec<_> = whole_moves.chain(removals).filter_map(declared).collect();
     errors.extend(ambiguous_moves(&module.moved, "from", |moved| &moved.from));
     errors.extend(ambiguous_moves(&module.moved, "to", |moved| &moved.to));
     errors.extend(circular_move(&module.moved));
     errors
+}
+
+/// The `removed` blocks of a module that name something which a module below it still declares.
+pub(crate) fn removals_still_declared_below(config: &Config, path: &ModulePath) -> Vec<Diagnostic> {
+    let below = |inner: ModulePath| inner.0.iter().fold(path.clone(), |outer, name| outer.child(name));
+    let errors = config.modules[path].removed.iter().filter_map(|Removed { from, header, .. }| {
+        let declared = match from {
+            Target::Resource(it) if !it.module.is_root() => {
+                &config.modules.get(&below(it.module.path()))?.resources.get(&it.resource)?.header
+            }
+            Target::Module(it) if it.0.len() > 1 => &config.call(&below(it.path()))?.header,
+            _ => return None,
+        };
+        Some(still_declared("removed", from, header, declared))
+    });
+    errors.collect()
+}
+
+fn still_declared(kind: &str, from: &Target, header: &Span, declared: &Span) -> Diagnostic {
+    let error = Diagnostic::error(format!("`{from}` is {kind}, and yet still declared")).at(header);
+    error.label(declared, "declared here").help("delete one of the two blocks")
 }
 
 /// The block of this very module that an address without keys names.

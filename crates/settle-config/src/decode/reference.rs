@@ -45,26 +45,36 @@ pub(super) fn items<'a>(list: &'a Expr, argument: &str) -> Result<&'a [Expr], Di
     }
 }
 
+/// The items of an argument's list that `read` accepts. Every other one adds an error.
+pub(super) fn read_items<T>(
+    content: &mut Content,
+    argument: &str,
+    found: &mut Diagnostics,
+    read: impl Fn(&Expr, &mut Diagnostics) -> Result<T, Diagnostic>,
+) -> Vec<T> {
+    let Some(list) = content.optional(argument) else { return Vec::new() };
+    let items = found.take(items(&list, argument)).unwrap_or_default();
+    items.iter().filter_map(|item| read(item, found).map_err(|error| found.push(error)).ok()).collect()
+}
+
 pub(super) fn not_static(argument: &str, span: &Span) -> Diagnostic {
     Diagnostic::error(format!("an item of `{argument}` must be a plain reference"))
         .at(span)
         .help("use only names and literal keys, without calls, splats or templates")
 }
 
-pub(super) fn depends_on(content: &mut Content, warnings: &mut Diagnostics) -> Result<Vec<Expr>, Diagnostic> {
+pub(super) fn depends_on(content: &mut Content, found: &mut Diagnostics) -> Vec<Expr> {
     let is_static = |accessor: &Accessor| {
         matches!(
             accessor.kind,
             AccessorKind::Attribute(_) | AccessorKind::Index(Expr { kind: ExprKind::Literal(_), .. })
         )
     };
-    let Some(list) = content.optional("depends_on") else { return Ok(Vec::new()) };
-    let read = |item| {
+    read_items(content, "depends_on", found, |item, warnings| {
         let item = bare(item, warnings)?;
         match split(&item) {
             Some((_, accessors)) if accessors.iter().all(is_static) => Ok(item),
             _ => Err(not_static("depends_on", &item.span)),
         }
-    };
-    items(&list, "depends_on")?.iter().map(read).collect()
+    })
 }

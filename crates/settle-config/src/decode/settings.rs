@@ -64,14 +64,17 @@ impl Settings {
             return Err(repeated_block(&block.kind, &block.header, first).into());
         }
         self.required_providers_header = Some(block.header);
+        let mut errors = Diagnostics::default();
         for attribute in only_attributes(block.body)? {
-            self.required_providers.insert(attribute.name.clone(), provider::decode_requirement(&attribute)?);
+            let required = errors.take(provider::decode_requirement(&attribute));
+            self.required_providers.extend(required.map(|required| (attribute.name, required)));
         }
-        Ok(())
+        errors.into_result(())
     }
 
     /// As in tofu, one in an override file is checked and has no effect.
     fn add_provider_meta(&mut self, block: Block, is_override: bool) -> Decoded<()> {
+        block.labels.iter().try_for_each(|name| provider::check_local_name(&name.text, &name.span))?;
         only_attributes(block.body.clone())?.iter().try_for_each(|attribute| constant(&attribute.value).map(drop))?;
         let Some(name) = block.labels.first().map(|label| label.text.clone()).filter(|_| !is_override) else {
             return Ok(());

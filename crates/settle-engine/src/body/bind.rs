@@ -1,6 +1,5 @@
 //! Checks a body's arguments and blocks against a schema, without evaluating anything.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use settle_provider::{Attribute, Block, NestedBlock, Nesting};
@@ -11,28 +10,31 @@ use super::{Argument, Blocks, BoundBody, Dynamic, WrittenBlock};
 
 impl BoundBody {
     pub fn bind(body: &Body, header: &Span, schema: &Block) -> Result<BoundBody, Diagnostics> {
+        let bound = Self::bind_partly(body, header, schema);
+        bound.misfits().into_result(bound)
+    }
+
+    /// Binds what fits, and keeps errors for the rest in [`Self::misfits`].
+    pub fn bind_partly(body: &Body, header: &Span, schema: &Block) -> BoundBody {
+        let (arguments, blocks, misfits) = Default::default();
+        let mut bound = BoundBody { header: header.clone(), arguments, blocks, misfits };
         let body = body.clone().resolve_json_blocks(|kind| match schema.blocks.get(kind) {
             Some(nested) => Some(usize::from(nested.nesting == Nesting::Map)),
             None => (kind == "dynamic" && !schema.attributes.contains_key(kind)).then_some(1),
-        })?;
-        let mut bound = BoundBody { header: header.clone(), arguments: BTreeMap::new(), blocks: BTreeMap::new() };
-        let mut errors = Diagnostics::default();
+        });
+        let Some(body) = bound.misfits.take(body) else { return bound };
+        let mut misfits = Diagnostics::default();
         for attribute in body.attributes {
-            errors.take(bound.add_argument(attribute, schema));
+            misfits.take(bound.add_argument(attribute, schema));
         }
         for block in body.blocks {
-            errors.take(bound.add_block(block, schema));
+            misfits.take(bound.add_block(block, schema));
         }
         let missing = schema.attributes.iter().filter(|(name, attribute)| attribute.required && !bound.sets(name));
-        // A misspelt argument is also a missing one, and one message is enough.
-        if errors.is_empty() {
-            errors.extend(missing.map(|(name, _)| {
-                Diagnostic::error(format!("the argument `{name}` is required"))
-                    .at(header)
-                    .help(format!("add `{name} = …`"))
-            }));
-        }
-        errors.into_result(bound)
+        misfits.extend(missing.map(|(name, _)| {
+            Diagnostic::error(format!("the argument `{name}` is required")).at(header).help(format!("add `{name} = …`"))
+        }));
+        BoundBody { misfits, ..bound }
     }
 
     fn add_argument(&mut self, given: syntax::Attribute, schema: &Block) -> Result<(), Diagnostic> {
@@ -82,7 +84,7 @@ impl BoundBody {
             let error = Diagnostic::error(format!("a `{kind}` block takes {wanted} label(s)")).at(&header);
             return Err(error.help("correct the labels").into());
         }
-        let body = BoundBody::bind(&body, &header, &nested.block)?;
+        let body = BoundBody::bind_partly(&body, &header, &nested.block);
         let blocks = self.blocks.entry(kind).or_insert(Blocks { of_attribute, written: Vec::new() });
         blocks.written.push(WrittenBlock { dynamic, label: labels.into_iter().next(), body });
         Ok(())
@@ -117,7 +119,7 @@ fn unwrap_dynamic(block: syntax::Block, kind: &Str) -> Result<(Option<Dynamic>, 
     let mut extra = body.attributes.iter().map(|it| &it.name_span).chain(body.blocks.iter().map(|it| &it.header));
     match extra.next() {
         Some(span) => Err(misshapen(span, "this belongs in the `content` block")),
-        None => Ok((Some(Dynamic { for_each, iterator }), labels, content.body)),
+        None => Ok((Some(Dynamic { for_each, iterator, stale_names: Default::default() }), labels, content.body)),
     }
 }
 

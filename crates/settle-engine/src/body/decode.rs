@@ -1,15 +1,16 @@
 //! Evaluates a bound body to an object of its schema's type.
 
-use settle_lang::{Bindings, Scope, elements, evaluate, evaluate_as, with_values};
+use settle_lang::{Bindings, Scope, elements, evaluate_as, with_values};
 use settle_provider::{Block, NestedBlock};
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Str, Type, Value};
 
 use super::{Argument, BoundBody, WrittenBlock};
+use crate::expression::evaluate_fully;
 
 impl BoundBody {
     pub fn evaluate(&self, schema: &Block, scope: &dyn Scope) -> Result<Value, Diagnostics> {
-        let mut errors = Diagnostics::default();
+        let mut errors = self.misfits.clone();
         let mut fields = Vec::with_capacity(schema.attributes.len() + schema.blocks.len());
         for (name, attribute) in &schema.attributes {
             let as_blocks = self.blocks.get(name).and_then(|blocks| blocks.of_attribute.as_ref());
@@ -36,10 +37,11 @@ impl BoundBody {
     fn nested(&self, kind: &Str, schema: &NestedBlock, scope: &dyn Scope) -> Result<Value, Diagnostics> {
         let written = self.blocks.get(kind).map_or(&[][..], |blocks| &blocks.written);
         let mut values = Vec::new();
-        let mut is_known = true;
+        let (mut is_known, mut errors) = (true, Diagnostics::default());
         for block in written {
-            is_known &= block.expand(&schema.block, scope, &mut values)?;
+            is_known &= errors.take(block.expand(&schema.block, scope, &mut values)).unwrap_or(false);
         }
+        errors.into_result(())?;
         if !is_known {
             return Ok(Value::unknown(schema.ty()));
         }
@@ -59,8 +61,12 @@ impl BoundBody {
 }
 
 impl Argument {
-    fn evaluate(&self, name: &str, scope: &dyn Scope) -> Result<Value, Diagnostic> {
-        evaluate(&self.expr, scope)?.convert(&self.constraint).map_err(|error| {
+    fn evaluate(&self, name: &str, scope: &dyn Scope) -> Result<Value, Diagnostics> {
+        Ok(self.converted(evaluate_fully(&self.expr, scope)?, name, scope)?)
+    }
+
+    fn converted(&self, value: Value, name: &str, scope: &dyn Scope) -> Result<Value, Diagnostic> {
+        value.convert(&self.constraint).map_err(|error| {
             let error = Diagnostic::error(format!("the value of `{name}` has the wrong type"))
                 .label(&self.expr.span, error.to_string())
                 .help(format!("give a value of type {}", self.constraint));
@@ -76,17 +82,21 @@ impl WrittenBlock {
             values.push(self.evaluate(schema, scope)?);
             return Ok(true);
         };
-        let collection = evaluate(&dynamic.for_each, scope)?;
-        let pairs = elements(&collection, &dynamic.for_each.span)?;
-        let is_known = pairs.is_some();
-        // Mistakes in the content show even while the collection is unknown.
-        for (key, value) in pairs.unwrap_or_else(|| vec![(Value::dynamic(), Value::dynamic())]) {
+        let collection = evaluate_fully(&dynamic.for_each, scope)?;
+        // While there may be no elements, the content is not evaluated, and only has to fit the schema.
+        let Some(pairs) = elements(&collection, &dynamic.for_each.span)? else {
+            return self.body.misfits().into_result(false);
+        };
+        if !pairs.is_empty() {
+            dynamic.stale_names.borrow().clone().into_result(())?;
+        }
+        for (key, value) in pairs {
             let iterator = Value::object([("key", key), ("value", value)]).with_marks(collection.marks());
             let (label, block) =
                 self.evaluate(schema, &Bindings { outer: scope, values: &[(&dynamic.iterator, iterator)] })?;
             values.push((label, block.with_marks(collection.marks())));
         }
-        Ok(is_known)
+        Ok(true)
     }
 
     fn evaluate(&self, schema: &Block, scope: &dyn Scope) -> Result<(Str, Value), Diagnostics> {

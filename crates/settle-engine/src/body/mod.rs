@@ -3,16 +3,19 @@
 mod bind;
 mod decode;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use settle_provider::NestedBlock;
-use settle_syntax::{Expr, Span};
+use settle_syntax::{Diagnostics, Expr, Span};
 use settle_value::{Path, Step, Str, Type};
 
 pub(crate) struct BoundBody {
     pub header: Span,
     arguments: BTreeMap<Str, Argument>,
     blocks: BTreeMap<Str, Blocks>,
+    /// What does not fit the schema at this level. Evaluation fails with it.
+    misfits: Diagnostics,
 }
 
 struct Argument {
@@ -36,6 +39,8 @@ struct WrittenBlock {
 struct Dynamic {
     for_each: Expr,
     iterator: Str,
+    /// The references in the content that name nothing. They count only once the block has an element.
+    stale_names: RefCell<Diagnostics>,
 }
 
 /// An expression within a body, with the iterators of the dynamic blocks around it.
@@ -44,17 +49,25 @@ pub(crate) struct Site<'a> {
     pub argument: &'a Str,
     pub expr: &'a Expr,
     pub iterators: Vec<&'a Str>,
+    /// Within the content of a dynamic block, which may never be evaluated: where to keep its errors until it is.
+    pub stale_names: Option<&'a RefCell<Diagnostics>>,
 }
 
 impl BoundBody {
     pub fn sites(&self) -> Vec<Site<'_>> {
-        let site = |argument, expr| Site { argument, expr, iterators: Vec::new() };
-        let mut sites: Vec<Site<'_>> = self.arguments.iter().map(|(name, it)| site(name, &it.expr)).collect();
+        self.sites_within(None)
+    }
+
+    /// As in tofu, the names in a `for_each` must be right even in a block that is never generated.
+    fn sites_within<'a>(&'a self, stale_names: Option<&'a RefCell<Diagnostics>>) -> Vec<Site<'a>> {
+        let site = |argument, expr, stale_names| Site { argument, expr, iterators: Vec::new(), stale_names };
+        let mut sites: Vec<_> = self.arguments.iter().map(|(name, it)| site(name, &it.expr, stale_names)).collect();
         for (kind, blocks) in &self.blocks {
             for block in &blocks.written {
-                sites.extend(block.dynamic.iter().map(|dynamic| site(kind, &dynamic.for_each)));
-                for mut inner in block.body.sites().into_iter().chain(block.label.iter().map(|label| site(kind, label)))
-                {
+                sites.extend(block.dynamic.iter().map(|dynamic| site(kind, &dynamic.for_each, None)));
+                let stale_names = block.dynamic.as_ref().map(|dynamic| &dynamic.stale_names).or(stale_names);
+                let label = block.label.iter().map(|label| site(kind, label, stale_names));
+                for mut inner in block.body.sites_within(stale_names).into_iter().chain(label) {
                     inner.argument = kind;
                     inner.iterators.extend(block.dynamic.iter().map(|dynamic| &dynamic.iterator));
                     sites.push(inner);
@@ -62,6 +75,16 @@ impl BoundBody {
             }
         }
         sites
+    }
+
+    /// What does not fit the schema, outside the content of dynamic blocks.
+    pub fn misfits(&self) -> Diagnostics {
+        let fixed = self.written_blocks().filter(|block| block.dynamic.is_none());
+        self.misfits.iter().cloned().chain(fixed.flat_map(|block| block.body.misfits())).collect()
+    }
+
+    fn written_blocks(&self) -> impl Iterator<Item = &WrittenBlock> {
+        self.blocks.values().flat_map(|blocks| &blocks.written)
     }
 
     pub fn sets(&self, name: &str) -> bool {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use settle_address::{InstanceKey, ModulePath, Resource, ResourcePath};
 use settle_config::{Condition, Config, Module, ProviderKey, Repetition, ResourceBlock};
-use settle_lang::{Reference, Use, uses};
+use settle_lang::{Reference, Use, references, uses};
 use settle_provider::ResourceType;
-use settle_syntax::{AccessorKind, Call, Diagnostic, Diagnostics, Expr};
-use settle_value::Str;
+use settle_syntax::{Accessor, AccessorKind, Call, Diagnostic, Diagnostics, Expr};
+use settle_value::{Str, Type};
 
+use super::deprecated::Search;
 use super::functions::FunctionName;
 use super::referent::{Referent, attribute, literal_key};
 use super::{Node, NodeId, Read};
@@ -33,6 +34,9 @@ pub(super) struct Links<'a> {
     keyed: Vec<(NodeId, InstanceKey)>,
     /// What `each` and `count` stand for.
     repetition: Vec<Read>,
+    repeated_by: Option<&'a Repetition>,
+    /// The `check` block whose own data source may be named.
+    pub check: Option<Str>,
     /// The provider configurations whose functions are called.
     pub function_providers: Vec<NodeId>,
     pub deprecated_uses: Vec<DeprecatedUse>,
@@ -42,7 +46,19 @@ pub(super) struct Links<'a> {
 impl<'a> Links<'a> {
     pub fn new(declared: &'a Declarations<'a>, scope: &ModulePath) -> Self {
         let (waits, keyed, repetition, function_providers, deprecated_uses, errors) = Default::default();
-        Self { declared, scope: scope.clone(), waits, keyed, repetition, function_providers, deprecated_uses, errors }
+        let (scope, repeated_by, check) = (scope.clone(), None, None);
+        Self {
+            declared,
+            scope,
+            waits,
+            keyed,
+            repetition,
+            repeated_by,
+            check,
+            function_providers,
+            deprecated_uses,
+            errors,
+        }
     }
 
     fn module(&self) -> &'a Module {
@@ -59,8 +75,26 @@ impl<'a> Links<'a> {
         self.expression_within(expr, &[])
     }
 
-    pub fn repetition(&mut self, repetition: &Repetition) {
+    /// Collects edges as usual, and hands back the errors instead of keeping them.
+    pub fn errors_of(&mut self, link: impl FnOnce(&mut Self)) -> Diagnostics {
+        let earlier = std::mem::take(&mut self.errors);
+        link(self);
+        std::mem::replace(&mut self.errors, earlier)
+    }
+
+    /// For the value of an output of the root module, which is stored with all that is in it.
+    pub fn stored_whole(&mut self, expr: &Expr) {
+        self.warn_of(Search::new(self.declared, &self.scope, None).within_module(expr));
+    }
+
+    fn warn_of(&mut self, deprecations: Vec<Diagnostic>) {
+        let uses = deprecations.into_iter().map(|warning| DeprecatedUse { module: self.scope.clone(), warning });
+        self.deprecated_uses.extend(uses);
+    }
+
+    pub fn repetition(&mut self, repetition: &'a Repetition) {
         self.repetition = repetition.expression().map(|expr| self.expression(expr)).unwrap_or_default();
+        self.repeated_by = Some(repetition);
     }
 
     pub fn conditions<'c>(&mut self, conditions: impl IntoIterator<Item = &'c Condition>) {
@@ -72,26 +106,43 @@ impl<'a> Links<'a> {
 
     pub fn body(&mut self, body: &BoundBody) -> BTreeMap<Str, Vec<Read>> {
         let mut reads: BTreeMap<Str, Vec<Read>> = BTreeMap::new();
-        for Site { argument, expr, iterators } in body.sites() {
-            reads.entry(argument.clone()).or_default().extend(self.expression_within(expr, &iterators));
+        for Site { argument, expr, iterators, stale_names } in body.sites() {
+            let reads = reads.entry(argument.clone()).or_default();
+            let errors = self.errors_of(|links| reads.extend(links.expression_within(expr, &iterators)));
+            match stale_names {
+                Some(kept) => kept.borrow_mut().extend(errors),
+                None => self.errors.extend(errors),
+            }
         }
         reads
     }
 
     /// What a `connection` refers to is a dependency, even where no provisioner makes use of it.
     pub fn connections(&mut self, block: &ResourceBlock) {
-        let earlier_errors = std::mem::take(&mut self.errors);
         let shared = block.connection.as_ref().map_or(&[][..], |body| &body.attributes);
         let merged = block.provisioners.iter().flat_map(|it| &it.connection).flat_map(|it| &it.body.attributes);
         let own = merged.filter(|argument| !shared.iter().any(|it| it.name_span == argument.name_span));
-        for argument in shared.iter().chain(own) {
-            self.expression(&argument.value);
-        }
-        let errors = std::mem::replace(&mut self.errors, earlier_errors);
+        let errors = self.errors_of(|links| shared.iter().chain(own).for_each(|it| drop(links.expression(&it.value))));
         // As in tofu, a connection that no provisioner uses is not checked.
         if !block.provisioners.is_empty() {
             self.errors.extend(errors);
         }
+    }
+
+    /// An item of `replace_triggered_by`. It returns the error for an attribute that the resource does not have.
+    pub fn trigger(&mut self, expr: &Expr) -> Option<Diagnostic> {
+        let reference = *references(expr).first()?;
+        let (Referent::Resource(resource), taken) = Referent::parse(&reference).ok()? else { return None };
+        let (named, rest) = reference.accessors.split_at_checked(taken)?;
+        let path = ResourcePath { module: self.scope.clone(), resource };
+        let ty = self.declared.types.get(&path).map(|ty| ty.block().ty());
+        let has_key = matches!(rest.first(), Some(Accessor { kind: AccessorKind::Index(_), .. }));
+        let names: Vec<_> = (usize::from(has_key)..rest.len()).map(|at| attribute(&reference, taken + at)).collect();
+        let missing = ty.and_then(|ty| missing_attribute(ty, &names, &path.resource.type_name, " to trigger on"));
+        let accessors = if missing.is_some() { named } else { reference.accessors };
+        let found = self.reference(&Reference { accessors, ..reference });
+        self.errors.take(found);
+        missing.map(|error| error.at(&expr.span))
     }
 
     /// The nodes that a `depends_on` names.
@@ -107,7 +158,9 @@ impl<'a> Links<'a> {
     }
 
     fn expression_within(&mut self, expr: &Expr, iterators: &[&Str]) -> Vec<Read> {
-        let mut reads = Vec::new();
+        let (mut reads, mut deprecations) = (Vec::new(), Vec::new());
+        Search::new(self.declared, &self.scope, self.repeated_by).warnings(expr, &mut deprecations);
+        self.warn_of(deprecations);
         for used in uses(expr) {
             match used {
                 Use::Call(call) => self.function(call),
@@ -150,7 +203,6 @@ impl<'a> Links<'a> {
     /// A reference to one output waits for that output alone. Any other waits for the whole module.
     fn call(&mut self, name: &Str, reference: &Reference<'_>) -> Vec<Read> {
         let child = self.scope.child(name);
-        self.deprecated_uses.extend(self.deprecated_use(name, reference));
         let position = if literal_key(reference, 1).is_some() { 2 } else { 1 };
         let named =
             attribute(reference, position).and_then(|name| self.wait_for(&Node::Output(child.clone(), name.clone())));
@@ -162,19 +214,6 @@ impl<'a> Links<'a> {
                 .collect()
         });
         outputs.into_iter().map(|node| Read { node, attribute: None }).collect()
-    }
-
-    fn deprecated_use(&self, call: &Str, reference: &Reference<'_>) -> Option<DeprecatedUse> {
-        let repetition = &self.module().calls.get(call)?.repetition;
-        let is_repeated = matches!(repetition, Repetition::Count(_) | Repetition::ForEach(_));
-        let (rest, position) = match reference.accessors.get(1).map(|accessor| &accessor.kind) {
-            Some(AccessorKind::Splat(accessors)) => (Reference { accessors, ..*reference }, 0),
-            _ => (Reference { ..*reference }, 1 + usize::from(is_repeated)),
-        };
-        let name = attribute(&rest, position).map(|name| &**name).or_else(|| literal_key(&rest, position)?.as_str())?;
-        let notice = self.declared.config.modules[&self.scope.child(call)].outputs.get(name)?.deprecated.as_ref()?;
-        let warning = Diagnostic::warning(format!("the output `{name}` of `module.{call}` is deprecated"));
-        Some(DeprecatedUse { module: self.scope.clone(), warning: warning.detail(notice).at(reference.span) })
     }
 
     fn resource(
@@ -189,6 +228,10 @@ impl<'a> Links<'a> {
         let Some((node, block)) = self.wait_for(&Node::Resource(path.clone())).zip(resources.get(resource)) else {
             return Ok(Vec::new());
         };
+        if let Some(check) = block.check.as_ref().filter(|check| self.check.as_ref() != Some(check)) {
+            let error = Diagnostic::error(format!("`{resource}` belongs to check `{check}`, and only that can use it"));
+            return Err(error.at(reference.span).help("move the data source out of the check"));
+        }
         let is_repeated = matches!(block.repetition, Repetition::Count(_) | Repetition::ForEach(_));
         if let Some(name) = attribute(reference, taken).filter(|_| is_repeated) {
             return Err(Diagnostic::error(format!("`{resource}` has `count` or `for_each`, so it needs a key"))
@@ -199,13 +242,13 @@ impl<'a> Links<'a> {
             Some(AccessorKind::Splat(accessors)) => attribute(&Reference { accessors, ..*reference }, 0),
             _ => attribute(reference, taken + usize::from(is_repeated)),
         };
-        // As in tofu, only a reference that is written out in full is checked before it is evaluated.
-        let is_static = attribute(reference, taken).is_some() || literal_key(reference, taken).is_some();
-        let names = self.declared.types.get(&path).and_then(|ty| ty.block().ty().attributes());
-        if let Some((name, names)) = name.zip(names).filter(|(name, names)| is_static && !names.contains_key(*name)) {
-            return Err(Diagnostic::error(format!("`{}` has no attribute named `{name}`", resource.type_name))
-                .at(reference.span)
-                .suggest(name, names.keys(), "check the provider's documentation for its attributes"));
+        // As in tofu, a reference is checked before it is evaluated only as far as it is written out.
+        let is_static = |at: &usize| attribute(reference, *at).is_some() || literal_key(reference, *at).is_some();
+        let written = (taken..reference.accessors.len()).take_while(is_static).skip(usize::from(is_repeated));
+        let names: Vec<_> = written.map(|at| attribute(reference, at)).collect();
+        let ty = self.declared.types.get(&path).map(|ty| ty.block().ty());
+        if let Some(error) = ty.and_then(|ty| missing_attribute(ty, &names, &resource.type_name, "")) {
+            return Err(error.at(reference.span));
         }
         self.keyed.extend(literal_key(reference, taken).and_then(InstanceKey::from_value).map(|key| (node, key)));
         Ok(vec![Read { node, attribute: name.cloned() }])
@@ -218,4 +261,22 @@ impl<'a> Links<'a> {
         named.retain(|node, keys| self.waits.iter().filter(|other| *other == node).count() == keys.len());
         named
     }
+}
+
+/// The error for the first of `names` that is not an attribute where it stands. An index has no name.
+pub(super) fn missing_attribute(
+    ty: &Type,
+    names: &[Option<&Str>],
+    type_name: &str,
+    purpose: &str,
+) -> Option<Diagnostic> {
+    let (first, rest) = names.split_first()?;
+    let Some((name, attributes)) = first.zip(ty.attributes()) else {
+        return missing_attribute(ty.element()?, rest, type_name, purpose);
+    };
+    let Some(inner) = attributes.get(name) else {
+        let error = Diagnostic::error(format!("`{type_name}` has no attribute named `{name}`{purpose}"));
+        return Some(error.suggest(name, attributes.keys(), "check the provider's documentation for its attributes"));
+    };
+    missing_attribute(inner, rest, type_name, purpose)
 }

@@ -1,11 +1,14 @@
 //! The configuration as a graph of declarations, whatever their instances. Every phase walks this one graph.
 
 mod build;
+mod cycles;
 mod dependencies;
+mod deprecated;
 pub(crate) mod functions;
 mod links;
 mod provider_metas;
 pub(crate) mod referent;
+mod resource;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -13,6 +16,7 @@ use std::sync::Arc;
 
 use settle_address::{InstanceKey, Mode, ModulePath, ProviderConfig, ResourceInstance, ResourcePath, TargetSet};
 use settle_provider::ResourceType;
+use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Path, Str};
 
 use self::provider_metas::ProviderMetas;
@@ -59,6 +63,10 @@ pub(crate) struct Graph {
     pub provider_bodies: BTreeMap<ProviderConfig, BoundBody>,
     pub provider_metas: ProviderMetas,
     pub deprecated_uses: Vec<DeprecatedUse>,
+    /// What is wrong with each node, whatever the values. The node is still there, so that validation can go on.
+    pub errors: BTreeMap<NodeId, Diagnostics>,
+    /// The provider configurations that nothing declared uses. Their errors count only if the state needs them.
+    pub idle_providers: BTreeSet<NodeId>,
     /// The resource nodes that each node waits for, however indirectly.
     upstream: Vec<Arc<[NodeId]>>,
 }
@@ -84,11 +92,21 @@ pub(crate) struct BoundResource {
     pub creates_before_destroy: bool,
     /// The paths of `ignore_changes`. An empty one stands for `all`.
     pub ignored: Vec<Path>,
+    /// What is wrong only if the block has an instance to plan.
+    pub instance_errors: Diagnostics,
+    /// For each item of `replace_triggered_by`, the error if it names an attribute that does not exist.
+    pub trigger_errors: Vec<Option<Diagnostic>>,
 }
 
 impl Graph {
     pub fn id(&self, node: &Node) -> Option<NodeId> {
         self.nodes.binary_search(node).ok()
+    }
+
+    /// The errors that keep the configuration from being planned.
+    pub fn errors_in_force(&self) -> Diagnostics {
+        let in_use = self.errors.iter().filter(|(node, _)| !self.idle_providers.contains(node));
+        in_use.flat_map(|(_, errors)| errors.clone()).collect()
     }
 
     pub fn resource_at(&self, node: NodeId) -> Option<&ResourcePath> {

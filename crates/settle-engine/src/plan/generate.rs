@@ -46,6 +46,7 @@ impl Run {
 impl Planner<'_> {
     async fn generate(&self) -> Fallible<String> {
         let (run, graph) = (self.run, &self.run.program.graph);
+        graph.errors_in_force().into_result(())?;
         let missing =
             run.program.config.root().imports.iter().filter(|it| run.program.declared(&it.resource).is_none());
         let missing: Vec<&Import> = missing.collect();

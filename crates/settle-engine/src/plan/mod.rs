@@ -90,7 +90,6 @@ impl<'e> Planner<'e> {
         round: Option<&'e Round>,
     ) -> Self {
         run.runtime.remember_hosts(state);
-        run.warn_of_deprecated_outputs();
         let mut prior = state.clone();
         let moves = Moves::apply(run, &mut prior);
         let mut unclaimed: HashMap<ResourcePath, BTreeSet<ObjectAddress>> = HashMap::new();
@@ -121,9 +120,12 @@ impl<'e> Planner<'e> {
 
     pub async fn run(self) -> Fallible<Plan> {
         let program = &self.run.program;
+        program.graph.errors_in_force().into_result(())?;
         self.check_requests()?;
         let walked = schedule::run_all(&program.graph.waits, async |id| self.plan_node(id).await).await;
         self.walk.show_to_trial(|node| self.selection.evaluates(node), &self.prior.borrow());
+        let modules = program.config.modules.iter().filter(|(path, _)| !self.walk.frames(path).is_empty());
+        modules.flat_map(|(_, it)| it.late_errors.plan.clone()).collect::<Diagnostics>().into_result(())?;
         walked?;
         self.plan_undeclared().await?;
         self.check_imports_found()?;

@@ -10,6 +10,7 @@ use settle_value::{Path, Step};
 
 use super::Planner;
 use crate::graph::referent::Referent;
+use crate::program::Declared;
 use crate::walk::Wanted;
 use crate::{Action, Change, Fallible, Halt, Program};
 
@@ -27,12 +28,15 @@ impl Program {
 
 impl<'e> Planner<'e> {
     pub(super) fn is_triggered(&self, wanted: &Wanted<'e>) -> Fallible<bool> {
-        let triggers = &wanted.declared.block.lifecycle.replace_triggered_by;
-        triggers.iter().try_fold(false, |is_triggered, expr| Ok(self.has_changed(wanted, expr)? || is_triggered))
+        let Declared { block, bound } = wanted.declared;
+        let mut triggers = block.lifecycle.replace_triggered_by.iter().zip(&bound.trigger_errors);
+        triggers.try_fold(false, |is_triggered, (expr, error)| {
+            Ok(self.has_changed(wanted, expr, error.as_ref())? || is_triggered)
+        })
     }
 
     /// A resource triggers when it is updated or replaced, and an attribute when its value changes too.
-    fn has_changed(&self, wanted: &Wanted<'e>, expr: &Expr) -> Fallible<bool> {
+    fn has_changed(&self, wanted: &Wanted<'e>, expr: &Expr, bad_attribute: Option<&Diagnostic>) -> Fallible<bool> {
         let reference = *references(expr).first().ok_or_else(Halt::impossible)?;
         let (Referent::Resource(resource), taken) = Referent::parse(&reference)? else { return Ok(false) };
         let scope = self.walk.instance_scope(wanted, None);
@@ -66,9 +70,13 @@ impl<'e> Planner<'e> {
         if first.key != InstanceKey::Single && !named(&changes, &|_| true) {
             return Err(invalid(&format!("there is no {first}")).into());
         }
+        let is_changed = |change: &Change| change.action == Action::Update || change.action.is_replace();
+        // As in Terraform, this stops the plan only once the attribute is needed.
+        if let Some(error) = bad_attribute.filter(|_| named(&changes, &is_changed)) {
+            return Err(error.clone().into());
+        }
         let triggers = |change: &Change| {
-            let differs = || path.is_empty() || change.before.at(&path) != change.after.at(&path);
-            (change.action == Action::Update || change.action.is_replace()) && differs()
+            is_changed(change) && (path.is_empty() || change.before.at(&path) != change.after.at(&path))
         };
         let owed = self.selection.round.filter(|round| round.owes(&wanted.address));
         Ok(named(&changes, &triggers) || owed.is_some_and(|round| named(&round.earlier, &triggers)))

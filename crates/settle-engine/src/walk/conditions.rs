@@ -13,6 +13,7 @@ use settle_value::{Str, Type, Value};
 use super::frame::Frame;
 use super::{Phase, Walk, Wanted};
 use crate::Fallible;
+use crate::expression::evaluate_fully;
 
 /// The thing that conditions belong to.
 pub(crate) enum Checked<'a, 'e> {
@@ -117,15 +118,19 @@ impl<'e> Walk<'e> {
         scope: &dyn Scope,
         severity: Severity,
     ) -> Fallible<()> {
+        // Validation cannot tell whether a resource has instances, and a check only ever warns.
+        let counts =
+            self.phase != Phase::Validate || matches!(checked, Checked::Named { keyword: "var" | "output", .. });
         let mut problems = Diagnostics::default();
         for condition in conditions {
             let outcome = problems.take(evaluate_as(&condition.condition, &Type::Bool, "the condition", scope));
+            if self.phase == Phase::Validate && !matches!(checked, Checked::Named { keyword: "var", .. }) {
+                problems.take(evaluate_fully(&condition.error_message, scope));
+            }
             let (status, message) = match outcome.map(|outcome| outcome.as_bool()) {
                 None => (CheckStatus::Error, None),
                 Some(Some(true)) => (CheckStatus::Pass, None),
-                Some(Some(false)) if self.phase != Phase::Validate => {
-                    (CheckStatus::Fail, Some(message(condition, scope)))
-                }
+                Some(Some(false)) if counts => (CheckStatus::Fail, Some(message(condition, scope))),
                 Some(_) => (CheckStatus::Unknown, None),
             };
             problems.extend(message.as_ref().map(|message| {

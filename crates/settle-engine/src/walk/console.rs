@@ -41,7 +41,7 @@ impl<'e> Walk<'e> {
     /// Returns the instances that the state does not have, which are unknown.
     pub(super) fn publish_stored(&self, path: &ResourcePath, state: &State) -> Fallible<Vec<Wanted<'e>>> {
         let mut missing = Vec::new();
-        let declared = self.run.program.declared(path).ok_or_else(Halt::impossible)?;
+        let Some(declared) = self.run.program.declared(path) else { return Ok(missing) };
         for frame in self.frames(&path.module) {
             for wanted in self.expand(&frame, declared)?.into_iter().flatten() {
                 let stored = state.current(&wanted.address).and_then(|it| stored_value(&declared.bound.ty, it));

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
 use settle_address::{InstanceKey, ModuleInstance, Resource};
-use settle_config::Module;
+use settle_config::{Module, Output};
 use settle_value::{Str, Type, Value};
 
 use super::expansion::{Expansion, Repeat};
@@ -99,10 +99,10 @@ impl<'e> Frame<'e> {
     }
 
     /// The value of a whole call. Whoever asks has waited for the module to finish, so it can be kept.
-    pub fn call(&self, name: &str, instance: impl Fn(InstanceKey) -> Value) -> Value {
+    pub fn call(&self, name: &str, called: impl Fn() -> &'e Module, instance: impl Fn(InstanceKey) -> Value) -> Value {
         match self.calls.borrow_mut().get_mut(name) {
             Some(CallValues { expansion, whole, .. }) => {
-                whole.get_or_insert_with(|| expansion.gather(instance)).clone()
+                whole.get_or_insert_with(|| as_collection(expansion.gather(instance), expansion, called())).clone()
             }
             None => Value::dynamic(),
         }
@@ -127,10 +127,23 @@ impl<'e> Frame<'e> {
     }
 
     pub fn output(&self, name: &str) -> Value {
-        self.outputs.borrow().get(name).cloned().unwrap_or_else(Value::dynamic)
+        let unknown = || Value::unknown(self.module.outputs.get(name).map_or(Type::Dynamic, Output::ty));
+        self.outputs.borrow().get(name).cloned().unwrap_or_else(unknown)
     }
 
     pub fn all_outputs(&self) -> Value {
         Value::object(self.module.outputs.keys().map(|name| (name.clone(), self.output(name))))
     }
+}
+
+/// As in Terraform, the instances of a module whose outputs all have exact types form a list or a map, even if empty.
+fn as_collection(instances: Value, expansion: &Expansion, called: &Module) -> Value {
+    let element = Type::object(called.outputs.iter().map(|(name, output)| (name.clone(), output.ty())));
+    let ty = match expansion {
+        _ if called.outputs.is_empty() || element.has_dynamic() => return instances,
+        Expansion::Count(_) => Type::list(element),
+        Expansion::Each(_) => Type::map(element),
+        _ => return instances,
+    };
+    instances.convert(&ty).unwrap_or(instances)
 }

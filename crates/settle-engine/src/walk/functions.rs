@@ -46,7 +46,7 @@ impl<'e> Walk<'e> {
         let schema = match schemas.function(name.function) {
             Some(schema) => schema,
             // Only the configured provider knows what else it offers.
-            None if self.phase == Phase::Validate && program.graph.provider_bodies.contains_key(&choice.config) => {
+            None if self.phase == Phase::Validate => {
                 return Ok(Value::dynamic().with_marks(marks));
             }
             None => {

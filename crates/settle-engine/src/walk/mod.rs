@@ -208,7 +208,10 @@ impl<'e> Walk<'e> {
 
     /// The arguments of an instance. Only write-only ones may be ephemeral, unless the resource itself is.
     pub fn arguments(&self, wanted: &Wanted<'e>) -> Fallible<Value> {
-        let BoundResource { ty, body, .. } = wanted.declared.bound;
+        let BoundResource { ty, body, instance_errors, .. } = wanted.declared.bound;
+        if self.phase != Phase::Validate {
+            instance_errors.clone().into_result(())?;
+        }
         let config = body.evaluate(ty.block(), &self.instance_scope(wanted, None))?;
         self.run.runtime.learn_secrets(&config);
         let write_only = ty.block().paths_where(&config, |attribute| attribute.write_only);

@@ -1,13 +1,13 @@
 //! Variables, locals, outputs and checks.
 
-use settle_config::Variable;
-use settle_lang::evaluate;
+use settle_config::{Output, Variable};
 use settle_syntax::{Diagnostic, Severity, Span};
 use settle_value::{Marks, Number, Str, Type, Value};
 
 use super::conditions::Checked;
 use super::frame::Frame;
 use super::{Phase, Walk};
+use crate::expression::evaluate_fully;
 use crate::{Fallible, Input};
 
 impl<'e> Walk<'e> {
@@ -20,10 +20,14 @@ impl<'e> Walk<'e> {
             declared_marks.iter().filter(|(on, _)| *on).fold(value, |it, (_, mark)| it.with_marks(*mark))
         };
         let ty = variable.constraint.as_ref().map_or(Type::Dynamic, |constraint| constraint.ty.without_optional());
-        let is_open = self.phase == Phase::Validate && frame.address.is_root();
+        // The call has the error for an argument that it leaves out.
+        let is_missing = given.is_none() && variable.default.is_none();
+        let is_open = self.phase == Phase::Validate && (frame.address.is_root() || is_missing);
         let value = mark(if is_open { Value::unknown(ty.clone()) } else { final_value(variable, given.as_ref())? });
         if let Some(Input { span, .. }) = given.as_ref().filter(|given| !given.value.is_null())
-            && let Some(notice) = variable.deprecated.as_ref().filter(|_| self.phase == Phase::Plan)
+            && let Some(notice) = variable.deprecated.as_ref().filter(|_| self.phase != Phase::Apply)
+            // What validation does not know may turn out to be null.
+            && (self.phase == Phase::Plan || value.is_known())
             && self.run.warns_of_variables_in(&frame.address.path())
         {
             let warning = Diagnostic::warning(format!("the variable `{name}` is deprecated")).detail(notice);
@@ -48,7 +52,7 @@ impl<'e> Walk<'e> {
         };
         let Some(parent) = self.frame(&frame.address.ancestor(parents.len())) else { return Ok(None) };
         let Some(argument) = parent.module.calls[call].arguments.get(&variable.name) else { return Ok(None) };
-        let value = evaluate(&argument.value, &self.scope(&parent).within(&frame.repeat, None))?;
+        let value = evaluate_fully(&argument.value, &self.scope(&parent).within(&frame.repeat, None))?;
         if !variable.ephemeral && value.deep_marks().contains(Marks::EPHEMERAL) {
             return Err(Diagnostic::error(format!("the variable `{}` cannot take an ephemeral value", variable.name))
                 .at(&argument.value.span)
@@ -59,7 +63,7 @@ impl<'e> Walk<'e> {
     }
 
     pub(super) fn evaluate_local(&self, frame: &Frame<'e>, name: &Str) -> Fallible<()> {
-        let value = evaluate(&frame.module.locals[name].value, &self.scope(frame))?;
+        let value = evaluate_fully(&frame.module.locals[name].value, &self.scope(frame))?;
         frame.locals.borrow_mut().insert(name.clone(), value);
         Ok(())
     }
@@ -68,21 +72,22 @@ impl<'e> Walk<'e> {
         let output = &frame.module.outputs[name];
         let scope = self.scope(frame);
         self.check(&Checked::named(frame, "output", name), &output.preconditions, &scope, self.condition_severity())?;
-        let mut value = evaluate(&output.value, &scope)?;
+        let mut value = typed(output, evaluate_fully(&output.value, &scope)?)?;
         let is_root = frame.address.is_root();
-        let refuse = |summary: String, help: &str| Err(Diagnostic::error(summary).at(&output.header).help(help).into());
-        if (is_root && output.ephemeral && self.run.trial().is_none())
-            || (!output.ephemeral && value.deep_marks().contains(Marks::EPHEMERAL))
-        {
+        let refuse =
+            |summary: String, span: &Span, help: &str| Err(Diagnostic::error(summary).at(span).help(help).into());
+        if is_root && output.ephemeral && self.run.trial().is_none() {
+            let summary = "an output of the root module cannot be ephemeral".to_owned();
+            return refuse(summary, &output.header, "remove `ephemeral`; these outputs are kept in the state");
+        }
+        if !output.ephemeral && value.deep_marks().contains(Marks::EPHEMERAL) {
             let help =
                 if is_root { "the root module's outputs are stored: leave it out" } else { "add `ephemeral = true`" };
-            return refuse(format!("the output `{name}` cannot hold an ephemeral value"), help);
+            return refuse(format!("the output `{name}` cannot hold an ephemeral value"), &output.value.span, help);
         }
         if is_root && !output.sensitive && value.deep_marks().contains(Marks::SENSITIVE) {
-            return refuse(
-                format!("the output `{name}` holds a sensitive value"),
-                "add `sensitive = true` if that is meant",
-            );
+            let summary = format!("the output `{name}` holds a sensitive value");
+            return refuse(summary, &output.header, "add `sensitive = true` if that is meant");
         }
         if is_root {
             value = as_stored(&value);
@@ -90,10 +95,10 @@ impl<'e> Walk<'e> {
         for (is_declared, mark) in [(output.sensitive, Marks::SENSITIVE), (output.ephemeral, Marks::EPHEMERAL)] {
             value = if is_declared { value.with_marks(mark) } else { value };
         }
-        frame
-            .outputs
-            .borrow_mut()
-            .insert(name.clone(), if self.phase == Phase::Validate { Value::dynamic() } else { value });
+        // A caller must be valid whatever it gets, so to validation an output stays unknown.
+        if self.phase != Phase::Validate {
+            frame.outputs.borrow_mut().insert(name.clone(), value);
+        }
         Ok(())
     }
 
@@ -135,6 +140,18 @@ pub fn final_value(variable: &Variable, given: Option<&Input>) -> Result<Value, 
         Diagnostic::error(format!("the value of the variable `{name}` has the wrong type"))
             .label(place, cause)
             .help(format!("give a value of type {}, as {} declares", constraint.ty, variable.header))
+    })
+}
+
+fn typed(output: &Output, value: Value) -> Result<Value, Diagnostic> {
+    let Some(constraint) = &output.constraint else { return Ok(value) };
+    let is_secret = output.sensitive || output.ephemeral || !value.deep_marks().is_empty();
+    constraint.apply(value).map_err(|error| {
+        // The path to the fault can hold the keys of a map.
+        let cause = if is_secret { error.message } else { error.to_string() };
+        Diagnostic::error(format!("the value of the output `{}` has the wrong type", output.name))
+            .label(&output.value.span, cause)
+            .help(format!("give a value of type {}, or change the output's `type`", constraint.ty))
     })
 }
 

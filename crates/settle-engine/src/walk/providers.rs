@@ -12,6 +12,7 @@ use settle_value::{Type, Value};
 use super::expansion::{Expansion, Repeat};
 use super::frame::Frame;
 use super::{Phase, Walk, Wanted};
+use crate::graph::Node;
 use crate::{Fallible, Halt, Program, Run};
 use settle_lifecycle::rules::marks;
 use settle_lifecycle::{Connection, Placement, Subject};
@@ -20,6 +21,9 @@ use settle_provider::ResourceType;
 impl<'e> Walk<'e> {
     pub(super) fn evaluate_provider(&self, frame: &Frame<'e>, address: &ProviderConfig) -> Fallible<()> {
         let run = self.run;
+        if self.phase != Phase::Validate {
+            self.check_usable(address)?;
+        }
         let for_each = run.program.config.provider(address).and_then(|block| block.for_each.as_ref());
         let expansion = match for_each {
             Some(expr) => {
@@ -57,6 +61,19 @@ impl<'e> Walk<'e> {
             Some(trial) => work(&*trial.provider_scope(module)),
             None => work(module),
         }
+    }
+
+    /// Validation lets these pass: a block that only the state uses, and an alias that a caller would pass in.
+    fn check_usable(&self, address: &ProviderConfig) -> Fallible<()> {
+        let Program { config, graph, .. } = &*self.run.program;
+        if address.alias.is_some() && config.provider(address).is_none() {
+            let error = Diagnostic::error(format!("there is no configuration for {address}"));
+            return Err(error
+                .help("add a `provider` block with this `alias`, or plan a module that calls this one")
+                .into());
+        }
+        let errors = graph.id(&Node::Provider(address.clone())).and_then(|node| graph.errors.get(&node));
+        Ok(errors.cloned().unwrap_or_default().into_result(())?)
     }
 
     fn connect(&self, address: ProviderInstance, config: Value) -> Fallible<Rc<Connection>> {

@@ -49,9 +49,13 @@ impl<'a, 'e> FrameScope<'a, 'e> {
     fn call(&self, name: &Str, reference: &Reference<'_>) -> (Value, usize) {
         let child = |key: InstanceKey| self.walk.frame(&self.frame.address.child(name, key));
         let instance = |key: InstanceKey| child(key).map_or_else(Value::dynamic, |frame| frame.all_outputs());
+        let called = || &self.walk.run.program.config.modules[&self.frame.address.path().child(name)];
         if let Some(call) = self.frame.module.calls.get(name).filter(|_| self.walk.phase == Phase::Validate) {
             let outputs = || instance(InstanceKey::Single).ty();
+            let is_partly_typed =
+                || called().outputs.values().any(|it| it.constraint.is_some()) && outputs().has_dynamic();
             match call.repetition {
+                Repetition::Count(_) | Repetition::ForEach(_) if is_partly_typed() => return (Value::dynamic(), 1),
                 Repetition::Count(_) => return (Value::unknown(Type::list(outputs())), 1),
                 Repetition::ForEach(_) => return (Value::unknown(Type::map(outputs())), 1),
                 Repetition::Enabled(_) => return (Value::unknown(outputs()), 1),
@@ -62,7 +66,7 @@ impl<'a, 'e> FrameScope<'a, 'e> {
             Some(key) => (InstanceKey::from_value(key), 2),
             None => (Some(InstanceKey::Single), 1),
         };
-        let Some(output) = attribute(reference, position) else { return (self.frame.call(name, instance), 1) };
+        let Some(output) = attribute(reference, position) else { return (self.frame.call(name, called, instance), 1) };
         if let Some(outline) = self.frame.call_lacking(name, key.as_ref(), reference.name(1)) {
             return (outline, 1);
         }

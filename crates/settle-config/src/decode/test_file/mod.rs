@@ -90,7 +90,7 @@ impl Decoder<'_> {
                 if let Some(first) = declared.or(file.variables.get(&label.text).map(|first| &first.name_span)) {
                     return Err(duplicate(&format!("variable `{}`", label.text), &block.header, first).into());
                 }
-                let declaration = variable::decode(&label.text, variable::SCHEMA.read_block(block)?)?;
+                let declaration = variable::decode(&label.text, variable::SCHEMA.read_block(block)?, self.diagnostics);
                 file.declarations.insert(label.text, declaration);
             }
             kind => {
