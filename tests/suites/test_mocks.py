@@ -144,7 +144,7 @@ def test_providers_of_the_file_take_the_module_s_place_and_use_earlier_runs(proj
         + run("main", "providers = { restapi.far = restapi.late }"),
     )
 
-    assert_ends(project, setup="pass", main="pass")
+    assert_ends(project, as_in_tofu=False, setup="pass", main="pass")
     assert other.writes()
     assert not other.objects
     assert not rest.log
