@@ -75,8 +75,8 @@ def test_unreadable_plan_is_refused(project, saved, damage):
     assert project.output("size") == 1
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_plan_of_each_format_is_shown_and_applied(project, version):
+@pytest.mark.parametrize(("version", "removal", "deletions"), [(1, "delete", 2), (2, "delete", 2), (3, "forget", 1)])
+def test_plan_of_each_format_is_shown_and_applied(project, version, removal, deletions):
     """Never record these fixtures again: they stand for the plans that users have saved."""
     shutil.copy(FIXTURES / f"plan-format-{version}" / "saved.plan", project.folder)
     shutil.copy(FIXTURES / "plan-format-1" / "state.json", project.state_file)
@@ -85,10 +85,10 @@ def test_plan_of_each_format_is_shown_and_applied(project, version):
         'terraform_data.service["added"]': "create",
         'terraform_data.service["changed"]': "update",
         'terraform_data.service["removed"]': "delete",
-        "module.release.terraform_data.marker": "delete create",
+        "module.release.terraform_data.marker": f"{removal} create",
     }
     shown = project.run("show", "saved.plan").stdout
-    assert shown.names("2 to add", "1 to change", "2 to destroy")
+    assert shown.names("2 to add", "1 to change", f"{deletions} to destroy")
     assert "hunter2" not in shown
 
     assert project.run("apply", "saved.plan").is_settled

@@ -81,6 +81,7 @@ class TestMockedProvider:
     def test_terraform_s_syntax(self, project):
         project.write("main.tf", QUEUES)
         project.write("testing/aws/shared.tfmock.hcl", ACCOUNT)
+        project.write("testing/aws/.hidden.tfmock.hcl", ACCOUNT)
         second = override("resource", "aws_sns_topic.news[1]", '{ owner = upper("me") }', "override_during = plan")
         project.write(
             FILE,

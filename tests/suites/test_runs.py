@@ -210,6 +210,14 @@ def test_runs_with_their_own_states_go_side_by_side_and_fail_alone(project):
     assert_ends(project, as_in_tofu=False, **ends)
 
 
+def test_parallel_runs_take_turns_under_a_cap(project):
+    alone = block('provisioner "local-exec"', 'command = "mkdir busy && sleep 0.2 && rmdir busy"')
+    project.write("main.tf", block('resource "terraform_data" "it"', alone))
+    project.write(FILE, block("test", "parallel = true") + "".join(run(it, f'state_key = "{it}"') for it in "abc"))
+
+    assert_ends(project, "-run-parallelism=1", as_in_tofu=False, a="pass", b="pass", c="pass")
+
+
 def test_files_are_found_by_name_and_chosen_by_flags(project):
     project.write("top.tftest.hcl", "\ufeff" + run("top").replace("\n", "\r\n").rstrip())
     project.write("tests/twin.tftest.hcl", run("hidden"))

@@ -151,7 +151,8 @@ impl Suite<'_> {
         let (mut waiting, mut running) = (BTreeSet::from_iter(0..waits.len()), FuturesUnordered::new());
         while !waiting.is_empty() || !running.is_empty() {
             let is_ready = |run: &usize| waits[*run].iter().all(|other| course.status_of(*other).is_some());
-            let mut ready: Vec<usize> = waiting.extract_if(.., is_ready).collect();
+            let room = self.options.runs_at_once.saturating_sub(running.len());
+            let mut ready: Vec<usize> = waiting.extract_if(.., is_ready).take(room).collect();
             // Of runs that wait for each other, the first goes ahead and says what it lacks.
             if ready.is_empty() && running.is_empty() {
                 ready.extend(waiting.pop_first());

@@ -24,6 +24,7 @@ const AGE_OF_STALE_PROCESS: Duration = Duration::from_secs(300);
 
 pub struct SuiteOptions {
     pub parallelism: Option<usize>,
+    pub runs_at_once: usize,
     pub policy: Policy,
     pub deprecations: DeprecationScope,
     pub observer: Rc<dyn Observer>,

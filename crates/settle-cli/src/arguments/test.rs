@@ -1,5 +1,6 @@
 //! The flags of `settle test`, and of the commands that read test files. The comments here are the help texts.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
@@ -22,6 +23,9 @@ pub struct TestFlags {
     /// Fail a run whose apply leaves a plan that is not empty
     #[arg(long)]
     pub settled: bool,
+    /// Never have more `parallel` runs going at once
+    #[arg(long, value_name = "N", default_value = "10")]
+    pub run_parallelism: NonZeroUsize,
     /// Print the plan or the state of each run
     #[arg(long)]
     pub verbose: bool,

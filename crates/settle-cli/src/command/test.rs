@@ -22,6 +22,7 @@ pub async fn run(context: &Context, flags: &TestFlags) -> CommandResult {
     tests.modules()?;
     let options = SuiteOptions {
         policy: if flags.converge { Policy::CONVERGE } else { Policy::AS_TOFU },
+        runs_at_once: flags.run_parallelism.get(),
         must_settle: flags.settled,
         verbose: flags.verbose,
         ..options(context)
@@ -53,6 +54,7 @@ pub async fn run(context: &Context, flags: &TestFlags) -> CommandResult {
 fn options(context: &Context) -> SuiteOptions {
     SuiteOptions {
         parallelism: context.flags.parallelism.map(usize::from),
+        runs_at_once: 1,
         policy: Policy::CONVERGE,
         deprecations: context.flags.deprecation,
         observer: Rc::new(LoggedEvents),

@@ -56,7 +56,7 @@ impl Decoder<'_> {
                 .detail(error.to_string())
                 .help("check the path, which starts from the root module")
         })?;
-        names.retain(|name| name.ends_with(".tfmock.hcl") || name.ends_with(".tfmock.json"));
+        names.retain(|it| !it.starts_with('.') && (it.ends_with(".tfmock.hcl") || it.ends_with(".tfmock.json")));
         names.sort();
         let mut all = DATA.read(Body::empty(&source.span), source.span.clone())?;
         for name in names {
