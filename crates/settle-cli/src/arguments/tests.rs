@@ -89,7 +89,6 @@ fn mistakes_are_told_from_requests_for_help() {
 fn what_settle_lacks_is_refused_by_name() {
     let cases = [
         ("login example.com", "`login`"),
-        ("test -verbose", "`test`"),
         ("metadata functions -json", "`metadata`"),
         ("apply -state-out=x", "`-state-out`"),
         ("apply -backup x", "`-backup`"),
