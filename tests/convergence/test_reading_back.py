@@ -199,3 +199,10 @@ def test_write_that_unsettles_its_neighbour_is_not_settled(project, aws):
     result = project.try_apply()
     project.plan(code=2)
     assert result.is_unsettled
+
+
+def test_key_that_is_only_in_the_state_is_not_looked_for_after_its_deletion(project):
+    project.configure('resource "tls_private_key" "it" { algorithm = "ED25519" }')
+    project.apply()
+
+    assert project.apply("-destroy").is_settled

@@ -113,3 +113,19 @@ def test_one_run_lists_the_mistakes_that_tofu_lists(project):
     expected = [("a.tf", 2), ("a.tf", 5), ("a.tf", 6), ("b.tf", 2)]
     assert places(project.tofu("validate", "-json", code=1)) == expected
     assert places(project.run("validate", "-json", code=1)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'resource "terraform_data" "a" { for_each = {} }\n'
+        'import {\nfor_each = sensitive(jsondecode(file("in")))\nto = terraform_data.a[each.key]\nid = each.value + 1\n}',
+        'variable "v" {\ntype = map(number)\nephemeral = true\n}',
+    ],
+)
+def test_elements_and_keys_of_a_secret_stay_hidden(project, text):
+    project.write("in", '{"hunter2": "hunter2"}')
+    project.environment["TF_VAR_v"] = '{ hunter2 = "text" }'
+    project.configure(text)
+
+    assert "hunter2" not in project.plan(code=1).output

@@ -28,6 +28,8 @@ CASES = {
     "moved and declared": ("plan", THING + "moved {\nfrom = terraform_data.a\nto = terraform_data.b\n}", ""),
     "moved in no instance": (None, call("count = 0"), THING + "moved {\nfrom=terraform_data.a\nto=terraform_data.b\n}"),
     "removed and declared below": ("plan", call() + "removed { from = module.m.terraform_data.a }", THING),
+    "removed in no instance": ("plan", call("count = 0"), THING + "removed { from = terraform_data.a }"),
+    "null as a version": (None, "terraform { required_version = null }", ""),
     "self reference": ("plan", resource("input = terraform_data.b.id"), ""),
     "self reference in no instance": (None, resource("count = 0", "input = terraform_data.b[0].id"), ""),
     "depends on itself": (None, resource("depends_on = [terraform_data.b]"), ""),
@@ -74,6 +76,27 @@ def test_first_command_to_fail(project, name):
             engine(phase, code=int(phase == failing))
             if phase == failing:
                 break
+
+
+@pytest.mark.parametrize(
+    "child",
+    [
+        resource() + "moved {\nfrom = terraform_data.b\nto = terraform_data.c\n}",
+        resource() + "removed { from = terraform_data.b }",
+        resource("input = terraform_data.b.id"),
+        resource("lifecycle { replace_triggered_by = [terraform_data.gone] }"),
+        resource("lifecycle { enabled = local.gone }"),
+    ],
+)
+def test_mistake_that_stops_a_plan_stops_a_destroy(project, child):
+    project.write("m/main.tf", resource())
+    project.configure(call())
+    project.apply()
+    project.write("m/main.tf", child)
+
+    for engine in (project.run, project.tofu):
+        engine("destroy", "-auto-approve", code=1)
+    assert project.addresses() == ["module.m.terraform_data.b"]
 
 
 def test_state_can_be_read_and_edited_beside_a_wrong_call(project):

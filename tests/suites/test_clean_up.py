@@ -109,9 +109,21 @@ def test_prevent_destroy_spares_only_what_the_test_did_not_create(project, rest)
     assert not rest.objects
 
     rest.objects["top"] = {"id": "top"}
+    project.write("other.tf", thing("other"))
     project.write("import.tf", block("import", "to = restapi_object.top", 'id = "/objects/top"'))
     assert project.run("test", code=1).errors.names("prevent_destroy")
     assert list(rest.objects) == ["top"]
+
+
+def test_file_that_the_run_has_removed_does_not_stop_the_clean_up(project, rest):
+    project.write(FILE, run("main"))
+    project.write("input", "text")
+    removal = block('provisioner "local-exec"', 'command = "rm input"')
+    project.write("main.tf", thing("top") + block('resource "terraform_data" "it"', 'input = file("input")', removal))
+
+    project.run("test")
+
+    assert not rest.objects
 
 
 def test_real_object_that_a_later_run_overrides_is_named(project, rest):

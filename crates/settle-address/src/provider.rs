@@ -54,6 +54,12 @@ impl ProviderSource {
         self.identity() == ("builtin", "terraform", "terraform.io")
     }
 
+    /// Whether it is known to keep its objects nowhere but in the state.
+    pub fn is_logical(&self) -> bool {
+        let is_official = self.is_public() && matches!(&*self.namespace, "hashicorp" | "opentofu");
+        self.is_built_in() || (is_official && matches!(&*self.name, "null" | "random" | "time" | "tls"))
+    }
+
     pub fn is_public(&self) -> bool {
         Self::PUBLIC_HOSTS.contains(&self.host_name())
     }

@@ -49,7 +49,8 @@ fn in_force(files: &[ParsedFile]) -> Vec<Requirement> {
             required.clear();
         }
         let requirement = |constraint| Requirement { constraint, is_for_opentofu, is_in_language_block: false };
-        required.extend(own.into_iter().map(requirement));
+        let is_null = |constraint: &Expr| settle_lang::constant(constraint).is_ok_and(|value| value.is_null());
+        required.extend(own.into_iter().filter(|it| !is_null(it)).map(requirement));
         let lists = blocks(body, "language").flat_map(|language| blocks(&language, "compatible_with"));
         compatible.extend(lists.filter_map(|mut list| list.take_attribute("opentofu")));
     }

@@ -47,8 +47,9 @@ pub struct Module {
 #[derive(Clone, Debug, Default)]
 pub struct LateErrors {
     pub validation: Diagnostics,
-    /// These count only where the module has an instance.
     pub plan: Diagnostics,
+    /// These count only where the module has an instance.
+    pub instance: Diagnostics,
 }
 
 #[derive(Clone, Debug)]

@@ -141,7 +141,7 @@ fn passed_as<'a>(call: &'a ModuleCall, child: &Module, address: &ProviderConfig)
     })
 }
 
-fn has_settings(block: &ProviderBlock) -> bool {
+pub(crate) fn has_settings(block: &ProviderBlock) -> bool {
     entries(&block.body).next().is_some()
 }
 

@@ -9,8 +9,10 @@ use settle_address::{ModulePath, ProviderConfig, ProviderSource};
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use settle_value::{Str, Value};
 
+use crate::Reading;
 use crate::files::join;
 use crate::loader::{DEFAULT_WORKSPACE, load_from};
+use crate::providers::has_settings;
 use crate::{
     Config, Files, Module, ModuleRequest, ProviderBlock, TestFile, TestProvider, TestRun, Variable, decode,
     is_local_source, provider_requirements,
@@ -143,7 +145,21 @@ impl TestFile {
                 (local_name.clone(), header.clone(), body.clone(), for_each.clone());
             ProviderBlock { address: address.clone(), local_name, header, body, for_each, is_from_test: true }
         }));
+        if self.reading != Some(Reading::Terraform) {
+            self.let_mocks_through(&handed, config);
+        }
         Ok(handed)
+    }
+
+    /// In OpenTofu, a called module's empty `provider` block does not put the real provider in a mock's place.
+    fn let_mocks_through(&self, handed: &BTreeMap<ProviderConfig, usize>, config: &mut Config) {
+        let is_mocked = |address: &ProviderConfig| {
+            let in_root = handed.get(&ProviderConfig { module: ModulePath::default(), ..address.clone() });
+            address.alias.is_none() && in_root.is_some_and(|position| self.providers[*position].mock.is_some())
+        };
+        for (_, module) in config.modules.iter_mut().filter(|(path, _)| !path.is_root()) {
+            module.providers.retain(|block| has_settings(block) || !is_mocked(&block.address));
+        }
     }
 }
 

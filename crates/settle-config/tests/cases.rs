@@ -38,7 +38,7 @@ fn late_verdict(config: &Config) -> Option<String> {
     let late = || config.modules.values().map(|module| &module.late_errors);
     let phases = [
         ("validate", places(late().flat_map(|it| it.validation.iter()))),
-        ("plan", places(late().flat_map(|it| it.plan.iter()))),
+        ("plan", places(late().flat_map(|it| it.plan.iter().chain(it.instance.iter())))),
     ];
     phases.into_iter().find(|(_, places)| !places.is_empty()).map(|(phase, places)| format!("{phase} {places}"))
 }

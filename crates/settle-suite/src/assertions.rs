@@ -20,9 +20,20 @@ pub(crate) fn examine(prepared: &Prepared, module: &dyn Scope, outputs: Value) -
     // OpenTofu sees null where a plan does not know an output, and a variable before its conversion to its type.
     let stored = if prepared.names.reading == Reading::OpenTofu { outputs.unknown_as_null() } else { outputs.clone() };
     let may_be_for_tofu = prepared.names.file.reading != Some(Reading::Terraform);
-    for assertion in &prepared.run().assertions {
-        let Some(outcome) = judge(assertion, &scope(&outputs, Variables::OfModule)).transpose() else { continue };
-        let as_in_tofu = may_be_for_tofu.then(|| judge(assertion, &scope(&stored, Variables::AsGiven)));
+    let judge_all =
+        |scope: Around<'_>| prepared.run().assertions.iter().map(|it| judge(it, &scope)).collect::<Vec<_>>();
+    let holds = |outcome: &Result<_, _>| matches!(outcome, Ok(None));
+    let own = judge_all(scope(&outputs, Variables::OfModule));
+    let is_open = may_be_for_tofu && !own.iter().all(holds);
+    let mut as_in_tofu = if is_open { judge_all(scope(&stored, Variables::AsGiven)) } else { Vec::new() };
+    // A run passes by one way of seeing, and not by a mix of the two.
+    let is_mixed = own.iter().zip(&as_in_tofu).all(|(one, other)| holds(one) || holds(other));
+    if is_mixed && !as_in_tofu.iter().all(holds) {
+        as_in_tofu.clear();
+    }
+    let mut as_in_tofu = as_in_tofu.into_iter();
+    for outcome in own {
+        let (Some(outcome), as_in_tofu) = (outcome.transpose(), as_in_tofu.next()) else { continue };
         match (outcome, as_in_tofu) {
             (_, Some(Ok(None))) => {}
             (Ok(claim), _) => false_claims.push(claim),

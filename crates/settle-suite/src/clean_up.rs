@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use settle_address::{ResourceInstance, Target};
 use settle_config::Reading;
 use settle_engine::{Action, Goal, PlanOptions};
 use settle_state::State;
@@ -27,7 +28,7 @@ impl Suite<'_> {
         let mut all = Vec::new();
         for (writer, mut slot) in slots {
             let mut diagnostics = Box::pin(self.destroy(&writer, &mut slot)).await;
-            let left = left_in(&slot, &writer, diagnostics.has_errors());
+            let left = left_in(&slot, diagnostics.has_errors());
             let closed = self.keeper.close(slot.kept.and_then(Rc::into_inner), &left);
             diagnostics.extend(closed.diagnostics);
             all.push(CleanUp { run: Some(writer.run().name.clone()), diagnostics, ..closed });
@@ -50,6 +51,16 @@ impl Suite<'_> {
         if plan.is_none() {
             (plan, diagnostics) = self.plan(&stage, &slot.state, options(true)).await;
         }
+        // Nor must one that is protected.
+        let is_protected = |instance: &&ResourceInstance| {
+            let block = writer.program.config.resource(&instance.path());
+            block.is_some_and(|it| it.lifecycle.prevent_destroy.is_some()) && !stage.disposable.contains(instance)
+        };
+        let protected = slot.state.objects.keys().map(|address| &address.instance).filter(is_protected);
+        let excludes: Vec<Target> = protected.cloned().map(Target::Resource).collect();
+        if plan.is_none() && !excludes.is_empty() {
+            (plan, _) = self.plan(&stage, &slot.state, PlanOptions { excludes, ..options(true) }).await;
+        }
         if let Some(plan) = plan {
             let forgotten = plan.changes.iter().filter(|change| change.action == Action::Forget);
             let spared: Vec<_> = forgotten.filter_map(|change| slot.real.remove_entry(&change.address)).collect();
@@ -61,11 +72,10 @@ impl Suite<'_> {
     }
 }
 
-/// The state of the real objects. One that a double has hidden from the clean-up counts if it is remote.
-fn left_in(slot: &Slot, writer: &Prepared, has_failed: bool) -> State {
-    let is_remote = |source| writer.program.builds.get(source).is_some_and(|build| build.is_remote());
+/// The state of the real objects. One that a double has hidden from the clean-up counts if it is anywhere.
+fn left_in(slot: &Slot, has_failed: bool) -> State {
     let left = slot.real.iter().filter(|(address, object)| {
-        is_remote(&object.provider.config.source) || (has_failed && slot.state.objects.contains_key(address))
+        !object.provider.config.source.is_logical() || (has_failed && slot.state.objects.contains_key(address))
     });
     State { objects: left.map(|(address, object)| (address.clone(), object.clone())).collect(), ..slot.state.clone() }
 }

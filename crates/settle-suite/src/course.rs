@@ -90,41 +90,36 @@ impl Suite<'_> {
         let test_file = &self.tests.files[file].file;
         match test_file.reading {
             Some(reading) => self.run_side_by_side(Course::new(file, reading)).await,
-            None => self.run_by_either_reading(Course::new(file, self.likelier_reading(test_file))).await,
+            None => self.run_by_either_reading(Course::new(file, likelier_reading(test_file))).await,
         }
-    }
-
-    /// Only in Terraform do the variables of a file see each other. A real apply leaves no second try.
-    fn likelier_reading(&self, file: &TestFile) -> Reading {
-        let outside = self.assignments(&file.name, Reading::OpenTofu);
-        let assigned = file.variables.values().chain(file.runs.iter().flat_map(|run| run.variables.values()));
-        let sees_file = assigned.into_iter().any(|attribute| {
-            let is_own = |name: &Str| file.variables.get(name).is_some_and(|it| !std::ptr::eq(it, attribute));
-            named(&attribute.value, "var").any(|name| is_own(name) && outside.untyped(name, false).is_none())
-        });
-        if sees_file { Reading::Terraform } else { Reading::OpenTofu }
     }
 
     /// Where a run does not pass, the other reading has its turn, from the last run that did anything real.
     async fn run_by_either_reading(&self, mut course: Course) -> Course {
         let (file, mut other) = (&self.tests.files[course.file].file, course.fork());
+        let mut is_bound = false;
         while course.length() < file.runs.len() {
             let position = course.length();
             if self.take_next(&course).await {
-                other = course.fork();
+                (other, is_bound) = (course.fork(), true);
             } else if course.status_of(position) > Some(Status::Pass) {
                 let mut has_acted = false;
                 while !has_acted && other.length() <= position {
                     has_acted = self.take_next(&other).await;
                 }
                 if has_acted || other.merit() > course.merit() {
-                    other.diagnostics = change_of_reading(file, &course, position).into_iter().collect();
+                    other.diagnostics = change_of_reading(file, &course, other.reading, position).into_iter().collect();
                     std::mem::swap(&mut course, &mut other);
                 }
                 if has_acted {
                     other = course.fork();
                 }
             }
+        }
+        let has_failed = course.reports.borrow().values().any(|report| report.status > Status::Pass);
+        if has_failed && is_bound && course.diagnostics.is_empty() && has_doubles(file) {
+            let reason = "It has done something real, and so was not also tried in the other engine's way.";
+            course.diagnostics.push(chosen_reading(file, course.reading).detail(reason));
         }
         course
     }
@@ -165,17 +160,36 @@ impl Suite<'_> {
     }
 }
 
-fn change_of_reading(file: &TestFile, abandoned: &Course, position: usize) -> Option<Diagnostic> {
+/// Only in Terraform do the variables of a file see each other. A real apply leaves no second try.
+fn likelier_reading(file: &TestFile) -> Reading {
+    let assigned = file.variables.values().chain(file.runs.iter().flat_map(|run| run.variables.values()));
+    let sees_file = assigned.into_iter().any(|attribute| {
+        let is_own = |name: &Str| file.variables.get(name).is_some_and(|it| !std::ptr::eq(it, attribute));
+        named(&attribute.value, "var").any(|name| is_own(name))
+    });
+    if sees_file { Reading::Terraform } else { Reading::OpenTofu }
+}
+
+fn has_doubles(file: &TestFile) -> bool {
+    let overrides = file.overrides.iter().chain(file.runs.iter().flat_map(|run| &run.overrides));
+    overrides.count() > 0 || file.providers.iter().any(|provider| provider.mock.is_some())
+}
+
+fn chosen_reading(file: &TestFile, reading: Reading) -> Diagnostic {
+    Diagnostic::warning(format!("{} is run as {} runs it", file.name, engine_of(reading))).help(
+        "if it is written for Terraform, say so with an empty `test {}` block; if for OpenTofu, name it `….tofutest.hcl`",
+    )
+}
+
+fn engine_of(reading: Reading) -> &'static str {
+    if reading == Reading::OpenTofu { "OpenTofu" } else { "Terraform" }
+}
+
+fn change_of_reading(file: &TestFile, abandoned: &Course, taken: Reading, position: usize) -> Option<Diagnostic> {
     let reports = abandoned.reports.borrow();
     let (run, cause) = (&file.runs[position], reports.get(&position)?.first_error()?);
-    let (left, taken, help) = match abandoned.reading {
-        Reading::OpenTofu => {
-            ("OpenTofu", "Terraform", "if it is written for Terraform, say so with an empty `test {}` block")
-        }
-        Reading::Terraform => ("Terraform", "OpenTofu", "if it is written for OpenTofu, name it `….tofutest.hcl`"),
-    };
-    let warning = Diagnostic::warning(format!("{} is run as {taken} runs it", file.name));
-    Some(warning.detail(format!("As {left} runs it, `{}` does not pass: {cause}", run.name)).help(help))
+    let detail = format!("As {} runs it, `{}` does not pass: {cause}", engine_of(abandoned.reading), run.name);
+    Some(chosen_reading(file, taken).detail(detail))
 }
 
 /// The runs that must have ended before one begins.

@@ -8,6 +8,7 @@ mod clean_up;
 mod course;
 mod double;
 mod doubles;
+mod effects;
 mod expectations;
 mod keeping;
 mod made_up;

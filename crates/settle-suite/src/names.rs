@@ -95,20 +95,22 @@ impl Names {
         }
     }
 
-    fn outputs(&self, name: &str, reference: &Reference<'_>) -> Result<Value, Diagnostic> {
-        let outputs = self.runs.get(name).ok_or_else(|| {
+    pub fn outputs(&self, name: &str, reference: &Reference<'_>) -> Result<Value, Diagnostic> {
+        self.runs.get(name).cloned().ok_or_else(|| {
             let error =
                 Diagnostic::error(format!("no run named `{name}` has ended before this one")).at(reference.span);
             error.suggest(name, self.runs.keys(), "name a run that stands earlier in the file")
-        })?;
-        // OpenTofu takes them from the state, where they have no marks.
-        Ok(if self.reading == Reading::OpenTofu { outputs.stripped_of(Marks::SENSITIVE) } else { outputs.clone() })
+        })
     }
 }
 
 impl Scope for Names {
     fn resolve(&self, reference: &Reference<'_>) -> Result<(Value, usize), Diagnostic> {
         match (&**reference.root, reference.name(0)) {
+            // OpenTofu takes them from the state, where they have no marks.
+            ("run", Some(name)) if self.reading == Reading::OpenTofu => {
+                Ok((self.outputs(name, reference)?.stripped_of(Marks::SENSITIVE), 1))
+            }
             ("run", Some(name)) => Ok((self.outputs(name, reference)?, 1)),
             ("var", Some(name)) => self.variable(name)?.map(|value| (value, 1)).ok_or_else(|| {
                 let error = Diagnostic::error(format!("the variable `{name}` has no value in this test file"));

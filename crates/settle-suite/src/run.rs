@@ -6,12 +6,13 @@ use std::time::Instant;
 use async_trait::async_trait;
 use settle_address::Mode;
 use settle_config::{Reading, TestRun};
-use settle_engine::{Action, Approver, Change, Goal, Plan, PlanOptions};
+use settle_engine::{Action, Approver, Goal, Plan, PlanOptions};
 use settle_lang::Environment;
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use crate::course::{Course, Slot};
+use crate::effects::is_managed_write;
 use crate::expectations::Sifted;
 use crate::keeping::Keeper;
 use crate::names::Names;
@@ -41,7 +42,7 @@ impl Suite<'_> {
         let has_acted = match self.prepare(course, position, &mut report.diagnostics).await {
             Ok(prepared) => {
                 let has_written = self.plan_and_apply(course, &prepared, &mut report).await;
-                has_written || self.reads_by_acting(&prepared)
+                has_written || prepared.reads_by_acting(&self.settings)
             }
             Err(errors) => report.take(errors),
         };
@@ -66,7 +67,11 @@ impl Suite<'_> {
             config: subject.config.clone(),
             runs: course.outputs.borrow().clone(),
             computed: course.computed.clone(),
-            environment: Environment { folder: self.root.path.clone(), plan_time: None, is_applying: true },
+            environment: Environment {
+                folder: self.root.path.clone(),
+                plan_time: Some(jiff::Timestamp::now()),
+                is_applying: true,
+            },
             being_computed: Default::default(),
         };
         Prepared::new(position, &subject, program, names, warnings).map(Rc::new)
@@ -90,7 +95,7 @@ impl Suite<'_> {
             report.status = Status::Skip;
             return false;
         }
-        let (applying, is_real) = (Rc::new(Stage::new(prepared, true)), does_anything_real(prepared, &plan));
+        let (applying, is_real) = (Rc::new(Stage::new(prepared, true)), prepared.does_anything_real(&plan));
         let diagnostics = self.apply(&applying, plan, &mut slot).await;
         slot.writer = Some(prepared.clone());
         let repeated = |it: &Diagnostic| !it.is_error() && report.diagnostics.iter().any(|earlier| earlier == it);
@@ -122,11 +127,9 @@ impl Suite<'_> {
 
     pub(crate) async fn apply(&self, stage: &Rc<Stage>, mut plan: Plan, slot: &mut Slot) -> Diagnostics {
         let prepared = &stage.prepared;
-        let is_real = |change: &&Change| prepared.is_real(&change.address.instance, &change.provider.config);
-        let is_remote = |it: &Change| !it.provider.config.source.is_built_in() && is_managed_write(it);
         let kept = match &slot.kept {
             Some(kept) => Ok(kept.clone()),
-            None if plan.changes.iter().filter(is_real).any(is_remote) => {
+            None if prepared.real_writes(&plan).next().is_some() => {
                 self.keeper.on_disk().await.map(|kept| slot.kept.insert(Rc::new(kept)).clone())
             }
             None => Keeper::in_memory().await.map(Rc::new),
@@ -143,8 +146,8 @@ impl Suite<'_> {
         drop(engine);
         slot.state = ledger.state().clone();
         slot.note_results(prepared, &plan);
-        let changes_files = |it: &Change| &*it.provider.config.source.name == "local" && is_managed_write(it);
-        self.tidy(plan.changes.iter().filter(is_real).any(changes_files) || provisions(prepared, &plan)).await;
+        let changes_files = prepared.real_writes(&plan).any(|it| &*it.provider.config.source.name == "local");
+        self.tidy(changes_files || prepared.provisions(&plan)).await;
         applied.diagnostics
     }
 
@@ -169,20 +172,6 @@ impl Suite<'_> {
                 .help("write each value as its provider returns it, or list it in `ignore_changes`"),
         );
         Some(plan)
-    }
-
-    /// Whether planning alone may run a program or a function.
-    fn reads_by_acting(&self, prepared: &Prepared) -> bool {
-        prepared.program.config.modules.iter().any(|(path, module)| {
-            let acting = module.resources.values().filter(|block| {
-                matches!(block.resource.mode, Mode::Data | Mode::Ephemeral)
-                    && self.settings.acts(&block.resource.type_name)
-            });
-            acting.into_iter().any(|block| {
-                let instance = settle_address::ResourcePath { module: path.clone(), resource: block.resource.clone() };
-                prepared.is_real(&instance.keyless(), &block.provider.config)
-            })
-        })
     }
 }
 
@@ -214,28 +203,6 @@ fn options_of(run: &TestRun) -> PlanOptions {
         replace: run.options.replace.clone(),
         ..PlanOptions::default()
     }
-}
-
-fn is_managed_write(change: &Change) -> bool {
-    change.address.instance.resource.mode == Mode::Managed && change.has_effect()
-}
-
-fn provisions(prepared: &Prepared, plan: &Plan) -> bool {
-    let blocks = plan.changes.iter().filter(|change| change.action.creates() || change.action.deletes());
-    let config = &prepared.program.config;
-    blocks.filter_map(|change| config.resource(&change.address.instance.path())).any(|it| !it.provisioners.is_empty())
-}
-
-/// `terraform_data` is nowhere but in the state.
-fn does_anything_real(prepared: &Prepared, plan: &Plan) -> bool {
-    let is_real = |change: &Change| {
-        let provider = &change.provider.config;
-        is_managed_write(change)
-            && !provider.source.is_built_in()
-            && prepared.is_real(&change.address.instance, provider)
-    };
-    let invokes = plan.invocations.iter().any(|it| prepared.is_real(&it.action, &it.provider.config));
-    plan.changes.iter().any(is_real) || invokes || provisions(prepared, plan)
 }
 
 /// Holds what happened against what was expected, and then the assertions.

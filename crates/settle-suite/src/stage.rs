@@ -166,6 +166,7 @@ impl Scope for Around<'_> {
     fn resolve(&self, reference: &Reference<'_>) -> Result<(Value, usize), Diagnostic> {
         match (&**reference.root, reference.name(0), self.prepared) {
             ("run" | "var", _, None) => Ok((Value::dynamic(), 0)),
+            ("run", Some(name), Some(prepared)) => Ok((prepared.names.outputs(name, reference)?, 1)),
             ("run", _, Some(prepared)) => prepared.names.resolve(reference),
             ("var", Some(name), Some(prepared)) if let Some(value) = self.variable(prepared, name)? => Ok((value, 1)),
             ("var", Some(name), Some(prepared)) if !prepared.names.config.root().variables.contains_key(name) => {

@@ -107,8 +107,9 @@ pub(crate) fn module(folder: &str, files: Vec<ParsedFile>, diagnostics: &mut Dia
     for block in unnamed {
         unlinked.add_unnamed(block, diagnostics);
     }
-    let conflicts = refactoring::conflicts(&unlinked.module);
-    unlinked.module.late_errors.plan.extend(conflicts);
+    let module = &mut unlinked.module;
+    module.late_errors.plan.extend(refactoring::removals_still_declared(module));
+    module.late_errors.instance.extend(refactoring::conflicting_moves(module));
     diagnostics.extend(import::duplicates(&unlinked.module.imports));
     unlinked.has_errors = diagnostics.has_errors();
     Some(unlinked)

@@ -92,12 +92,14 @@ fn check_provisioners(removed: &Removed, warnings: &mut Diagnostics) -> Result<(
     Ok(())
 }
 
-pub(super) fn conflicts(module: &Module) -> Vec<Diagnostic> {
-    let whole_moves =
-        module.moved.iter().filter(|moved| !moved.to.has_keys()).map(|moved| ("moved", &moved.from, &moved.header));
-    let removals = module.removed.iter().map(|removed| ("removed", &removed.from, &removed.header));
-    let declared = |(kind, from, header)| Some(still_declared(kind, from, header, declaration(module, from)?));
-    let mut errors: Vec<_> = whole_moves.chain(removals).filter_map(declared).collect();
+pub(super) fn removals_still_declared(module: &Module) -> Vec<Diagnostic> {
+    let declared = |it: &Removed| Some(still_declared("removed", &it.from, &it.header, declaration(module, &it.from)?));
+    module.removed.iter().filter_map(declared).collect()
+}
+
+pub(super) fn conflicting_moves(module: &Module) -> Vec<Diagnostic> {
+    let declared = |it: &Moved| Some(still_declared("moved", &it.from, &it.header, declaration(module, &it.from)?));
+    let mut errors: Vec<_> = module.moved.iter().filter(|moved| !moved.to.has_keys()).filter_map(declared).collect();
     errors.extend(ambiguous_moves(&module.moved, "from", |moved| &moved.from));
     errors.extend(ambiguous_moves(&module.moved, "to", |moved| &moved.to));
     errors.extend(circular_move(&module.moved));

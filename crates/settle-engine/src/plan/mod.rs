@@ -8,6 +8,7 @@ mod imports;
 mod invocations;
 pub(crate) mod leftovers;
 mod managed;
+mod mistakes;
 pub(crate) mod model;
 mod moves;
 mod near;
@@ -68,7 +69,10 @@ impl Run {
         let runtime = &self.runtime;
         options.allow_deferral |= runtime.settings.allows_deferral;
         let planning = async {
-            self.validated().await?;
+            // A test has validated what it applied, and may since have removed a file that this reads.
+            if self.trial().is_none() || options.goal != Goal::Destroy {
+                self.validated().await?;
+            }
             let plan =
                 Planner::new(self, state, &options, runtime.now(), self.inputs.variables.clone(), None).run().await?;
             self.warn_of_idle_doubts(&plan, &plan.prior.notes);
@@ -124,8 +128,7 @@ impl<'e> Planner<'e> {
         self.check_requests()?;
         let walked = schedule::run_all(&program.graph.waits, async |id| self.plan_node(id).await).await;
         self.walk.show_to_trial(|node| self.selection.evaluates(node), &self.prior.borrow());
-        let modules = program.config.modules.iter().filter(|(path, _)| !self.walk.frames(path).is_empty());
-        modules.flat_map(|(_, it)| it.late_errors.plan.clone()).collect::<Diagnostics>().into_result(())?;
+        self.late_mistakes().into_result(())?;
         walked?;
         self.plan_undeclared().await?;
         self.check_imports_found()?;

@@ -136,7 +136,8 @@ pub fn final_value(variable: &Variable, given: Option<&Input>) -> Result<Value, 
     let Some(constraint) = &variable.constraint else { return Ok(given.value.clone()) };
     constraint.apply(given.value.clone()).map_err(|error| {
         // The path to the fault can hold the keys of a map.
-        let cause = if variable.sensitive || given.value.is_sensitive() { error.message } else { error.to_string() };
+        let is_secret = variable.sensitive || variable.ephemeral || !given.value.deep_marks().is_empty();
+        let cause = if is_secret { error.message } else { error.to_string() };
         Diagnostic::error(format!("the value of the variable `{name}` has the wrong type"))
             .label(place, cause)
             .help(format!("give a value of type {}, as {} declares", constraint.ty, variable.header))

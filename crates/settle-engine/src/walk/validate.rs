@@ -131,7 +131,9 @@ impl<'e> Walk<'e> {
         let (ImportId::Text(id) | ImportId::Identity(id)) = &import.id;
         let check = |repeat: Repeat| evaluate_fully(id, &self.scope(&root).within(&repeat, None)).map(drop);
         let Some(for_each) = &import.for_each else { return Ok(check(Repeat::default())?) };
-        let pairs = elements(&evaluate_fully(for_each, &self.scope(&root))?, &for_each.span)?.unwrap_or_default();
+        // The plan refuses a secret, whose elements would have no marks.
+        let collection = Some(evaluate_fully(for_each, &self.scope(&root))?).filter(|it| it.marks().is_empty());
+        let pairs = collection.map(|it| elements(&it, &for_each.span)).transpose()?.flatten().unwrap_or_default();
         let mut repeats =
             pairs.into_iter().map(|(key, value)| Repeat { index: None, key: Some(key), value: Some(value) });
         Ok(repeats.try_for_each(check)?)

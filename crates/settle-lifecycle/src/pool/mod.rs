@@ -62,7 +62,8 @@ impl Build {
     /// A provider that takes no settings reaches no API: it makes nothing remote, and holds no credentials.
     pub fn is_remote(&self) -> bool {
         let settings = self.schemas.provider();
-        self.original.is_none() && (!settings.attributes.is_empty() || !settings.blocks.is_empty())
+        let takes_settings = !settings.attributes.is_empty() || !settings.blocks.is_empty();
+        self.original.is_none() && takes_settings && !self.source.is_logical()
     }
 
     fn key(&self) -> BuildKey {

@@ -1,6 +1,7 @@
 //! `run` blocks.
 
 use settle_address::{Mode, Target};
+use settle_lang::references;
 use settle_syntax::{AccessorKind, Block, Diagnostic, Diagnostics, Expr, Span};
 use settle_value::Str;
 
@@ -34,10 +35,13 @@ impl Decoder<'_> {
     pub(super) fn run(&mut self, name: Str, block: Block, is_parallel: bool) -> Decoded<TestRun> {
         let mut content = RUN.read_block(block)?;
         let module = content.block("module")?.map(tested_module).transpose()?;
-        let state_key = self.only_in(Reading::Terraform, content.text("state_key")?).filter(|key| !key.is_empty());
+        let state_key = self.only_in(Reading::Terraform, content.text("state_key")?);
         let options = content.block("plan_options")?.map(|block| plan_options(block, self.diagnostics));
         let providers = content.optional("providers").map(|map| call::passed_providers(&map, self.diagnostics));
         let expected = references_in(&mut content, "expect_failures", self.diagnostics)?;
+        let assertions = condition::decode_all(&mut content, "assert", self.diagnostics);
+        let claimed = assertions.iter().flat_map(|it| [&it.condition, &it.error_message]);
+        self.only_in(Reading::Terraform, claimed.flat_map(references).find(|it| &**it.root == "run"));
         let mut faults = Diagnostics::default();
         Ok(TestRun {
             name,
@@ -46,7 +50,7 @@ impl Decoder<'_> {
             variables: assignments(&mut content)?,
             providers: providers.unwrap_or_default(),
             overrides: self.overrides(&mut content, false)?,
-            assertions: condition::decode_all(&mut content, "assert", self.diagnostics),
+            assertions,
             expected_failures: expected.iter().filter_map(|it| faults.take(checked_object(it))).collect(),
             faults,
             state_key: state_key.or(module.as_ref().map(|module| module.source.clone())).unwrap_or_default(),
