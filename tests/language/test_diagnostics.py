@@ -119,7 +119,8 @@ def test_one_run_lists_the_mistakes_that_tofu_lists(project):
     "text",
     [
         'resource "terraform_data" "a" { for_each = {} }\n'
-        'import {\nfor_each = sensitive(jsondecode(file("in")))\nto = terraform_data.a[each.key]\nid = each.value + 1\n}',
+        'import {\nfor_each = sensitive(jsondecode(file("in")))\n'
+        "to = terraform_data.a[each.key]\nid = each.value + 1\n}",
         'variable "v" {\ntype = map(number)\nephemeral = true\n}',
     ],
 )

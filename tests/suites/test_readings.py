@@ -64,7 +64,9 @@ def test_run_does_not_pass_by_a_mix_of_both(project):
 
 def test_empty_state_key_is_that_of_the_root_module(project):
     for folder in (".", "setup"):
-        project.write(f"{folder}/main.tf", 'resource "terraform_data" "it" {}\noutput "id" { value = terraform_data.it.id }')
+        project.write(
+            f"{folder}/main.tf", 'resource "terraform_data" "it" {}\noutput "id" { value = terraform_data.it.id }'
+        )
     project.write(FILE, run("first") + run("second", SETUP, 'state_key = ""', claim("output.id == run.first.id")))
 
     assert_ends(project, as_in_tofu=False, first="pass", second="pass")

@@ -165,7 +165,7 @@ fn likelier_reading(file: &TestFile) -> Reading {
     let assigned = file.variables.values().chain(file.runs.iter().flat_map(|run| run.variables.values()));
     let sees_file = assigned.into_iter().any(|attribute| {
         let is_own = |name: &Str| file.variables.get(name).is_some_and(|it| !std::ptr::eq(it, attribute));
-        named(&attribute.value, "var").any(|name| is_own(name))
+        named(&attribute.value, "var").any(is_own)
     });
     if sees_file { Reading::Terraform } else { Reading::OpenTofu }
 }
