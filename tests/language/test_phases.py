@@ -86,6 +86,7 @@ def test_first_command_to_fail(project, name):
         resource("input = terraform_data.b.id"),
         resource("lifecycle { replace_triggered_by = [terraform_data.gone] }"),
         resource("lifecycle { enabled = local.gone }"),
+        resource() + 'resource "terraform_data" "new" { input = terraform_data.new.id }',
     ],
 )
 def test_mistake_that_stops_a_plan_stops_a_destroy(project, child):

@@ -51,6 +51,7 @@ def test_run_builds_on_the_file_s_value_and_not_on_that_of_production(project):
     project.write(FILE, block("variables", 'name = "test"') + run("it", *claims))
 
     assert_ends(project, as_in_tofu=False, it="pass")
+    assert "test {}" in assert_ends(project, "-var=name=flag", it="fail").stdout
 
 
 def test_run_does_not_pass_by_a_mix_of_both(project):

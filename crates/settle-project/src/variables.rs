@@ -98,7 +98,7 @@ impl Assignments {
         self.strongest(name).is_some()
     }
 
-    pub(crate) fn is_explicit(&self, name: &str) -> bool {
+    pub fn is_explicit(&self, name: &str) -> bool {
         self.strongest(name).is_some_and(|assignment| assignment.is_explicit)
     }
 

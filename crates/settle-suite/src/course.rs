@@ -90,7 +90,18 @@ impl Suite<'_> {
         let test_file = &self.tests.files[file].file;
         match test_file.reading {
             Some(reading) => self.run_side_by_side(Course::new(file, reading)).await,
-            None => self.run_by_either_reading(Course::new(file, likelier_reading(test_file))).await,
+            None => self.run_by_either_reading(Course::new(file, self.likelier_reading(test_file))).await,
+        }
+    }
+
+    /// A real apply leaves no second try. OpenTofu would put a value from outside in the place of the file's own,
+    /// and unless a flag gives that, it may well be production's.
+    fn likelier_reading(&self, file: &TestFile) -> Reading {
+        let outside = self.assignments(&file.name, Reading::OpenTofu);
+        if shared_variables(file).all(|name| outside.is_explicit(name)) {
+            Reading::OpenTofu
+        } else {
+            Reading::Terraform
         }
     }
 
@@ -117,7 +128,8 @@ impl Suite<'_> {
             }
         }
         let has_failed = course.reports.borrow().values().any(|report| report.status > Status::Pass);
-        if has_failed && is_bound && course.diagnostics.is_empty() && has_doubles(file) {
+        let may_differ = has_doubles(file) || shared_variables(file).next().is_some();
+        if has_failed && is_bound && course.diagnostics.is_empty() && may_differ {
             let reason = "It has done something real, and so was not also tried in the other engine's way.";
             course.diagnostics.push(chosen_reading(file, course.reading).detail(reason));
         }
@@ -160,14 +172,13 @@ impl Suite<'_> {
     }
 }
 
-/// Only in Terraform do the variables of a file see each other. A real apply leaves no second try.
-fn likelier_reading(file: &TestFile) -> Reading {
+/// The file's variables that others use. Only in Terraform do they see each other.
+fn shared_variables(file: &TestFile) -> impl Iterator<Item = &Str> {
     let assigned = file.variables.values().chain(file.runs.iter().flat_map(|run| run.variables.values()));
-    let sees_file = assigned.into_iter().any(|attribute| {
-        let is_own = |name: &Str| file.variables.get(name).is_some_and(|it| !std::ptr::eq(it, attribute));
-        named(&attribute.value, "var").any(is_own)
-    });
-    if sees_file { Reading::Terraform } else { Reading::OpenTofu }
+    assigned.flat_map(|attribute| {
+        let is_own = |name: &&Str| file.variables.get(*name).is_some_and(|it| !std::ptr::eq(it, attribute));
+        named(&attribute.value, "var").filter(is_own)
+    })
 }
 
 fn has_doubles(file: &TestFile) -> bool {
