@@ -86,7 +86,8 @@ impl Requirement {
             if constraint.allows_any(&first, &LooseVersion::release(major, minor + 1, 0)) {
                 return Ok(());
             }
-            admits_older |= constraint.allows_any(&LooseVersion::release(0, 0, 0), &first);
+            // Nothing was released before 0.1.
+            admits_older |= constraint.allows_any(&LooseVersion::release(0, 1, 0), &first);
             spoken.push(format!("{engine} {major}.{minor}"));
         }
         let (spoken, of) = (spoken.join(" and "), if self.is_for_opentofu { " of OpenTofu" } else { "" });
@@ -139,7 +140,7 @@ mod tests {
 
     #[test]
     fn later_releases_and_contradictions_are_refused() {
-        check("a.tf", "refused", &[">= 1.16", ">= 2", "~> 1.16.0", "> 1.5, < 1.4", "> 1.15.1, < 1.15.2", "< 0"]);
+        check("a.tf", "refused", &[">= 1.16", ">= 2", "~> 1.16.0", "> 1.5, < 1.4", "> 1.15.1, < 1.15.2", "< 0.1"]);
         check("a.tf", "refused", &["1.15.1, != 1.15.1", "> 18446744073709551615.1.18446744073709551615"]);
         check("a.tofu", "refused", &[">= 1.13", "~> 1.15.0"]);
     }
