@@ -10,19 +10,14 @@ use settle_syntax::{Diagnostic, Severity};
 
 use super::Apply;
 use super::execution::Execution;
+use super::surprises::keys_disagree;
 use crate::plan::selection::Round;
 use crate::{Fallible, Halt, Invocation, Plan, Status};
 
 impl Execution<'_> {
     pub(super) async fn invoke(&self, position: usize) -> Fallible<()> {
         let invocation = &self.plan.invocations[position];
-        let wanted = self.walk.instance(&invocation.action).ok_or_else(|| {
-            Diagnostic::error(format!(
-                "`count` or `for_each` no longer agrees with the plan about {}",
-                invocation.action
-            ))
-            .help("a file or another input has changed since the plan: plan again")
-        })?;
+        let wanted = self.walk.instance(&invocation.action).ok_or_else(|| keys_disagree(&invocation.action))?;
         let sent = async {
             let (subject, config) = (self.walk.subject(&wanted)?, self.known_arguments(&wanted)?);
             let now = marks::storable(subject.ty.block(), &config);

@@ -25,6 +25,11 @@ fn top_attribute(path: &Path) -> Option<&Str> {
     path.0.first()?.name()
 }
 
+pub(super) fn keys_disagree(instance: &ResourceInstance) -> Diagnostic {
+    Diagnostic::error(format!("`count` or `for_each` no longer agrees with the plan about {instance}"))
+        .help("a file or another input has changed since the plan: plan again")
+}
+
 impl<'e> Execution<'e> {
     pub(super) fn note_surprises(&self, wanted: &Wanted<'e>, change: &Change, result: &Value) {
         if !self.run.runtime.policy.rounds {
@@ -107,13 +112,8 @@ impl<'e> Execution<'e> {
     /// An instance has appeared or gone since the plan. Only a surprise may do that.
     pub(super) fn keys_changed(&self, instance: &ResourceInstance) -> Fallible<()> {
         let cause = self.cause_upstream(instance).ok_or_else(|| {
-            let error =
-                Diagnostic::error(format!("`count` or `for_each` no longer agrees with the plan about {instance}"));
             let header = self.run.program.declared(&instance.path()).map(|declared| &declared.block.header);
-            header
-                .into_iter()
-                .fold(error, Diagnostic::at)
-                .help("a file or another input has changed since the plan: plan again")
+            header.into_iter().fold(keys_disagree(instance), Diagnostic::at)
         })?;
         self.plan_again(instance, cause);
         Ok(())

@@ -5,7 +5,7 @@ use settle_address::{ResourceInstance, Trigger};
 use settle_engine::{Invocation, InvocationStage};
 
 use super::members::merged;
-use super::stream::resource;
+use super::stream::{address, resource};
 use super::value::{plain, sensitive_mask, unknown_mask};
 use crate::message::Message;
 
@@ -41,7 +41,7 @@ pub fn planned(Invocation { action, trigger, .. }: &Invocation) -> Message {
             "actions_list_index": position,
         }}),
     };
-    let invocation = merged(json!({ "action_addr": address(action) }), cause);
+    let invocation = merged(json!({ "action_addr": address(action, "action") }), cause);
     Message::new("planned_action_invocation", format!("{action}: Plan to invoke")).with("invocation", invocation)
 }
 
@@ -61,17 +61,6 @@ pub fn hook(action: &ResourceInstance, trigger: Option<&Trigger>, stage: &Invoca
             "actions_index": position,
         }}),
     };
-    Message::new(kind, text).with("hook", merged(merged(json!({ "action": address(action) }), details), cause))
-}
-
-fn address(action @ ResourceInstance { module, resource, key }: &ResourceInstance) -> Json {
-    json!({
-        "addr": action.to_string(),
-        "module": module.to_string(),
-        "action": format!("{resource}{key}"),
-        "implied_provider": resource.type_name.split('_').next(),
-        "action_type": &*resource.type_name,
-        "action_name": &*resource.name,
-        "action_key": key.to_value().as_ref().map(plain),
-    })
+    Message::new(kind, text)
+        .with("hook", merged(merged(json!({ "action": address(action, "action") }), details), cause))
 }

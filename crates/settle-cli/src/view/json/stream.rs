@@ -102,15 +102,20 @@ pub fn outcome(text: &str, standing: &Standing) -> Message {
 }
 
 pub(super) fn resource(instance: &ResourceInstance) -> Json {
+    address(instance, "resource")
+}
+
+/// Its members are named after `noun`.
+pub(super) fn address(instance: &ResourceInstance, noun: &str) -> Json {
     let ResourceInstance { module, resource, key } = instance;
     json!({
         "addr": instance.to_string(),
         "module": module.to_string(),
-        "resource": format!("{resource}{key}"),
+        noun: format!("{resource}{key}"),
         "implied_provider": resource.type_name.split('_').next(),
-        "resource_type": &*resource.type_name,
-        "resource_name": &*resource.name,
-        "resource_key": key.to_value().as_ref().map(plain),
+        format!("{noun}_type"): &*resource.type_name,
+        format!("{noun}_name"): &*resource.name,
+        format!("{noun}_key"): key.to_value().as_ref().map(plain),
     })
 }
 
