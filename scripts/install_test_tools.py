@@ -1,7 +1,7 @@
 """Install OpenTofu and the other programs and providers that the tests use from conda-forge, and print the folder.
 
 The folder gets `bin/`, a filesystem mirror in `mirror/`, `cli.tfrc`, which points an engine at that mirror alone,
-`kubernetes/`, and `postgresql/` and `openssh/` (for root, links into /var/cache). `scripts/test` runs this with
+`kubernetes/`, `consul/`, `vault/`, and `postgresql/` and `openssh/` (for root, links into /var/cache). `scripts/test` runs this with
 `py-rattler`.
 """
 
@@ -18,8 +18,12 @@ from pathlib import Path
 OPENTOFU = "1.11.5"
 POSTGRESQL = "18.6"
 KUBERNETES = ["kubernetes-server==1.34.3", "kubernetes-client=1.34", "etcd==3.4.16"]
-# nss_wrapper gives sshd an account that the machine does not have.
-OPENSSH = ["openssh==10.5p1", "nss_wrapper==1.1.16"]
+SERVERS = {
+    # nss_wrapper gives sshd an account that the machine does not have.
+    "openssh": ["openssh==10.5p1", "nss_wrapper==1.1.16"],
+    "consul": ["consul==1.7.3"],
+    "vault": ["vault==1.21.4"],
+}
 TEAM_TOOLS = {"conftest": "0.68.0", "terragrunt": "1.0.6"}
 PROVIDERS = {
     "cyrilgdn/postgresql": "1.26.0",
@@ -110,17 +114,17 @@ def install(tools: Path, wanted: Environments, providers: list[str]) -> None:
             (tools / "bin" / name).symlink_to(program)
 
 
-def add_openssh(tools: Path) -> None:
-    """It has a stamp of its own, so that a new release does not cost the providers' download."""
-    folder, description = tools / "openssh", json.dumps([str(tools), OPENSSH])
+def add_server(tools: Path, name: str) -> None:
+    """Each has a stamp of its own, so that a new release does not cost the providers' download."""
+    folder, description = tools / name, json.dumps([str(tools), SERVERS[name]])
     stamp = folder / "installed"
     if stamp.exists() and stamp.read_text() == description:
         return
-    print(f"Installing OpenSSH into {tools}", file=sys.stderr)
+    print(f"Installing {name} into {tools}", file=sys.stderr)
     remove(folder)
-    if os.geteuid() == 0:
+    if name == "openssh" and os.geteuid() == 0:
         link_to_public_folder(folder)
-    asyncio.run(install_packages(tools, {folder.name: OPENSSH}))
+    asyncio.run(install_packages(tools, {name: SERVERS[name]}))
     stamp.write_text(description)
 
 
@@ -145,7 +149,8 @@ def main() -> None:
             install(tools, wanted, providers)
             stamp.write(description)
         if not arguments.demo:
-            add_openssh(tools)
+            for name in SERVERS:
+                add_server(tools, name)
     print(tools)
 
 

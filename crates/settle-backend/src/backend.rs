@@ -13,7 +13,6 @@ use crate::http::Http;
 use crate::local::Local;
 use crate::pg::Pg;
 use crate::remote::Remote;
-use crate::s3::S3;
 use crate::storage::RemoteStorage;
 
 pub const DEFAULT_WORKSPACE: &str = "default";
@@ -52,8 +51,10 @@ impl Backend {
         Ok(Self(match settings.kind() {
             "http" => Place::Remote(Arc::new(Http::new(arguments)?)),
             "pg" => Place::Remote(Arc::new(Pg::new(arguments)?)),
-            "s3" => Place::Remote(Arc::new(S3::new(arguments)?)),
-            _ => Place::Local(Local::new(arguments)?),
+            #[cfg(feature = "aws")]
+            "s3" => Place::Remote(Arc::new(crate::s3::S3::new(arguments)?)),
+            "local" => Place::Local(Local::new(arguments)?),
+            kind => return Err(settle_service::left_out(arguments.owner, feature_of(kind))),
         }))
     }
 
@@ -190,4 +191,13 @@ pub(crate) fn interrupted() -> Diagnostic {
 
 pub fn file_error(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("cannot {verb} `{}`", path.display())).detail(error.to_string()).help(FILE_HELP)
+}
+
+fn feature_of(kind: &str) -> &str {
+    match kind {
+        "s3" => "aws",
+        "gcs" => "gcp",
+        "azurerm" => "azure",
+        other => other,
+    }
 }

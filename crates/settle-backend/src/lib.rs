@@ -1,16 +1,15 @@
 //! Where states are kept: local files, S3, PostgreSQL or an HTTP server, laid out and locked as tofu does.
 
-mod arguments;
 mod backend;
 mod http;
 mod local;
 mod pg;
 mod record;
 mod remote;
+#[cfg(feature = "aws")]
 mod s3;
 mod schema;
 mod storage;
-mod web;
 
 pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, file_error};
 pub use record::BackendRecord;

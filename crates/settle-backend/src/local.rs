@@ -6,7 +6,7 @@ use std::{fs, io};
 use settle_syntax::Diagnostic;
 
 use crate::DEFAULT_WORKSPACE;
-use crate::arguments::Arguments;
+use settle_service::Arguments;
 
 const STATE_FILE: &str = "terraform.tfstate";
 

@@ -1,6 +1,5 @@
 //! What a service must do to keep states. Each call retries as its backend's settings say.
 
-use std::error::Error;
 use std::io;
 
 use async_trait::async_trait;
@@ -49,12 +48,4 @@ impl Attempt {
 
 pub(crate) fn other_lock(holder: &LockInfo) -> io::Error {
     io::Error::other(format!("the lock has another ID, {}: {}", holder.id, holder.describe()))
-}
-
-/// An error with all its causes, which is where clients put what matters.
-pub(crate) fn explain(error: &dyn Error) -> io::Error {
-    let causes = std::iter::successors(Some(error), |error| (*error).source());
-    let mut texts: Vec<String> = causes.map(ToString::to_string).collect();
-    texts.dedup();
-    io::Error::other(texts.join(": "))
 }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json};
 use settle_syntax::Diagnostic;
 use settle_value::{Type, Value, json};
 
-use crate::arguments::Arguments;
+use settle_service::Arguments;
 
 /// The backends of either engine.
 const KINDS: [&str; 13] =
@@ -23,6 +23,7 @@ pub fn check_kind(kind: &str) -> Result<(), Diagnostic> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct BackendSettings {
     pub(crate) kind: String,
+    pub(crate) title: String,
     pub(crate) schema: Type,
     pub(crate) values: Map<String, Json>,
 }
@@ -43,7 +44,7 @@ impl BackendSettings {
         };
         let names = schema.attributes().into_iter().flat_map(|attributes| attributes.keys());
         let values = names.map(|name| (name.to_string(), Json::Null)).collect();
-        Ok(Self { kind: kind.to_owned(), schema, values })
+        Ok(Self { kind: kind.to_owned(), title: format!("the `{kind}` backend"), schema, values })
     }
 
     pub fn kind(&self) -> &str {
@@ -63,7 +64,7 @@ impl BackendSettings {
     }
 
     pub(crate) fn arguments(&self) -> Arguments<'_> {
-        Arguments { kind: &self.kind, values: &self.values }
+        Arguments { owner: &self.title, values: &self.values }
     }
 
     fn type_within<'a>(&self, parent: &'a Type, prefix: &str, name: &str) -> Result<&'a Type, Diagnostic> {

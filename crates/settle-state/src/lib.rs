@@ -10,7 +10,6 @@ mod memory;
 mod model;
 mod notes;
 mod storage;
-mod sys;
 
 pub use journal::{CANCEL_LINE, Journal, Record};
 pub use ledger::{Found, Keeping, Ledger};
@@ -19,5 +18,5 @@ pub use lock::LockInfo;
 pub use memory::{MemoryFiles, MemoryStorage};
 pub use model::*;
 pub use notes::{Difference, Doubt, DoubtCause, Notes};
+pub use settle_sys::{is_same_file, private_file, write_private_file};
 pub use storage::{Access, Explained, Storage};
-pub use sys::{is_same_file, private_file, write_private_file};

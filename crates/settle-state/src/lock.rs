@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use settle_syntax::Diagnostic;
 
-use crate::sys;
+use settle_sys as sys;
 
 const TAKEN: &str = "is locked by another run";
 

@@ -13,9 +13,9 @@ use settle_net::{Check, Tls};
 use settle_syntax::Diagnostic;
 
 use super::{Endpoint, setting};
-use crate::arguments::Arguments;
-use crate::remote::explain;
-use crate::web::{self, Reply, Retries, md5_base64};
+use settle_service::Arguments;
+use settle_service::explain;
+use settle_service::{self, Reply, Retries, md5_base64};
 
 const MOST_REDIRECTS: usize = 10;
 const CONTENT_MD5: HeaderName = HeaderName::from_static("content-md5");
@@ -124,7 +124,11 @@ fn client(arguments: Arguments) -> Result<reqwest::Client, Diagnostic> {
     let check = if arguments.flag("skip_cert_verification", &[]) { Check::Nothing } else { Check::IssuerAndName };
     let build = |tls| {
         // Small servers look headers up in the spelling that tofu sends.
-        web::client(tls).redirect(Policy::none()).http1_title_case_headers().build().map_err(|error| explain(&error))
+        settle_service::client(tls)
+            .redirect(Policy::none())
+            .http1_title_case_headers()
+            .build()
+            .map_err(|error| explain(&error))
     };
     Tls { check, roots: pem("client_ca_certificate_pem"), identity }.config().and_then(build).map_err(|error| {
         Diagnostic::error("the `http` backend cannot use its certificates")

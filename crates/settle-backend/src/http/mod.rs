@@ -13,9 +13,8 @@ use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 
 use self::client::{Answer, Client};
-use crate::arguments::Arguments;
 use crate::remote::{Attempt, Remote};
-use crate::web;
+use settle_service::Arguments;
 
 pub(crate) struct Http {
     client: Client,
@@ -43,7 +42,8 @@ fn setting(arguments: Arguments, name: &str) -> Option<String> {
 
 impl Endpoint {
     fn new(arguments: Arguments, address: &str, text: &str, method: &str, default: &str) -> Result<Self, Diagnostic> {
-        let url = web::parse_url(text).ok_or_else(|| arguments.invalid(address, "give an http:// or https:// URL"))?;
+        let url = settle_service::parse_url(text)
+            .ok_or_else(|| arguments.invalid(address, "give an http:// or https:// URL"))?;
         let method = Method::from_bytes(setting(arguments, method).as_deref().unwrap_or(default).as_bytes())
             .map_err(|_| arguments.invalid(method, format!("give an HTTP method, such as {default}")))?;
         Ok(Self { method, url })

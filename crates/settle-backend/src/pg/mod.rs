@@ -23,8 +23,9 @@ use tokio_postgres::types::Type;
 
 use self::connection::Server;
 use self::table::Table;
-use crate::arguments::Arguments;
-use crate::remote::{Attempt, Remote, explain};
+use crate::remote::{Attempt, Remote};
+use settle_service::Arguments;
+use settle_service::explain;
 
 const WRITE_RETRY_WAITS: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
 /// Every run holds the lock for new rows for a moment, so a refusal of it counts only if it lasts.

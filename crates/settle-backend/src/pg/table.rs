@@ -8,7 +8,7 @@ use tokio_postgres::{Client, Row};
 
 use super::document::Document;
 use super::failed;
-use crate::arguments::Arguments;
+use settle_service::Arguments;
 
 /// Ids are the keys of locks, so all tables of a database draw them from one sequence.
 const SEQUENCE: &str = "public.global_states_id_seq";

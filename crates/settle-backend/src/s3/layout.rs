@@ -4,7 +4,7 @@ use settle_net::clean_path;
 use settle_syntax::Diagnostic;
 
 use crate::DEFAULT_WORKSPACE;
-use crate::arguments::Arguments;
+use settle_service::Arguments;
 
 pub(super) struct Layout {
     key: String,

@@ -1,22 +1,7 @@
 //! The `s3` backend: an object for each workspace, locked by an object beside it, by a DynamoDB item, or by both.
 
-mod address;
-mod bucket;
-mod chain;
-mod container;
-mod identity;
-mod ini;
-mod instance;
 mod layout;
 mod lock;
-mod login;
-mod network;
-mod process;
-mod profiles;
-mod role;
-mod service;
-mod sso;
-mod table;
 
 use std::io;
 use std::sync::Arc;
@@ -28,14 +13,14 @@ use settle_state::LockInfo;
 use settle_syntax::Diagnostic;
 use tokio::time::sleep;
 
-use self::bucket::Bucket;
-use self::identity::Identity;
 use self::layout::Layout;
-use self::network::Network;
-use self::table::Table;
-use crate::arguments::Arguments;
 use crate::remote::{Attempt, Remote};
-use crate::web::parse_url;
+use settle_aws::Bucket;
+use settle_aws::Identity;
+use settle_aws::Network;
+use settle_aws::Table;
+use settle_service::Arguments;
+use settle_service::parse_url;
 
 const DIGEST_FIELD: &str = "Digest";
 /// A reader without the lock can fall between a write and its digest.

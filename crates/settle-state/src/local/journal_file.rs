@@ -11,8 +11,8 @@ use tokio::time::{Instant, sleep};
 
 use super::LOCK_POLL;
 use super::paths::{folder_of, if_present};
-use crate::sys::{self, private_file};
 use crate::{Access, LockInfo};
+use settle_sys::{self as sys, private_file};
 
 pub struct JournalFile {
     path: PathBuf,

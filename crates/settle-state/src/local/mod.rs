@@ -17,7 +17,8 @@ use tokio::time::{Instant, sleep};
 pub use self::journal_file::JournalFile;
 use self::paths::{Paths, folder_of};
 use self::state_file::StateFile;
-use crate::{Access, LockInfo, Storage, sys};
+use crate::{Access, LockInfo, Storage};
+use settle_sys as sys;
 
 const LOCK_POLL: Duration = Duration::from_millis(200);
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::sys;
+use settle_sys as sys;
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;

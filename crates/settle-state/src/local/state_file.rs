@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 
 use super::paths::{folder_of, read_if_present};
-use crate::sys::{self, private_file};
+use settle_sys::{self as sys, private_file};
 
 /// The first byte while the rest is written. With it, no engine can take a mix of two states for one.
 const UNFINISHED: u8 = 0;

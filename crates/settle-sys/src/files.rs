@@ -32,7 +32,7 @@ pub fn write_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Opens a file to be written anew. Nobody may read it who could not before, or who may not read the `model`.
-pub(crate) fn create_no_wider_than(model: &Metadata, path: &Path) -> io::Result<File> {
+pub fn create_no_wider_than(model: &Metadata, path: &Path) -> io::Result<File> {
     let mode = model.mode() & 0o666 | OWNER_ONLY;
     let file = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path)?;
     if let Some(own) = Some(file.metadata()?).filter(Metadata::is_file) {
@@ -42,16 +42,16 @@ pub(crate) fn create_no_wider_than(model: &Metadata, path: &Path) -> io::Result<
     Ok(file)
 }
 
-pub(crate) fn write_at(file: &File, offset: usize, bytes: &[u8]) -> io::Result<()> {
+pub fn write_at(file: &File, offset: usize, bytes: &[u8]) -> io::Result<()> {
     file.write_all_at(bytes, offset as u64)
 }
 
-pub(crate) fn read_at(file: &File, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+pub fn read_at(file: &File, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
     file.read_exact_at(bytes, offset as u64)
 }
 
 /// Makes a file, or the names in a folder, durable. Some shared and virtual file systems cannot, and work without.
-pub(crate) fn sync(file: &File) -> io::Result<()> {
+pub fn sync(file: &File) -> io::Result<()> {
     file.sync_data().or_else(|error| match error.raw_os_error().map(Errno::from_raw) {
         Some(Errno::EINVAL | Errno::ENOTSUP | Errno::ENOSYS) => Ok(()),
         _ => Err(error),
@@ -62,7 +62,7 @@ pub(crate) fn sync(file: &File) -> io::Result<()> {
 ///
 /// The other engines' `fcntl` locks do not see `flock`, and a plain `fcntl` lock ends when any descriptor of the file
 /// closes. A lock on the open file description conflicts with theirs, and lasts as long as `file`.
-pub(crate) fn try_lock(file: &File) -> io::Result<bool> {
+pub fn try_lock(file: &File) -> io::Result<bool> {
     match fcntl(file, FcntlArg::F_OFD_SETLK(&WHOLE_FILE)) {
         Ok(_) => Ok(true),
         Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
@@ -71,13 +71,13 @@ pub(crate) fn try_lock(file: &File) -> io::Result<bool> {
 }
 
 /// Whether anyone else has locked the file. Asking keeps nobody from locking it.
-pub(crate) fn is_locked(file: &File) -> bool {
+pub fn is_locked(file: &File) -> bool {
     let mut holder = WHOLE_FILE;
     fcntl(file, FcntlArg::F_OFD_GETLK(&mut holder)).is_ok() && i32::from(holder.l_type) != libc::F_UNLCK
 }
 
 /// Whether `path` still leads to the open `file`.
-pub(crate) fn is_file_at(file: &File, path: &Path) -> io::Result<bool> {
+pub fn is_file_at(file: &File, path: &Path) -> io::Result<bool> {
     Ok(Some(identity(file.metadata()?)) == fs::metadata(path).map(identity).ok())
 }
 
@@ -92,7 +92,7 @@ fn identity(file: Metadata) -> (u64, u64) {
 }
 
 /// Whether another process that we can see has the file open.
-pub(crate) fn is_open_elsewhere(path: &Path) -> bool {
+pub fn is_open_elsewhere(path: &Path) -> bool {
     let (Ok(path), ours) = (path.canonicalize(), std::process::id()) else { return false };
     let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
     let is_other = |name: &str| name.parse().is_ok_and(|process: u32| process != ours);
@@ -102,14 +102,14 @@ pub(crate) fn is_open_elsewhere(path: &Path) -> bool {
 }
 
 /// For a folder that is yet to be made, the nearest one above it decides.
-pub(crate) fn may_write_in(folder: &Path) -> bool {
+pub fn may_write_in(folder: &Path) -> bool {
     let mut answers = folder.ancestors().chain([Path::new(".")]).map(|folder| access(folder, AccessFlags::W_OK));
     let answer = answers.find(|answer| *answer != Err(Errno::ENOENT));
     !matches!(answer, Some(Err(Errno::EACCES | Errno::EROFS | Errno::EPERM)))
 }
 
 /// A part that is not known is empty.
-pub(crate) fn user_at_host() -> String {
+pub fn user_at_host() -> String {
     let user = User::from_uid(getuid()).ok().flatten().map(|user| user.name).unwrap_or_default();
     format!("{user}@{}", gethostname().unwrap_or_default().display())
 }

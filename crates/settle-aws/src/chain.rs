@@ -6,21 +6,21 @@ use aws_credential_types::Credentials;
 use settle_net::variable;
 use settle_syntax::Diagnostic;
 
-use super::container::Container;
-use super::instance::Instance;
-use super::login::Login;
-use super::network::Network;
-use super::profiles::{KEY_ID, SECRET, TOKEN};
-use super::role::{Role, Token};
-use super::sso;
-use crate::arguments::Arguments;
+use crate::container::Container;
+use crate::instance::Instance;
+use crate::login::Login;
+use crate::network::Network;
+use crate::profiles::{KEY_ID, SECRET, TOKEN};
+use crate::role::{Role, Token};
+use crate::sso;
+use settle_service::Arguments;
 
 /// Each of them gives a profile its credentials.
 const RIVAL_SETTINGS: [&str; 4] =
     ["source_profile", "credential_source", "web_identity_token_file", "credential_process"];
 const SSO_SETTINGS: [&str; 5] = ["sso_session", "sso_start_url", "sso_region", "sso_account_id", "sso_role_name"];
 
-pub(super) enum Source {
+pub(crate) enum Source {
     Keys(Credentials),
     /// A command line for the shell.
     Process(String),
@@ -31,7 +31,7 @@ pub(super) enum Source {
     Instance(Instance),
 }
 
-pub(super) struct Chain {
+pub(crate) struct Chain {
     pub source: Source,
     /// Each is assumed with the credentials before it.
     pub roles: Vec<Role>,

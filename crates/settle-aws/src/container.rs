@@ -10,9 +10,9 @@ use reqwest::{Client, Url};
 use settle_net::variable;
 use tokio::net::lookup_host;
 
-use super::process::decode;
-use crate::remote::explain;
-use crate::web::{Reply, Retries, parse_url};
+use crate::process::decode;
+use settle_service::explain;
+use settle_service::{Reply, Retries, parse_url};
 
 const FULL_URI: &str = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
 const ECS: IpAddr = IpAddr::V4(Ipv4Addr::new(169, 254, 170, 2));
@@ -22,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const RETRIES: Retries =
     Retries { most: 2, first_wait: Duration::from_millis(500), longest_wait: Duration::from_secs(1) };
 
-pub(super) struct Container {
+pub(crate) struct Container {
     address: String,
     tls_client: Client,
 }
@@ -62,6 +62,7 @@ async fn local_client(url: &Url) -> io::Result<Client> {
     if !lookup_host((host, 0)).await?.all(|address| is_local(address.ip())) {
         return Err(io::Error::other(format!("{FULL_URI} must be https://, as {host} is not this machine")));
     }
-    let builder = Client::builder().no_proxy().redirect(Policy::none()).tls_built_in_root_certs(false);
+    let tls = settle_net::Tls::default().config()?;
+    let builder = Client::builder().no_proxy().redirect(Policy::none()).use_preconfigured_tls(tls);
     builder.build().map_err(|error| explain(&error))
 }

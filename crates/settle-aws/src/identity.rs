@@ -10,20 +10,20 @@ use reqwest::Method;
 use settle_syntax::Diagnostic;
 use tokio::sync::Mutex;
 
-use super::chain::{Chain, Source};
-use super::network::Network;
-use super::process;
-use super::service::{Call, Service, encode_pairs, xml_texts};
-use crate::arguments::Arguments;
-use crate::remote::explain;
-use crate::web::Reply;
+use crate::chain::{Chain, Source};
+use crate::network::Network;
+use crate::process;
+use crate::service::{Call, Service, encode_pairs, xml_texts};
+use settle_service::Arguments;
+use settle_service::Reply;
+use settle_service::explain;
 
 /// Credentials are renewed this long before they expire, so that they last through a request's retries.
 const MARGIN: Duration = Duration::from_secs(300);
 
 type Form = [(String, String)];
 
-pub(super) struct Identity {
+pub struct Identity {
     chain: Chain,
     sts: Service,
     allowed_accounts: Vec<String>,

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use reqwest::Method;
 use serde_json::{Value as Json, json};
 
-use super::identity::Identity;
-use super::service::{Call, Service, has_code};
-use crate::web::Reply;
+use crate::identity::Identity;
+use crate::service::{Call, Service, has_code};
+use settle_service::Reply;
 
 const CONDITION_FAILED: &str = "ConditionalCheckFailedException";
 
-pub(super) struct Table {
+pub struct Table {
     pub name: String,
     pub service: Service,
     pub identity: Arc<Identity>,

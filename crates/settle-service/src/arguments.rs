@@ -1,12 +1,13 @@
-//! Reading a backend's arguments, with the environment variables that stand in for them.
+//! Reading the arguments of a backend or a key provider, with the environment variables that stand in for them.
 
 use serde_json::{Map, Value as Json};
 use settle_net::variable;
 use settle_syntax::Diagnostic;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Arguments<'a> {
-    pub kind: &'a str,
+pub struct Arguments<'a> {
+    /// What takes them, as messages name it: "the `s3` backend".
+    pub owner: &'a str,
     pub values: &'a Map<String, Json>,
 }
 
@@ -27,7 +28,7 @@ impl<'a> Arguments<'a> {
     pub fn required(self, name: &str, variables: &[&str]) -> Result<String, Diagnostic> {
         self.text_or(name, variables).ok_or_else(|| {
             let other_way = variables.first().map(|name| format!(", or set {name}")).unwrap_or_default();
-            Diagnostic::error(format!("the `{}` backend needs `{name}`", self.kind))
+            Diagnostic::error(format!("{} needs `{name}`", self.owner))
                 .help(format!("put it in the block, or run `settle init -backend-config={name}=...`{other_way}"))
         })
     }
@@ -57,7 +58,7 @@ impl<'a> Arguments<'a> {
 
     /// The value is left out, as it may be a secret.
     pub fn invalid(self, name: &str, help: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(format!("`{name}` of the `{}` backend is not valid", self.kind)).help(help)
+        Diagnostic::error(format!("`{name}` of {} is not valid", self.owner)).help(help)
     }
 
     pub fn exclusive(self, first: &str, second: &str) -> Result<(), Diagnostic> {

@@ -1,19 +1,18 @@
 //! How AWS is reached: endpoints, proxies and certificates.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use reqwest::Client;
 use reqwest::redirect::Policy;
 use settle_net::{Check, Proxies, Tls, variable};
 use settle_syntax::Diagnostic;
 
-use super::profiles::Profiles;
-use super::service::Service;
-use crate::arguments::Arguments;
-use crate::{file_error, web};
+use crate::profiles::Profiles;
+use crate::service::Service;
+use settle_service::Arguments;
 
-pub(super) struct Network<'a> {
+pub struct Network<'a> {
     arguments: Arguments<'a>,
     pub region: String,
     pub client: Client,
@@ -69,7 +68,7 @@ impl<'a> Network<'a> {
             _ if name == "signin" => (sign_in_host(&region), region),
             _ => (self.public_host(name, &region), region),
         };
-        let url = web::parse_url(&self.custom_endpoint(name).unwrap_or_else(|| format!("https://{host}")))
+        let url = settle_service::parse_url(&self.custom_endpoint(name).unwrap_or_else(|| format!("https://{host}")))
             .ok_or_else(|| arguments.invalid(&format!("endpoints.{name}"), "give an http:// or https:// URL"))?;
         let (client, most_retries) = (self.client.clone(), self.most_retries()?);
         Ok(Service { name, region, url, client, most_retries, clock_error: Default::default() })
@@ -123,25 +122,28 @@ fn sign_in_host(region: &str) -> String {
     format!("{region}.signin.{domain}")
 }
 
-pub(super) fn expand_home(path: &str) -> PathBuf {
+pub(crate) fn expand_home(path: &str) -> PathBuf {
     path.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
 fn client(arguments: Arguments, profile_bundle: Option<&str>) -> Result<Client, Diagnostic> {
     let bundle = arguments.text_or("custom_ca_bundle", &["AWS_CA_BUNDLE"]);
     let bundle = bundle.as_deref().or(profile_bundle).map(expand_home);
-    let roots = bundle.map(|path| fs::read(&path).map_err(|error| file_error("read", &path, &error))).transpose()?;
+    let roots = bundle.map(|path| fs::read(&path).map_err(|error| unreadable(&path, &error))).transpose()?;
     let check = if arguments.flag("insecure", &[]) { Check::Nothing } else { Check::IssuerAndName };
     let tls = Tls { check, roots, identity: None }.config();
     let tls =
         tls.map_err(|error| arguments.invalid("custom_ca_bundle", "name a PEM file").detail(error.to_string()))?;
-    web::client(tls).redirect(Policy::none()).no_proxy().proxy(proxies(arguments)?.into_rule()).build().map_err(
-        |error| {
+    settle_service::client(tls)
+        .redirect(Policy::none())
+        .no_proxy()
+        .proxy(proxies(arguments)?.into_rule())
+        .build()
+        .map_err(|error| {
             Diagnostic::error("cannot set up a client for AWS")
                 .detail(error.to_string())
                 .help("check the proxy settings")
-        },
-    )
+        })
 }
 
 fn proxies(arguments: Arguments) -> Result<Proxies, Diagnostic> {
@@ -157,4 +159,9 @@ fn proxies(arguments: Arguments) -> Result<Proxies, Diagnostic> {
         https: address("https_proxy", usual.https)?,
         exceptions: arguments.text("no_proxy").unwrap_or(usual.exceptions),
     })
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
+    let summary = format!("cannot read `{}`", path.display());
+    Diagnostic::error(summary).detail(error.to_string()).help("check the path and its permissions")
 }

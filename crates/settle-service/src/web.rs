@@ -1,5 +1,6 @@
-//! What the backends that speak HTTP share: a client, replies, and retries.
+//! An HTTP client, replies, and retries.
 
+use std::error::Error;
 use std::io;
 use std::time::{Duration, SystemTime};
 
@@ -11,14 +12,12 @@ use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode, Url};
 use settle_net::{Proxies, is_end_by_closing, parse_as_written};
 
-use crate::remote::explain;
-
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A server that has fallen silent must not keep a run and its lock for ever.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
 const MOST_QUOTED: usize = 400;
 
-pub(crate) fn client(tls: rustls::ClientConfig) -> ClientBuilder {
+pub fn client(tls: rustls::ClientConfig) -> ClientBuilder {
     Client::builder()
         .use_preconfigured_tls(tls)
         .proxy(Proxies::from_environment().into_rule())
@@ -27,15 +26,15 @@ pub(crate) fn client(tls: rustls::ClientConfig) -> ClientBuilder {
         .read_timeout(SILENCE_TIMEOUT)
 }
 
-pub(crate) fn parse_url(text: &str) -> Option<Url> {
+pub fn parse_url(text: &str) -> Option<Url> {
     parse_as_written(text).filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-pub(crate) fn md5_base64(bytes: &[u8]) -> String {
+pub fn md5_base64(bytes: &[u8]) -> String {
     BASE64_STANDARD.encode(Md5::digest(bytes))
 }
 
-pub(crate) struct Reply {
+pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
@@ -94,7 +93,7 @@ impl AsRef<Reply> for Reply {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Retries {
+pub struct Retries {
     pub most: u32,
     pub first_wait: Duration,
     pub longest_wait: Duration,
@@ -141,4 +140,12 @@ impl Retries {
         };
         judged.retry(waits).adjust(wait).await.or_else(|last| last)
     }
+}
+
+/// An error with all its causes, which is where clients put what matters.
+pub fn explain(error: &dyn Error) -> io::Error {
+    let causes = std::iter::successors(Some(error), |error| (*error).source());
+    let mut texts: Vec<String> = causes.map(ToString::to_string).collect();
+    texts.dedup();
+    io::Error::other(texts.join(": "))
 }

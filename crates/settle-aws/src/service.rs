@@ -17,8 +17,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Client, Method, Url};
 use serde_json::Value as Json;
 
-use crate::remote::explain;
-use crate::web::{Reply, Retries, parse_url};
+use settle_service::explain;
+use settle_service::{Reply, Retries, parse_url};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// Errors that are worth a retry whatever their status, as is any with `Throttl` in its code.
@@ -40,9 +40,9 @@ const MOST_REDIRECTS: usize = 10;
 /// Some services refuse a signature whose time is five minutes off.
 const HARMLESS_SKEW_SECONDS: u64 = 240;
 
-pub(super) type Headers = Vec<(&'static str, String)>;
+pub(crate) type Headers = Vec<(&'static str, String)>;
 
-pub(super) struct Service {
+pub struct Service {
     pub name: &'static str,
     pub region: String,
     pub url: Url,
@@ -52,7 +52,7 @@ pub(super) struct Service {
     pub clock_error: AtomicI64,
 }
 
-pub(super) struct Call<'a> {
+pub struct Call<'a> {
     pub method: Method,
     /// The path below the service's URL, or a query with its `?`, already encoded.
     pub target: String,
@@ -60,17 +60,17 @@ pub(super) struct Call<'a> {
     pub body: &'a [u8],
 }
 
-pub(super) fn encode(text: &str) -> String {
+pub(crate) fn encode(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-pub(super) fn encode_pairs(pairs: &[(impl AsRef<str>, impl AsRef<str>)]) -> String {
+pub(crate) fn encode_pairs(pairs: &[(impl AsRef<str>, impl AsRef<str>)]) -> String {
     let pairs = pairs.iter().map(|(key, value)| format!("{}={}", encode(key.as_ref()), encode(value.as_ref())));
     pairs.collect::<Vec<_>>().join("&")
 }
 
 /// The text of every element with this name.
-pub(super) fn xml_texts(xml: &[u8], name: &str) -> Vec<String> {
+pub(crate) fn xml_texts(xml: &[u8], name: &str) -> Vec<String> {
     let (mut document, mut texts) = (Document::new(str::from_utf8(xml).unwrap_or_default()), Vec::new());
     while let Some(element) = document.next_start_element() {
         if element.local() == name {
@@ -91,7 +91,7 @@ fn error_code(reply: &Reply) -> Option<String> {
     }
 }
 
-pub(super) fn has_code(reply: &Reply, code: &str) -> bool {
+pub(crate) fn has_code(reply: &Reply, code: &str) -> bool {
     error_code(reply).is_some_and(|actual| actual == code)
 }
 

@@ -9,16 +9,16 @@ use reqwest::{Method, StatusCode};
 use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 
-use super::address;
-use super::identity::Identity;
-use super::network::Network;
-use super::service::{Call, Headers, Service, encode, encode_pairs, has_code, xml_texts};
-use crate::arguments::Arguments;
-use crate::web::{Reply, md5_base64};
+use crate::address;
+use crate::identity::Identity;
+use crate::network::Network;
+use crate::service::{Call, Headers, Service, encode, encode_pairs, has_code, xml_texts};
+use settle_service::Arguments;
+use settle_service::{Reply, md5_base64};
 
 const SHA256_HEADER: &str = "x-amz-checksum-sha256";
 
-pub(super) struct Bucket {
+pub struct Bucket {
     pub name: String,
     service: Service,
     identity: Arc<Identity>,

@@ -21,13 +21,13 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 use uuid::Uuid;
 
-use super::network::{Network, expand_home};
-use super::service::{Call, Service};
+use crate::network::{Network, expand_home};
+use crate::service::{Call, Service};
 
 const TOKEN_PATH: &str = "v1/token";
 const KEY_PARTS: [&str; 3] = ["accessKeyId", "secretAccessKey", "sessionToken"];
 
-pub(super) struct Login {
+pub(crate) struct Login {
     cache: PathBuf,
     sign_in: Service,
 }

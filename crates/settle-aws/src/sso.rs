@@ -11,11 +11,11 @@ use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use reqwest::{Client, Method};
 
-use super::network::Network;
-use crate::web::Reply;
+use crate::network::Network;
+use settle_service::Reply;
 
 /// What a profile says about single sign-on.
-pub(super) struct Login {
+pub(crate) struct Login {
     pub start_url: String,
     pub region: String,
     pub account: String,
@@ -23,7 +23,7 @@ pub(super) struct Login {
     pub session: Option<String>,
 }
 
-pub(super) fn provider(login: Login, network: &Network) -> SsoCredentialsProvider {
+pub(crate) fn provider(login: Login, network: &Network) -> SsoCredentialsProvider {
     let mut builder = SsoCredentialsProvider::builder()
         .configure(&config(network))
         .start_url(login.start_url)

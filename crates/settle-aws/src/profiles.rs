@@ -6,17 +6,17 @@ use std::path::PathBuf;
 use settle_net::variable;
 use settle_syntax::Diagnostic;
 
-use super::ini::{self, Section, Sections};
-use super::network::expand_home;
-use crate::arguments::Arguments;
+use crate::ini::{self, Section, Sections};
+use crate::network::expand_home;
+use settle_service::Arguments;
 
-pub(super) const KEY_ID: &str = "aws_access_key_id";
-pub(super) const SECRET: &str = "aws_secret_access_key";
-pub(super) const TOKEN: &str = "aws_session_token";
+pub(crate) const KEY_ID: &str = "aws_access_key_id";
+pub(crate) const SECRET: &str = "aws_secret_access_key";
+pub(crate) const TOKEN: &str = "aws_session_token";
 /// tofu takes these only from the first file that has the section.
 const FIRST_FILE_ONLY: [&str; 3] = ["endpoint_url", "services", "ignore_configured_endpoint_urls"];
 
-pub(super) struct Profiles {
+pub struct Profiles {
     /// Profiles are under their bare names, and other sections under their kind and name.
     sections: Sections,
     pub chosen: String,
@@ -95,7 +95,7 @@ fn files(named: Vec<String>, sdk_variable: &str, usual: &str) -> Vec<PathBuf> {
 }
 
 /// Fills in `$NAME`, `${NAME}` and a leading `~`.
-pub(super) fn expand_path(path: &str) -> PathBuf {
+pub(crate) fn expand_path(path: &str) -> PathBuf {
     let mut parts = path.split('$');
     let mut expanded = parts.next().unwrap_or_default().to_owned();
     for part in parts {

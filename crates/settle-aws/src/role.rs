@@ -6,11 +6,11 @@ use std::{fs, io};
 use jiff::{SignedDuration, Timestamp};
 use settle_syntax::Diagnostic;
 
-use super::profiles::expand_path;
-use crate::arguments::Arguments;
+use crate::profiles::expand_path;
+use settle_service::Arguments;
 
 #[derive(Clone)]
-pub(super) struct Role {
+pub(crate) struct Role {
     pub form: Vec<(String, String)>,
 }
 
@@ -65,7 +65,7 @@ impl Role {
 }
 
 /// The proof of a web identity.
-pub(super) enum Token {
+pub(crate) enum Token {
     Text(String),
     /// It is read anew each time, since it is rotated.
     File(PathBuf),

@@ -10,16 +10,16 @@ use settle_net::variable;
 use settle_syntax::Diagnostic;
 use tokio::time::sleep;
 
-use super::network::Network;
-use super::process::decode;
-use crate::arguments::Arguments;
-use crate::web::{Reply, parse_url};
+use crate::network::Network;
+use crate::process::decode;
+use settle_service::Arguments;
+use settle_service::{Reply, parse_url};
 
 const ROLES: &str = "/latest/meta-data/iam/security-credentials/";
 const TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 
-pub(super) struct Instance {
+pub(crate) struct Instance {
     client: Client,
     /// `None` if the metadata must not be asked.
     url: Option<Url>,

@@ -2,11 +2,11 @@
 
 use settle_syntax::Diagnostic;
 
-use super::network::Network;
-use super::service::{Service, encode};
-use crate::arguments::Arguments;
+use crate::network::Network;
+use crate::service::{Service, encode};
+use settle_service::Arguments;
 
-pub(super) fn of_bucket(name: &str, arguments: Arguments, network: &Network) -> Result<Service, Diagnostic> {
+pub(crate) fn of_bucket(name: &str, arguments: Arguments, network: &Network) -> Result<Service, Diagnostic> {
     let mut service = network.service("s3")?;
     let wants_path = arguments.flag("use_path_style", &[]) || arguments.flag("force_path_style", &[]);
     let mut label = Some(name.to_owned()).filter(|name| fits_a_host(name) && !wants_path);

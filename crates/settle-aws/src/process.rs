@@ -14,7 +14,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const SHELL: [&str; 2] = if cfg!(windows) { ["cmd.exe", "/C"] } else { ["sh", "-c"] };
 
 /// The command keeps the terminal, where it may ask for a password or an MFA code.
-pub(super) async fn credentials(command_line: &str) -> io::Result<Credentials> {
+pub(crate) async fn credentials(command_line: &str) -> io::Result<Credentials> {
     let failure = |cause: String| io::Error::other(format!("`credential_process` {cause}"));
     let mut command = Command::new(SHELL[0]);
     command.args([SHELL[1], command_line]).stdout(Stdio::piped()).kill_on_drop(true);
@@ -28,7 +28,7 @@ pub(super) async fn credentials(command_line: &str) -> io::Result<Credentials> {
 }
 
 /// Names match in any case, as in Go. An error quotes nothing of the answer.
-pub(super) fn decode(answer: &[u8], token_name: &str) -> io::Result<Credentials> {
+pub(crate) fn decode(answer: &[u8], token_name: &str) -> io::Result<Credentials> {
     let fields: Map<String, Json> =
         serde_json::from_slice(answer).map_err(|_| io::Error::other("the answer is not a JSON object"))?;
     let field = |name: &str| {

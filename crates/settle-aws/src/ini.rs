@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 /// A setting within another has both names, as in `s3.endpoint_url`.
-pub(super) type Section = BTreeMap<String, String>;
-pub(super) type Sections = BTreeMap<String, Section>;
+pub(crate) type Section = BTreeMap<String, String>;
+pub(crate) type Sections = BTreeMap<String, Section>;
 
 const BLANKS: [char; 2] = [' ', '\t'];
 const COMMENT_MARKS: [char; 2] = ['#', ';'];
 
 /// Sections of one name are joined, and the later of two settings wins.
-pub(super) fn parse(text: &str) -> Sections {
+pub(crate) fn parse(text: &str) -> Sections {
     let (mut sections, mut current, mut last_key) = (Sections::new(), None, None::<String>);
     for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with(COMMENT_MARKS)) {
         if let Some(name) = heading(line) {

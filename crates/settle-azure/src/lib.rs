@@ -1,0 +1,1 @@
+//! Logging in to Azure, and the calls to its services.

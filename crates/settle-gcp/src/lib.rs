@@ -1,0 +1,1 @@
+//! Logging in to Google Cloud, and the calls to its services.

@@ -1,0 +1,15 @@
+//! What the clients of outside services share: their arguments, requests and retries.
+
+mod arguments;
+mod web;
+
+pub use arguments::Arguments;
+pub use web::{Reply, Retries, client, explain, md5_base64, parse_url};
+
+use settle_syntax::Diagnostic;
+
+/// The error for what needs a cargo feature that this build lacks.
+pub fn left_out(what: &str, feature: &str) -> Diagnostic {
+    Diagnostic::error(format!("this build of settle was made without {what}"))
+        .help(format!("install a released build, or build settle with the feature `{feature}`"))
+}
