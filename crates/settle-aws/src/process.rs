@@ -11,13 +11,12 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-const SHELL: [&str; 2] = if cfg!(windows) { ["cmd.exe", "/C"] } else { ["sh", "-c"] };
 
 /// The command keeps the terminal, where it may ask for a password or an MFA code.
 pub(crate) async fn credentials(command_line: &str) -> io::Result<Credentials> {
     let failure = |cause: String| io::Error::other(format!("`credential_process` {cause}"));
-    let mut command = Command::new(SHELL[0]);
-    command.args([SHELL[1], command_line]).stdout(Stdio::piped()).kill_on_drop(true);
+    let mut command = Command::from(settle_sys::shell(command_line));
+    command.stdout(Stdio::piped()).kill_on_drop(true);
     let child = command.spawn().map_err(|error| failure(format!("cannot start: {error}")))?;
     let output = timeout(PATIENCE, child.wait_with_output()).await;
     let output = output.map_err(|_| failure(format!("gave no answer in {} seconds", PATIENCE.as_secs())))??;

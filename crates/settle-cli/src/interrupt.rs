@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::process::Signal;
 use settle_syntax::Diagnostic;
-use tokio::signal::unix::{SignalKind, signal};
+use settle_sys::Interrupts;
 use tokio_util::sync::CancellationToken;
 
 use crate::style::{YELLOW, paint};
@@ -16,18 +15,13 @@ const MOMENT: Duration = Duration::from_millis(400);
 /// A token that the first signal cancels.
 pub fn watch(terminal: &Terminal) -> CancellationToken {
     let stop = CancellationToken::new();
-    // A write past `ulimit -f` then fails like one to a full disk, and does not end the process.
-    drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw())));
     // Without handlers a signal kills the process, which the journal allows for.
-    if let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
+    if let Ok(mut interrupts) = Interrupts::watch() {
         let (stop, terminal) = (stop.clone(), terminal.clone());
         tokio::spawn(async move {
             let mut first = None;
             loop {
-                tokio::select! {
-                    _ = interrupt.recv() => {}
-                    _ = terminate.recv() => {}
-                }
+                interrupts.next().await;
                 if first.is_some_and(|at: Instant| at.elapsed() < MOMENT) {
                     continue;
                 }

@@ -20,6 +20,7 @@ use std::process::ExitCode;
 use terminal::Terminal;
 
 fn main() -> ExitCode {
+    settle_sys::prepare_process();
     let worker = stack::deep_thread("settle").spawn(run);
     // A panic has printed its own message.
     worker.and_then(|worker| worker.join().unwrap_or(Ok(ExitCode::FAILURE))).unwrap_or_else(|error| {

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anstream::{AutoStream, ColorChoice};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use settle_syntax::Diagnostic;
+use settle_sys::{Echo, EchoOff};
 use tokio::sync::oneshot;
 
 use crate::json_file::JsonFile;
@@ -169,13 +169,13 @@ impl Terminal {
             return live.take().iter().for_each(|live| live.spinner.finish_and_clear());
         };
         // A line that wraps would leave its remains behind when the window is resized.
-        let columns = termios::tcgetwinsize(io::stdout()).ok().map(|size| usize::from(size.ws_col));
+        let columns = console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
         let width = columns.filter(|columns| *columns > 2).unwrap_or(80) - 2;
         let rest: String = rest.iter().flat_map(|line| ['\n'].into_iter().chain(line.chars().take(width))).collect();
         let LiveLines { spinner, .. } = live.get_or_insert_with(|| LiveLines {
             spinner: ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout())
                 .with_style(ProgressStyle::default_spinner()),
-            _silence: EchoOff::of(LocalModes::ECHOCTL),
+            _silence: EchoOff::of(Echo::ControlKeys),
         });
         spinner.set_message(format!("{first}{rest}"));
         spinner.tick();
@@ -187,7 +187,7 @@ impl Terminal {
 
     /// Reads an answer of one line. There is none at the end of the input.
     pub async fn ask(&self, question: &str, is_secret: bool) -> Option<String> {
-        let _silence = is_secret.then(|| EchoOff::of(LocalModes::ECHO));
+        let _silence = is_secret.then(|| EchoOff::of(Echo::Everything));
         self.print_text(&format!("\n{question}\n\n  {} ", paint(BOLD, "Enter a value:")));
         // A read cannot be cancelled, so it gets a thread that nobody has to wait for.
         let (sender, receiver) = oneshot::channel();
@@ -201,27 +201,4 @@ impl Terminal {
 /// Whether a wrapper runs settle, so that advice on which command to type next is out of place.
 pub fn is_in_automation() -> bool {
     std::env::var_os("TF_IN_AUTOMATION").is_some_and(|value| !value.is_empty())
-}
-
-/// Hides what is typed for as long as it lives.
-struct EchoOff(Option<Termios>);
-
-impl EchoOff {
-    fn of(echo: LocalModes) -> Self {
-        // A job in the background is stopped if it changes the terminal's modes.
-        let is_in_background = termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group != rustix::process::getpgrp());
-        Self(termios::tcgetattr(io::stdin()).ok().filter(|_| !is_in_background).inspect(|modes| {
-            let mut silent = modes.clone();
-            silent.local_modes.remove(echo);
-            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &silent);
-        }))
-    }
-}
-
-impl Drop for EchoOff {
-    fn drop(&mut self) {
-        if let Some(modes) = &self.0 {
-            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, modes);
-        }
-    }
 }

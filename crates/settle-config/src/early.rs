@@ -211,7 +211,7 @@ impl Scope for EarlyScope<'_> {
             ("path", Some(name)) if &**name == "module" => Value::string(self.module.folder.as_str()),
             ("path", Some(name)) if &**name == "root" => Value::string("."),
             ("path", Some(name)) if &**name == "cwd" => {
-                Value::string(&*self.context.environment.folder.to_string_lossy())
+                Value::string(settle_sys::paths::slashed(&self.context.environment.folder))
             }
             ("terraform" | "tofu", Some(name)) if &**name == "workspace" => {
                 Value::string(self.context.workspace.as_str())

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use settle_syntax::{Diagnostic, SourceFile};
+use settle_sys::paths::NATIVE;
 
 use crate::LooseConstraint;
 use settle_address::ModulePath;
@@ -117,17 +118,5 @@ pub(crate) fn config_files(folder: &str, names: Vec<String>) -> Vec<ConfigFile> 
 
 /// Joins and cleans paths by their text alone, as tofu does, so `..` does not follow links.
 pub(crate) fn join(folder: &str, relative: &str) -> String {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => {
-                parts.pop();
-            }
-            _ => parts.push(part),
-        }
-    }
-    // Modules are installed under an absolute path if the data folder has one.
-    let start = if folder.starts_with('/') { "/" } else { "" };
-    if parts.is_empty() { ".".to_owned() } else { format!("{start}{}", parts.join("/")) }
+    NATIVE.with_slashes(&NATIVE.clean(&format!("{folder}/{relative}")))
 }

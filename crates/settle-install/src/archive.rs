@@ -1,13 +1,11 @@
 //! Unpacking archives from elsewhere, within one folder and within limits.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
-use std::io::{self, BufReader, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
+use settle_sys as sys;
 use tar::EntryType;
 
 use crate::package::EXECUTABLE_PREFIX;
@@ -108,7 +106,7 @@ impl Unpacker<'_> {
                 Kind::File { mode: entry.unix_mode().unwrap_or(0o644) }
             };
             // Many tools write UTF-8 without saying so.
-            self.add(&PathBuf::from(OsStr::from_bytes(entry.name_raw())), kind, &mut entry)?;
+            self.add(&sys::path_from_bytes(entry.name_raw()), kind, &mut entry)?;
         }
         Ok(())
     }
@@ -149,7 +147,7 @@ impl Unpacker<'_> {
             }
             Kind::HardLink(target) => {
                 let mut file = File::open(self.folder.join(leading_down(&target)?))?;
-                self.write(&path, file.metadata()?.permissions().mode(), &mut file)?;
+                self.write(&path, sys::mode_of(&file.metadata()?), &mut file)?;
             }
         }
         Ok(())
@@ -158,7 +156,7 @@ impl Unpacker<'_> {
     /// Modes are kept, since they go into the checksums of what a module packs. Only no file is open to everyone.
     fn write(&mut self, path: &Path, mode: u32, content: &mut dyn Read) -> io::Result<()> {
         let mut file = File::create(path)?;
-        file.set_permissions(Permissions::from_mode(mode & 0o775 | 0o600))?;
+        sys::set_mode(&file, mode & 0o775 | 0o600)?;
         let written = io::copy(&mut content.take(self.left.bytes + 1), &mut file)?;
         let too_large = || io::Error::other(format!("it unpacks to more than {} MiB", self.limit.bytes >> 20));
         self.left.bytes = self.left.bytes.checked_sub(written).ok_or_else(too_large)?;
@@ -167,13 +165,18 @@ impl Unpacker<'_> {
 
     /// The folder of each link exists by now, so no link can be made through another.
     fn make_links(self) -> io::Result<()> {
-        self.links.iter().try_for_each(|(name, link)| symlink(&link.target, self.folder.join(name)))?;
+        for (name, link) in &self.links {
+            let path = self.folder.join(name);
+            // Where no link can be made, there is the file that tofu always makes.
+            sys::link(&link.target, &path).or_else(|_| File::create_new(&path)?.write_all(&link.stand_in))?;
+        }
         let root = self.folder.canonicalize()?;
         for (name, link) in &self.links {
             let path = root.join(name);
             // Once the folder has moved, a link that leads nowhere might lead somewhere.
             if !path.canonicalize().is_ok_and(|target| target.starts_with(&root)) {
-                fs::remove_file(&path)?;
+                // This removes any link, and on Windows nothing else removes one to a folder.
+                fs::remove_dir_all(&path)?;
                 fs::write(&path, &link.stand_in)?;
             }
         }

@@ -242,9 +242,7 @@ fn files(path: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
     let first_that_exists = |candidates: &[(&str, &str)]| {
         candidates.iter().filter_map(|(root, within)| Some(path(root)?.join(within))).find(|path| path.exists())
     };
-    let main =
-        first_that_exists(&[("HOME", ".tofurc"), ("HOME", ".terraformrc"), ("XDG_CONFIG_HOME", "opentofu/tofurc")]);
-    let folder = first_that_exists(&[("HOME", ".terraform.d"), ("XDG_CONFIG_HOME", "opentofu")]);
+    let (main, folder) = (first_that_exists(settle_sys::CLI_FILES), first_that_exists(settle_sys::CLI_FOLDERS));
     let entries = folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
     let mut more: Vec<_> = entries.map(|entry| entry.path()).collect();
     more.retain(|file| [".tfrc", ".tfrc.json"].iter().any(|ending| file.to_string_lossy().ends_with(ending)));
@@ -253,19 +251,7 @@ fn files(path: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
 }
 
 fn implied_mirrors(folder: &Path, path: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
-    let in_home = |within: &str| path("HOME").map(|home| home.join(within));
-    let mut mirrors = vec![folder.join(PROJECT_MIRROR)];
-    mirrors.extend(in_home(".terraform.d/plugins"));
-    if cfg!(target_os = "macos") {
-        mirrors.extend(in_home("Library/Application Support/io.terraform/plugins"));
-        mirrors.push("/Library/Application Support/io.terraform/plugins".into());
-    }
-    let own_data = path("XDG_DATA_HOME").or_else(|| in_home(".local/share"));
-    mirrors.extend(own_data.iter().map(|data| data.join("opentofu/plugins")));
-    let shared_data = path("XDG_DATA_DIRS").unwrap_or_else(|| "/usr/local/share:/usr/share".into());
-    let data_folders = own_data.into_iter().chain(std::env::split_paths(&shared_data));
-    mirrors.extend(data_folders.map(|data| data.join("terraform/plugins")));
-    mirrors
+    [vec![folder.join(PROJECT_MIRROR)], settle_sys::provider_folders(path)].concat()
 }
 
 /// Replaces `$NAME` and `${NAME}`. One that is not set is empty.

@@ -30,7 +30,6 @@ mod sources;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use cli_config::CliConfig;
@@ -143,7 +142,7 @@ fn file_error(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Diagnostic
 fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
     std::fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let mut draft = settle_sys::draft_in(folder)?;
     draft.write_all(content)?;
     draft.persist(path)?;
     Ok(())

@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use settle_address::ProviderSource;
 use settle_config::Version;
 use settle_syntax::Diagnostic;
+pub use settle_sys::platform;
 use tempfile::TempDir;
 
 use crate::archive::{self, Format};
@@ -23,21 +23,6 @@ pub enum Package {
 pub struct Staged {
     workspace: TempDir,
     target: PathBuf,
-}
-
-/// This machine as packages name it: `linux_amd64`.
-pub fn platform() -> String {
-    let system = match std::env::consts::OS {
-        "macos" => "darwin",
-        other => other,
-    };
-    let processor = match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        "x86" => "386",
-        other => other,
-    };
-    format!("{system}_{processor}")
 }
 
 /// The file `terraform-provider-NAME`, perhaps with a version after it.
@@ -72,7 +57,7 @@ impl Package {
     pub fn stage(&self, target: &Path) -> io::Result<Staged> {
         let staged = Staged::beside(target)?;
         match self {
-            Package::Folder(folder) => symlink(folder.canonicalize()?, staged.folder())?,
+            Package::Folder(folder) => settle_sys::link_folder(&settle_sys::real_path(folder)?, &staged.folder())?,
             Package::Zip(file) => archive::unpack(file, Format::Zip, &staged.folder(), archive::PROVIDER)?,
         }
         Ok(staged)

@@ -5,8 +5,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::fs::{FlockOperation, fcntl_lock};
-use rustix::io::Errno;
 use settle_address::ProviderSource;
 use settle_config::Version;
 use settle_syntax::Diagnostic;
@@ -29,18 +27,15 @@ impl Slot {
         let folder = unpacked_in(cache, source, version);
         let path = folder.with_extension("lock");
         let lock = open(&path).map_err(file_error("write", &path))?;
-        loop {
-            match fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive) {
-                Ok(()) => return Ok(Self { folder, _lock: lock }),
-                Err(Errno::AGAIN | Errno::ACCESS | Errno::INTR) => http.check_not_stopped()?,
-                Err(error) => return Err(file_error("lock", &path)(error.into())),
-            }
+        while !settle_sys::try_lock(&lock).map_err(file_error("lock", &path))? {
+            http.check_not_stopped()?;
             std::thread::sleep(PAUSE_BETWEEN_TRIES);
         }
+        Ok(Self { folder, _lock: lock })
     }
 }
 
 fn open(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    File::options().write(true).create(true).truncate(false).open(path)
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
 }

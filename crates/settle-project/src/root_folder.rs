@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use etcetera::base_strategy::{BaseStrategy, Xdg};
 use settle_config::{Config, Files, Variable, WithQueries};
 use settle_install::InstallFolders;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
@@ -71,7 +70,7 @@ impl RootFolder {
             folder: self.path.clone(),
             start_folder: self.start_folder.clone(),
             data_folder: self.path.join(self.data_folder()),
-            cache_folder: Xdg::new().ok().map(|user| user.cache_dir().join("settle")),
+            cache_folder: settle_sys::cache_folder().map(|all| all.join("settle")),
         }
     }
 

@@ -7,7 +7,7 @@ use russh::client::Msg;
 use russh::keys::PublicKey;
 use russh::keys::agent::AgentIdentity;
 use russh::keys::agent::client::AgentClient;
-use tokio::net::UnixStream;
+use settle_sys::{LocalStream, connect_locally};
 
 use crate::Identity;
 use crate::keys::entries;
@@ -27,7 +27,7 @@ struct Preference {
 impl Agent {
     /// Fails if nothing listens there.
     pub async fn at(socket: PathBuf) -> std::io::Result<Self> {
-        UnixStream::connect(&socket).await?;
+        connect_locally(&socket).await?;
         Ok(Self { socket, preferred: None })
     }
 
@@ -43,8 +43,8 @@ impl Agent {
     }
 
     /// A signer and its keys, in the order in which to offer them.
-    pub(crate) async fn open(&self) -> Option<(AgentClient<UnixStream>, Vec<AgentIdentity>)> {
-        let mut signer = AgentClient::connect_uds(&self.socket).await.ok()?;
+    pub(crate) async fn open(&self) -> Option<(AgentClient<LocalStream>, Vec<AgentIdentity>)> {
+        let mut signer = AgentClient::connect(connect_locally(&self.socket).await.ok()?);
         let mut identities = signer.request_identities().await.ok()?;
         if let Some(Preference { comment, key }) = &self.preferred {
             identities.sort_by_key(|it| {
@@ -58,7 +58,7 @@ impl Agent {
     /// Lets the host talk to the agent, until either side closes.
     pub(crate) async fn serve(self, channel: Channel<Msg>) {
         let mut host = channel.into_stream();
-        if let Ok(mut agent) = UnixStream::connect(&self.socket).await {
+        if let Ok(mut agent) = connect_locally(&self.socket).await {
             let _ = tokio::io::copy_bidirectional(&mut host, &mut agent).await;
         }
     }

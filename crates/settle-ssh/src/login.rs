@@ -7,7 +7,7 @@ use russh::client::{AuthResult, KeyboardInteractiveAuthResponse};
 use russh::keys::agent::AgentIdentity;
 use russh::keys::agent::client::AgentClient;
 use russh::keys::{Algorithm, HashAlg, PrivateKeyWithHashAlg};
-use tokio::net::UnixStream;
+use settle_sys::LocalStream;
 
 use crate::dial::Session;
 use crate::{Agent, Error, Host, Identity};
@@ -86,7 +86,7 @@ async fn with_agent(
     session: &mut Session,
     user: &str,
     identity: AgentIdentity,
-    signer: &mut AgentClient<UnixStream>,
+    signer: &mut AgentClient<LocalStream>,
 ) -> Result<Option<AuthResult>, Error> {
     let hash = hash_for(session, identity.public_key().algorithm()).await?;
     let answer = match identity {

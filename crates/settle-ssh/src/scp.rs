@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use russh::client::Msg;
@@ -35,9 +34,9 @@ impl Client {
         }
         let mut sink = self.sink("-rt", destination).await?;
         // `Path::file_name` passes over a final `/` or `/.`.
-        match source.as_os_str().as_bytes().rsplit(|byte| *byte == b'/').next() {
+        match source.as_os_str().as_encoded_bytes().rsplit(|byte| std::path::is_separator(char::from(*byte))).next() {
             None | Some(b"" | b"." | b"..") => sink.entries(source).await?,
-            Some(name) => sink.folder(OsStr::from_bytes(name), source).await?,
+            Some(name) => sink.folder(settle_sys::path_from_bytes(name).as_os_str(), source).await?,
         }
         sink.finish().await
     }
@@ -110,10 +109,10 @@ impl Sink {
     }
 
     async fn announce(&mut self, kind_and_size: &str, name: &OsStr) -> Result<(), Error> {
-        if name.as_bytes().contains(&b'\n') {
+        if name.as_encoded_bytes().contains(&b'\n') {
             return Err(Error::Upload(format!("scp cannot carry the line break in the name {name:?}")));
         }
-        self.send([kind_and_size.as_bytes(), b" ", name.as_bytes(), b"\n"].concat()).await?;
+        self.send([kind_and_size.as_bytes(), b" ", name.as_encoded_bytes(), b"\n"].concat()).await?;
         self.replies.acknowledgement().await
     }
 

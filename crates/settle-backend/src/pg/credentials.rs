@@ -4,16 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nix::unistd::{User, getuid};
 use rustls::pki_types::ServerName;
 use settle_net::{Check, Tls, variable};
+use settle_sys::account;
 
 use super::parameters::Parameters;
 use super::socket::Encryption;
-
-fn account() -> Option<User> {
-    User::from_uid(getuid()).ok().flatten()
-}
 
 pub(super) fn system_user() -> Option<String> {
     account().map(|account| account.name).or_else(|| variable("USER"))
@@ -21,7 +17,7 @@ pub(super) fn system_user() -> Option<String> {
 
 /// `HOME` counts only for a user without an account, as in lib/pq.
 fn usual_file(name: &str) -> Option<String> {
-    let home = account().map(|account| account.dir).or_else(std::env::home_dir)?;
+    let home = account().map(|account| account.home).or_else(std::env::home_dir)?;
     Some(home.join(".postgresql").join(name)).filter(|path| path.exists())?.to_str().map(str::to_owned)
 }
 

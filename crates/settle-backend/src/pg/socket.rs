@@ -17,7 +17,7 @@ use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
-use tokio::net::{TcpStream, UnixStream, lookup_host};
+use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
 
@@ -53,7 +53,7 @@ impl Socket {
     ) -> io::Result<Self> {
         let mut stream: Box<dyn Stream> = match encryption {
             _ if host.starts_with('/') => {
-                Box::new(UnixStream::connect(Path::new(host).join(format!(".s.PGSQL.{port}"))).await?)
+                Box::new(settle_sys::connect_locally(&Path::new(host).join(format!(".s.PGSQL.{port}"))).await?)
             }
             Some(encryption) => encrypt(dial(host, port).await?, encryption).await?,
             None => Box::new(dial(host, port).await?),

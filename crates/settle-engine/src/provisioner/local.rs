@@ -8,7 +8,6 @@ use std::time::Duration;
 use settle_syntax::Diagnostic;
 use settle_value::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::net::unix::pipe;
 use tokio::process::Command;
 
 use super::transcript::Transcript;
@@ -25,7 +24,7 @@ pub(super) fn words(config: &Value) -> Result<Vec<String>, Diagnostic> {
     let interpreter = config.get("interpreter").and_then(Value::items).unwrap_or_default();
     let mut words: Vec<String> = interpreter.iter().filter_map(Value::as_str).map(str::to_owned).collect();
     if words.is_empty() {
-        words = vec!["/bin/sh".to_owned(), "-c".to_owned()];
+        words = settle_sys::SHELL.map(str::to_owned).into();
     }
     words.push(script.to_owned());
     Ok(words)
@@ -37,8 +36,8 @@ pub(super) async fn execute(
     folder: &Path,
     transcript: &Transcript<'_>,
 ) -> Result<(), Diagnostic> {
-    let mut command = Command::new(&words[0]);
     let working_folder = folder.join(config.get("working_dir").and_then(Value::as_str).unwrap_or("."));
+    let mut command = Command::from(settle_sys::program(&words[0]));
     command.args(&words[1..]).current_dir(working_folder);
     let environment = config.get("environment").and_then(Value::entries).into_iter().flatten();
     command.envs(environment.filter_map(|(name, value)| Some((&**name, value.as_str()?))));
@@ -58,7 +57,7 @@ async fn run(mut command: Command, mut on_line: impl FnMut(String)) -> io::Resul
     let mut child =
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).kill_on_drop(true).spawn()?;
     drop(command);
-    let mut lines = BufReader::new(pipe::Receiver::from_owned_fd(reader.into())?).split(b'\n');
+    let mut lines = BufReader::new(settle_sys::read_in_background(reader)?).split(b'\n');
     let mut forward = std::pin::pin!(async {
         while let Ok(Some(line)) = lines.next_segment().await {
             on_line(String::from_utf8_lossy(&line).trim_end_matches('\r').to_owned());

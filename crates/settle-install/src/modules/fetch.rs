@@ -2,8 +2,7 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use settle_syntax::Diagnostic;
 use url::Url;
@@ -78,7 +77,7 @@ fn fetch_or_ask(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -
     match (remote.kind, format, take_parameter(&mut url, "checksum")) {
         (kind, Some(format), checksum) => {
             let checksum = checksum.map(|it| ArchiveChecksum::find(http, &it, &url)).transpose()?;
-            let file = if kind == Kind::Http { staged.archive() } else { decoded_path(&url).into() };
+            let file = if kind == Kind::Http { staged.archive() } else { local_path(&url) };
             if kind == Kind::Http {
                 http.download(&url, None, &file, archive::MODULE.bytes, &|_, _| {})?;
             }
@@ -96,11 +95,16 @@ fn fetch_or_ask(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -
             return http.require(&url).map(Some);
         }
         (Kind::File, ..) => {
-            let path = decoded_path(&url);
-            fs::read_dir(&path).and_then(|_| symlink(&path, &folder)).map_err(file_error("read", Path::new(&path)))?;
+            let path = local_path(&url);
+            let linked = fs::read_dir(&path).and_then(|_| settle_sys::link_folder(&path, &folder));
+            linked.map_err(file_error("read", &path))?;
         }
     }
     Ok(None)
+}
+
+fn local_path(url: &Url) -> PathBuf {
+    url.to_file_path().unwrap_or_else(|()| decoded_path(url).into())
 }
 
 /// An `archive` that names no format, such as `false`, says that this is no archive.
@@ -124,7 +128,7 @@ fn narrow(staged: &Staged, within: &str) -> Result<(), Diagnostic> {
 pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     let kind = from.symlink_metadata()?.file_type();
     if kind.is_symlink() {
-        return symlink(from.read_link()?, to);
+        return settle_sys::link(&from.read_link()?, to);
     }
     if !kind.is_dir() {
         return fs::copy(from, to).map(drop);

@@ -125,7 +125,7 @@ impl<'a> ModuleInstaller<'a> {
         staged.put_in_place().map_err(file_error("write", &target))?;
         let folder: PathBuf =
             target.strip_prefix(&self.folders.folder).unwrap_or(&target).join(within).components().collect();
-        let (dir, version) = (folder.to_string_lossy().into_owned(), version.map(|version| version.to_string()));
+        let (dir, version) = (settle_sys::paths::slashed(&folder), version.map(|version| version.to_string()));
         self.manifest
             .records
             .insert(key.clone(), Record { key, source: source.to_string(), version, dir: dir.clone() });

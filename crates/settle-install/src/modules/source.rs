@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use settle_address::ProviderSource;
 use settle_net::clean_path;
 use settle_syntax::Diagnostic;
+use settle_sys::paths::NATIVE;
 use url::{Url, form_urlencoded};
 
 use super::subfolder;
@@ -158,6 +159,10 @@ impl Remote {
 /// Gives the kind that a shorthand implies, its URL, and any sub-folder that it names.
 fn expand_shorthand(address: &str) -> Result<(Option<&'static str>, String, String), Diagnostic> {
     let (path, query) = address.split_at(address.find('?').unwrap_or(address.len()));
+    // A drive's letter would pass for a scheme.
+    if NATIVE.is_absolute(path) && !path.starts_with('/') {
+        return Ok((None, format!("file:///{}{query}", NATIVE.with_slashes(path)), String::new()));
+    }
     // To git, `host:path` is an address too.
     if path.contains("://") || Url::parse(path).is_ok() {
         return Ok((None, address.into(), String::new()));

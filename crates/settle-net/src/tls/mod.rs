@@ -21,6 +21,7 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::ring;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, OtherError, SignatureScheme};
+use rustls_platform_verifier::Verifier as SystemVerifier;
 
 use self::certificate::Certificate;
 use self::chain::Refusal;
@@ -52,11 +53,14 @@ impl Tls {
         #[allow(deprecated)]
         let mut provider = ring::default_provider();
         provider.kx_groups.push(&curves::P521Exchange);
-        let builder = ClientConfig::builder_with_provider(provider.into())
+        let provider = Arc::new(provider);
+        let is_for_system = settle_sys::JUDGES_CERTIFICATES && roots.is_none() && self.check == Check::IssuerAndName;
+        let system = is_for_system.then(|| SystemVerifier::new(provider.clone())).transpose().map_err(io::Error::other)?;
+        let builder = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier { check: self.check, roots }));
+            .with_custom_certificate_verifier(Arc::new(Verifier { check: self.check, roots, system }));
         Ok(match &self.identity {
             Some((chain, key)) => builder.with_client_cert_resolver(Arc::new(Identity::new(chain, key)?)),
             None => builder.with_no_client_auth(),
@@ -68,6 +72,8 @@ impl Tls {
 struct Verifier {
     check: Check,
     roots: Option<Vec<Certificate>>,
+    /// As in Go, macOS and Windows judge for themselves. What they refuse, `SSL_CERT_FILE` may still vouch for.
+    system: Option<SystemVerifier>,
 }
 
 fn parse(der: &CertificateDer) -> Result<Certificate, Error> {
@@ -84,9 +90,15 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         intermediates: &[CertificateDer],
         name: &ServerName,
-        _ocsp: &[u8],
-        _now: UnixTime,
+        ocsp: &[u8],
+        now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        if let Some(system) = &self.system {
+            let verdict = system.verify_server_cert(certificate, intermediates, name, ocsp, now);
+            if verdict.is_ok() || roots::of_the_system().is_empty() {
+                return verdict;
+            }
+        }
         if self.check != Check::Nothing {
             let certificate = parse(certificate)?;
             let intermediates: Vec<_> = intermediates.iter().filter_map(|der| parse(der).ok()).collect();

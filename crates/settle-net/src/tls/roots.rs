@@ -6,21 +6,11 @@ use std::sync::LazyLock;
 use std::{env, fs, io};
 
 use rustls::pki_types::CertificateDer;
+use settle_sys::{CERTIFICATE_BUNDLES, CERTIFICATE_FOLDERS};
 
 use super::certificate::Certificate;
 use super::pem;
 use crate::variable;
-
-/// Where the distributions of Linux keep theirs. The first that exists counts.
-const BUNDLES: [&str; 6] = [
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/pki/tls/cacert.pem",
-    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
-    "/etc/ssl/cert.pem",
-];
-const FOLDERS: &str = "/etc/ssl/certs:/etc/pki/tls/certs";
 
 pub(super) fn given(text: &[u8]) -> io::Result<Vec<Certificate>> {
     let roots = parse(pem::certificates(text));
@@ -29,19 +19,21 @@ pub(super) fn given(text: &[u8]) -> io::Result<Vec<Certificate>> {
 
 /// Read on first use, which takes a while.
 pub(super) fn of_the_system() -> &'static [Certificate] {
-    static ROOTS: LazyLock<Vec<Certificate>> = LazyLock::new(|| match cfg!(target_os = "linux") {
-        true => parse(files().iter().filter_map(|path| fs::read(path).ok()).flat_map(|text| pem::certificates(&text))),
-        false => parse(rustls_native_certs::load_native_certs().certs.into_iter()),
+    static ROOTS: LazyLock<Vec<Certificate>> = LazyLock::new(|| {
+        parse(files().iter().filter_map(|path| fs::read(path).ok()).flat_map(|text| pem::certificates(&text)))
     });
     &ROOTS
 }
 
 /// Each variable replaces only its own half, so a file of one company CA does not shut out the public ones.
 fn files() -> BTreeSet<PathBuf> {
-    let usual_bundle = || BUNDLES.iter().map(PathBuf::from).find(|path| path.exists());
+    let usual_bundle = || CERTIFICATE_BUNDLES.iter().map(PathBuf::from).find(|path| path.exists());
     let bundle = variable("SSL_CERT_FILE").map(PathBuf::from).or_else(usual_bundle);
-    let folders = variable("SSL_CERT_DIR").unwrap_or(FOLDERS.to_owned());
-    let entries = env::split_paths(&folders).filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
+    let folders = match variable("SSL_CERT_DIR") {
+        Some(folders) => Vec::from_iter(env::split_paths(&folders)),
+        None => CERTIFICATE_FOLDERS.iter().map(PathBuf::from).collect(),
+    };
+    let entries = folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
     // Most entries are links to the same few files.
     let in_folders = entries.filter_map(|entry| entry.path().canonicalize().ok()).filter(|path| path.is_file());
     in_folders.chain(bundle).collect()

@@ -45,9 +45,7 @@ struct Watch {
 impl<'c> Watches<'c> {
     pub fn start(context: &'c Context) -> Self {
         // Each watch has a connection of its own, and many systems start a process with a limit of 1,024.
-        let files = rustix::process::Resource::Nofile;
-        let limit = rustix::process::getrlimit(files);
-        rustix::process::setrlimit(files, rustix::process::Rlimit { current: limit.maximum, ..limit }).ok();
+        settle_sys::raise_file_limit();
 
         let (news, unconfirmed_kinds, waiting, starting, running) = Default::default();
         let mut watches = Self { context, news, unconfirmed_kinds, waiting, starting, running };

@@ -100,7 +100,8 @@ impl<'a> Arguments<'a> {
         if wish == Some(false) {
             return Ok(None);
         }
-        let agent = match std::env::var_os("SSH_AUTH_SOCK").filter(|socket| !socket.is_empty()) {
+        let usual = settle_sys::USUAL_SSH_AGENT.filter(|_| wish.is_some()).map(Into::into);
+        let agent = match std::env::var_os("SSH_AUTH_SOCK").filter(|socket| !socket.is_empty()).or(usual) {
             Some(socket) => Agent::at(folder.join(socket)).await.map_err(|error| format!("leads to no agent: {error}")),
             None => Err("is not set".to_owned()),
         };

@@ -1,4 +1,4 @@
-//! The handshake with a plugin, and gRPC calls that turn its failures into problems.
+//! gRPC calls to a plugin, which turn its failures into problems.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -6,29 +6,22 @@ use std::time::Duration;
 
 use http::uri::PathAndQuery;
 use prost::Message;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::process::ChildStdout;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::client::Grpc;
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::Channel;
 use tonic::{Code, Request, Status, Streaming};
 use tonic_prost::ProstCodec;
 
+use super::handshake::{self, root_cause};
 use super::output::Recorder;
-use super::process::{Process, Program};
+use super::process::{EXIT_PATIENCE, Process, Program};
 use super::protocol::{Method, Protocol, wire};
 use super::{crash, in_task};
 use crate::Problem;
 
-const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(60);
-const LONGEST_HANDSHAKE: u64 = 4096;
-/// A dying process closes its streams a moment before its exit can be seen.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(250);
-/// Large enough that no answer waits for flow control.
-const WINDOW_BYTES: u32 = 1 << 30;
 
 /// The process ends with the last clone.
 #[derive(Clone)]
@@ -53,18 +46,10 @@ impl<R> Stream<R> {
 
 impl Connection {
     pub async fn open(program: &Program) -> Result<Self, Problem> {
-        let failure = |cause: String| {
+        let (process, protocol, channel) = handshake::start(program).await.map_err(|cause| {
             let detail = format!("`{}`: {cause}", program.executable.display());
             crash(format!("the provider `{}` did not start", program.name), detail)
-        };
-        let (process, stdout) = Process::start(program).await.map_err(|error| failure(error.to_string()))?;
-        let (protocol, channel) = match shake_hands(&process, stdout).await {
-            Ok(agreed) => agreed,
-            Err(cause) => {
-                process.end().await;
-                return Err(failure(with_last_output(cause, &process)));
-            }
-        };
+        })?;
         tokio::spawn(drain_forwarded_output(channel.clone(), protocol, process.output.recorder()));
         Ok(Self { protocol, name: program.name.clone(), channel, process: Arc::new(process) })
     }
@@ -161,7 +146,7 @@ impl Connection {
             None => return Problem::error(format!("the provider `{name}` failed in `{method}`"), status.message()),
         };
         self.process.end().await;
-        crash(format!("the provider `{name}` crashed"), with_last_output(cause, &self.process))
+        crash(format!("the provider `{name}` crashed"), self.process.with_last_output(cause))
     }
 }
 
@@ -180,43 +165,6 @@ where
     Ok(client.server_streaming(Request::new(call), path, ProstCodec::default()).await?.into_inner())
 }
 
-async fn shake_hands(process: &Process, stdout: ChildStdout) -> Result<(Protocol, Channel), String> {
-    let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
-    let read = timeout(HANDSHAKE_PATIENCE, (&mut stdout).take(LONGEST_HANDSHAKE).read_until(b'\n', &mut line)).await;
-    tokio::spawn(process.output.recorder().drain(stdout));
-    if read.is_err() {
-        return Err(format!("it did not announce itself within {} seconds.", HANDSHAKE_PATIENCE.as_secs()));
-    }
-    let cause = match parse_handshake(String::from_utf8_lossy(&line).trim()) {
-        Ok((protocol, socket)) => match connect(socket).await {
-            Ok(channel) => return Ok((protocol, channel)),
-            Err(error) => format!("cannot connect to its socket: {}.", root_cause(&error)),
-        },
-        Err(cause) => cause,
-    };
-    Err(match process.ending_within(EXIT_PATIENCE).await {
-        Some(ending) => format!("{cause} It ended ({ending})."),
-        None => cause,
-    })
-}
-
-/// Reads `1|5|unix|SOCKET|grpc|`.
-fn parse_handshake(line: &str) -> Result<(Protocol, &str), String> {
-    match line.split('|').collect::<Vec<_>>()[..] {
-        ["1", "5", "unix", socket, "grpc", ..] => Ok((Protocol::V5, socket)),
-        ["1", "6", "unix", socket, "grpc", ..] => Ok((Protocol::V6, socket)),
-        ["1", "5" | "6", _, _, ..] => Err(format!("it does not offer gRPC on a Unix socket, but `{line}`.")),
-        ["1", version, _, _, ..] => Err(format!("it speaks plugin protocol {version}, and settle speaks 5 and 6.")),
-        [""] => Err("it printed no handshake.".into()),
-        _ => Err(format!("it printed `{line}` in place of a handshake.")),
-    }
-}
-
-async fn connect(socket: &str) -> Result<Channel, tonic::transport::Error> {
-    let endpoint = Endpoint::from_shared(format!("unix://{socket}"))?;
-    endpoint.initial_stream_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES).connect().await
-}
-
 /// After the handshake, what a plugin's code prints comes by gRPC, and blocks the plugin unless it is read.
 /// A panic still goes to the process's own stderr.
 async fn drain_forwarded_output(channel: Channel, protocol: Protocol, mut recorder: Recorder) -> Result<(), Status> {
@@ -226,15 +174,4 @@ async fn drain_forwarded_output(channel: Channel, protocol: Protocol, mut record
         recorder.record(&printed.text);
     }
     Ok(())
-}
-
-fn with_last_output(cause: String, process: &Process) -> String {
-    match process.output.text().trim() {
-        "" => cause,
-        output => format!("{cause} Its last output:\n\n{output}"),
-    }
-}
-
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

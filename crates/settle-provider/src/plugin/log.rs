@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
@@ -29,7 +28,7 @@ impl Log {
         let wanted =
             variable("TF_LOG_PROVIDER").or_else(|| variable("TF_LOG")).filter(|it| !it.eq_ignore_ascii_case("off"))?;
         // Logs quote requests and their secrets.
-        let open = |path| File::options().append(true).create(true).mode(0o600).open(path).ok();
+        let open = |path| settle_sys::private_file().append(true).open(path).ok();
         Some(Self { least_level: level(&wanted).unwrap_or(0), file: variable("TF_LOG_PATH").and_then(open) })
     }
 

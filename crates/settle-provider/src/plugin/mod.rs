@@ -5,6 +5,7 @@
 
 mod catalog;
 mod connection;
+mod handshake;
 mod instance;
 mod log;
 mod output;
@@ -13,6 +14,7 @@ mod protocol;
 mod schema_cache;
 mod schema_decoding;
 mod streams;
+mod transport;
 mod values;
 
 use std::path::PathBuf;

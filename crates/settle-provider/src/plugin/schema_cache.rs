@@ -8,8 +8,6 @@ use std::cmp::Reverse;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -57,7 +55,7 @@ impl CacheEntry {
     pub fn new(cache_folder: &Path, executable: &Path) -> Option<Self> {
         let executable = executable.canonicalize().ok().filter(|it| !is_script(it))?;
         let folder = cache_folder.join("schemas");
-        let path_hash = crc32fast::hash(executable.as_os_str().as_bytes());
+        let path_hash = crc32fast::hash(executable.as_os_str().as_encoded_bytes());
         let stem = format!("{}-{path_hash:08x}", executable.file_name()?.display());
         let file = folder.join(format!("{stem}-{}", environment_digest()));
         Some(Self { heading: heading(&executable)?, folder, stem, file, executable })
@@ -92,7 +90,7 @@ impl CacheEntry {
     }
 
     fn mark_as_used(&self) -> io::Result<()> {
-        File::open(&self.file)?.set_modified(SystemTime::now())
+        File::options().write(true).open(&self.file)?.set_modified(SystemTime::now())
     }
 
     fn evict_least_recently_used(&self) -> io::Result<()> {
@@ -101,7 +99,7 @@ impl CacheEntry {
         entries.sort_by_key(|(file, _)| Reverse(file.modified().ok()));
         let (mut own_entries, mut bytes) = (0, 0);
         for (file, entry) in entries {
-            let is_own = entry.file_name().as_bytes().starts_with(self.stem.as_bytes());
+            let is_own = entry.file_name().as_encoded_bytes().starts_with(self.stem.as_bytes());
             own_entries += usize::from(is_own);
             if (is_own && own_entries > MOST_ENTRIES_PER_EXECUTABLE) || bytes + file.len() > MOST_BYTES {
                 // Another run may have removed it first.
@@ -126,9 +124,10 @@ fn environment_digest() -> String {
     variables.sort();
     let mut digest = Sha256::new();
     for (name, value) in variables {
-        let is_connection = CONNECTION_PREFIXES.iter().any(|prefix| name.as_bytes().starts_with(prefix.as_bytes()));
-        let value = if is_connection && !value.is_empty() { b"set" } else { value.as_bytes() };
-        digest.update([name.as_bytes(), b"=", value, b"\0"].concat());
+        let (name, value) = (name.as_encoded_bytes(), value.as_encoded_bytes());
+        let is_connection = CONNECTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
+        let value = if is_connection && !value.is_empty() { b"set" } else { value };
+        digest.update([name, b"=", value, b"\0"].concat());
     }
     format!("{:x}", digest.finalize())
 }
@@ -140,10 +139,5 @@ fn is_ignored(variable: &OsStr) -> bool {
 }
 
 fn heading(executable: &Path) -> Option<String> {
-    let file = fs::metadata(executable).ok()?;
-    let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
-    Some(format!(
-        "settle schemas {FORMAT_VERSION} {executable:?} {:?} {times:?}\n",
-        [file.dev(), file.ino(), file.len()]
-    ))
+    Some(format!("settle schemas {FORMAT_VERSION} {executable:?} {:?}\n", settle_sys::Stamp::of(executable).ok()?))
 }

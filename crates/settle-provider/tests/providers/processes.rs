@@ -48,12 +48,36 @@ async fn a_failed_start_says_why() {
         ("echo hello", "it printed `hello` in place of a handshake"),
         ("echo '1|4|unix|socket|grpc|'", "it speaks plugin protocol 4"),
         ("echo \"1|5|unix|$PLUGIN_UNIX_SOCKET_DIR/absent|grpc|\"", "cannot connect to its socket"),
+        ("echo '1|5|tcp|127.0.0.1:1|grpc|'", "it has no certificate, so any user could call it"),
     ] {
         let sandbox = Sandbox::with_script(script);
         let problem = sandbox.factory().start().await.err().unwrap();
         assert!(problem.is_crash && problem.detail.contains(expected), "{problem:?}");
         assert!(!sandbox.starts()[0].socket_folder.exists());
     }
+}
+
+/// Go's plugins listen on a port only on Windows, but they speak TLS anywhere.
+fn asking_for_tls(then: &str) -> Sandbox {
+    Sandbox::with_script(&format!("[ -n \"$PLUGIN_CLIENT_CERT\" ] || exec echo '1|5|tcp|127.0.0.1:1|grpc|'; {then}"))
+}
+
+#[tokio::test]
+async fn a_plugin_that_wants_a_port_is_started_again_with_mutual_tls() {
+    let sandbox = asking_for_tls(&format!("exec '{}'", executable("hashicorp/null").display()));
+    let null = Running::start(&sandbox.factory()).await;
+    success(null.provider.configure(&null.schemas.provider().empty_value()).await);
+    assert_eq!(sandbox.starts().len(), 2);
+}
+
+#[tokio::test]
+async fn a_server_with_another_certificate_than_the_plugin_announced_is_refused() {
+    let ours = r#"$(echo "$PLUGIN_CLIENT_CERT" | grep -v -e - | tr -d '\r\n')"#;
+    let null = executable("hashicorp/null");
+    let announce = format!(r#"{{ read -r line; echo "${{line%|*}}|{ours}"; }}"#);
+    let sandbox = asking_for_tls(&format!("mkfifo line; {announce} <line & exec '{}' >line", null.display()));
+    let problem = sandbox.factory().start().await.err().unwrap();
+    assert!(problem.detail.contains("certificate is refused"), "{problem:?}");
 }
 
 #[tokio::test]
@@ -86,7 +110,6 @@ async fn an_unused_process_ends_with_its_factory() {
 }
 
 /// Runs itself again as the engine that is killed.
-#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_plugin_dies_with_a_killed_engine() {
     use std::os::unix::process::ExitStatusExt;

@@ -7,7 +7,6 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +14,7 @@ use std::time::Duration;
 use settle_config::{Files, ModuleRequest};
 use settle_engine::Plan;
 use settle_syntax::{Diagnostic, SourceFile};
+use settle_sys::Stamp;
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -43,9 +43,6 @@ struct Seen {
     /// digest may fall in the same tick of the file system's clock.
     stamp: Option<Stamp>,
 }
-
-/// Inode, size and time of the last change.
-type Stamp = (u64, u64, i64, i64);
 
 impl Watch {
     pub(super) fn new(root: PathBuf) -> Self {
@@ -141,7 +138,7 @@ impl Seen {
     }
 
     fn refresh(&mut self, path: &Path) -> bool {
-        let stamp = fs::metadata(path).ok().map(|it| (it.ino(), it.size(), it.ctime(), it.ctime_nsec()));
+        let stamp = Stamp::of(path).ok();
         if stamp.is_some() && stamp == self.stamp {
             return false;
         }

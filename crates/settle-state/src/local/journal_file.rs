@@ -52,7 +52,7 @@ impl JournalFile {
 
     /// `false` if there is a journal, and its run is still going.
     fn take_over(&self) -> io::Result<bool> {
-        while let Some(file) = if_present(OpenOptions::new().append(true).open(&self.path))? {
+        while let Some(file) = if_present(OpenOptions::new().read(true).append(true).open(&self.path))? {
             if !lock(&file) {
                 return Ok(false);
             }
@@ -68,14 +68,14 @@ impl JournalFile {
     fn create(&self) -> io::Result<Arc<File>> {
         let rival = || io::Error::other("another run has begun to apply since this one read the state");
         fs::create_dir_all(folder_of(&self.path))?;
-        let file = match private_file().append(true).create_new(true).open(&self.path) {
+        let file = match private_file().read(true).append(true).create_new(true).open(&self.path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => return Err(rival()),
             result => result?,
         };
         if !lock(&file) || !sys::is_file_at(&file, &self.path)? {
             return Err(rival());
         }
-        sys::sync(&File::open(folder_of(&self.path))?)?;
+        sys::sync_folder(folder_of(&self.path))?;
         Ok(Arc::new(file))
     }
 

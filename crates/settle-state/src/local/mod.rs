@@ -71,11 +71,11 @@ impl LocalStorage {
 
     fn back_up(&self) -> io::Result<()> {
         // A device has nothing to keep, and may never end.
-        let Some(state) = fs::metadata(&self.paths.state).ok().filter(|it| it.is_file() && it.len() > 0) else {
+        if !fs::metadata(&self.paths.state).is_ok_and(|it| it.is_file() && it.len() > 0) {
             return Ok(());
-        };
+        }
         let original = self.backup_substitute.borrow().clone().map_or_else(|| self.file.borrow().read(), Ok)?;
-        let mut backup = sys::create_no_wider_than(&state, &self.paths.backup)?;
+        let mut backup = sys::create_no_wider_than(&self.paths.state, &self.paths.backup)?;
         backup.write_all(&original)?;
         sys::sync(&backup)
     }

@@ -39,7 +39,7 @@ impl StateFile {
     /// `false` if another process has the lock.
     pub fn try_lock(&mut self) -> io::Result<bool> {
         loop {
-            let file = self.open_or_create(OpenOptions::new())?;
+            let file = self.open_or_create(false)?;
             if !sys::try_lock(&file)? {
                 return Ok(false);
             }
@@ -51,10 +51,16 @@ impl StateFile {
         }
     }
 
-    fn open_or_create(&mut self, mut options: OpenOptions) -> io::Result<File> {
-        let made = options.read(true).write(true).create_new(true).open(&self.path);
+    fn open_or_create(&mut self, is_private: bool) -> io::Result<File> {
+        let open = |is_new| match is_private {
+            true => private_file().read(true).write(true).create_new(is_new).open(&self.path),
+            false => {
+                OpenOptions::new().read(true).write(true).create(true).truncate(false).create_new(is_new).open(&self.path)
+            }
+        };
+        let made = open(true);
         self.is_new = made.is_ok();
-        made.or_else(|_| options.create_new(false).create(true).truncate(false).open(&self.path))
+        made.or_else(|_| open(false))
     }
 
     /// Empty if there is no state.
@@ -113,7 +119,7 @@ impl StateFile {
         // An editor or a checkout may have put another file in its place, and nobody would read the old one.
         if !self.open.as_ref().map_or(Ok(false), |file| sys::is_file_at(file, &self.path))? {
             if !self.is_locked {
-                self.open = Some(self.open_or_create(private_file())?);
+                self.open = Some(self.open_or_create(true)?);
             } else if !self.try_lock()? {
                 return Err(io::Error::other("the file was replaced, and another run has locked the new one"));
             }
@@ -128,7 +134,7 @@ impl StateFile {
         let mut copy = private_file().write(true).truncate(true).open(&self.copy)?;
         copy.write_all(bytes)?;
         sys::sync(&copy)?;
-        sys::sync(&File::open(folder_of(&self.copy))?)
+        sys::sync_folder(folder_of(&self.copy))
     }
 
     fn drop_copy(&self) {

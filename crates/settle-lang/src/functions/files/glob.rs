@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
+use settle_sys::paths::NATIVE;
 
 use crate::functions::limits::check_element_count;
-use crate::functions::paths::{absolute, clean};
+use crate::functions::paths::absolute;
 
 const MOST_ALTERNATIVES: usize = 4096;
 
@@ -19,12 +20,18 @@ enum Segment {
 /// The regular files that match, relative to `folder`. That starts from `root`, and is itself a pattern.
 pub(super) fn matching_files(root: &Path, folder: &str, pattern: &str) -> Result<Vec<String>, String> {
     let mut search = Search::default();
-    let start = if folder.starts_with('/') { Path::new("/") } else { root };
-    for alternative in alternatives(&clean(&format!("./{folder}/{pattern}")))? {
-        search.visit(start, &alternative.split('/').map(segment).collect::<Result<Vec<_>, _>>()?)?;
+    let (volume, within) = NATIVE.split_volume(folder);
+    let start = if NATIVE.is_absolute(folder) { PathBuf::from(format!("{volume}/")) } else { root.to_owned() };
+    for alternative in alternatives(&clean(&format!("./{within}/{pattern}")))? {
+        search.visit(&start, &alternative.split('/').map(segment).collect::<Result<Vec<_>, _>>()?)?;
     }
     let folder = absolute(root, folder);
     Ok(search.found.iter().map(|path| relative(&folder, &clean(&path.to_string_lossy()))).collect())
+}
+
+/// On Windows a backslash so comes between parts, and escapes nothing.
+fn clean(path: &str) -> String {
+    NATIVE.with_slashes(&NATIVE.clean(path))
 }
 
 fn relative(folder: &str, path: &str) -> String {

@@ -11,7 +11,7 @@ use settle_value::{Type, Value};
 use super::CallError;
 use super::encoding::to_base64;
 use super::limits::{MOST_TEXT_BYTES, check_text_size};
-use super::paths::{clean, expand_home};
+use super::paths::expand_home;
 use super::signature::{Arguments, Function, Outcome, STRING, blame};
 use crate::involved::brief;
 
@@ -29,7 +29,7 @@ pub(super) fn functions() -> Vec<Function> {
 }
 
 fn location(args: &Arguments<'_>) -> Outcome<PathBuf> {
-    let path = args.context.environment.folder.join(clean(&expand_home(args.text(0)).map_err(blame(0))?));
+    let path = args.context.environment.folder.join(settle_sys::paths::NATIVE.clean(&expand_home(args.text(0)).map_err(blame(0))?));
     args.context.scope.note_file(&path);
     Ok(path)
 }
