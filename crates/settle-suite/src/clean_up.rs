@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use futures::future::LocalBoxFuture;
 use settle_address::{ResourceInstance, Target};
 use settle_config::Reading;
 use settle_engine::{Action, Goal, PlanOptions};
@@ -21,19 +22,21 @@ impl Suite<'_> {
     }
 
     /// Goes through the states in the reverse order of the runs that last wrote them.
-    pub async fn clean_up(&self, course: Course) -> Vec<CleanUp> {
-        let slots = course.slots.into_inner().into_values();
-        let mut slots: Vec<_> = slots.filter_map(|slot| Some((slot.writer.clone()?, slot))).collect();
-        slots.sort_by_key(|(writer, _)| Reverse(writer.position));
-        let mut all = Vec::new();
-        for (writer, mut slot) in slots {
-            let mut diagnostics = Box::pin(self.destroy(&writer, &mut slot)).await;
-            let left = left_in(&slot, diagnostics.has_errors());
-            let closed = self.keeper.close(slot.kept.and_then(Rc::into_inner), &left);
-            diagnostics.extend(closed.diagnostics);
-            all.push(CleanUp { run: Some(writer.run().name.clone()), diagnostics, ..closed });
-        }
-        all
+    pub fn clean_up(&self, course: Course) -> LocalBoxFuture<'_, Vec<CleanUp>> {
+        Box::pin(async move {
+            let slots = course.slots.into_inner().into_values();
+            let mut slots: Vec<_> = slots.filter_map(|slot| Some((slot.writer.clone()?, slot))).collect();
+            slots.sort_by_key(|(writer, _)| Reverse(writer.position));
+            let mut all = Vec::new();
+            for (writer, mut slot) in slots {
+                let mut diagnostics = Box::pin(self.destroy(&writer, &mut slot)).await;
+                let left = left_in(&slot, diagnostics.has_errors());
+                let closed = self.keeper.close(slot.kept.and_then(Rc::into_inner), &left);
+                diagnostics.extend(closed.diagnostics);
+                all.push(CleanUp { run: Some(writer.run().name.clone()), diagnostics, ..closed });
+            }
+            all
+        })
     }
 
     async fn destroy(&self, writer: &Rc<Prepared>, slot: &mut Slot) -> Diagnostics {

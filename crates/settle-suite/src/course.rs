@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use futures::StreamExt;
+use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
 use settle_address::ResourceInstance;
 use settle_config::{Reading, TestFile, TestRun};
@@ -86,12 +87,14 @@ impl Course {
 
 impl Suite<'_> {
     /// Runs the file at a position among [`crate::Tests::files`]. Its objects exist until [`Suite::clean_up`].
-    pub async fn run(&self, file: usize) -> Course {
-        let test_file = &self.tests.files[file].file;
-        match test_file.reading {
-            Some(reading) => self.run_side_by_side(Course::new(file, reading)).await,
-            None => self.run_by_either_reading(Course::new(file, self.likelier_reading(test_file))).await,
-        }
+    pub fn run(&self, file: usize) -> LocalBoxFuture<'_, Course> {
+        Box::pin(async move {
+            let test_file = &self.tests.files[file].file;
+            match test_file.reading {
+                Some(reading) => self.run_side_by_side(Course::new(file, reading)).await,
+                None => self.run_by_either_reading(Course::new(file, self.likelier_reading(test_file))).await,
+            }
+        })
     }
 
     /// A real apply leaves no second try. OpenTofu would put a value from outside in the place of the file's own,

@@ -12,7 +12,6 @@ use super::backend::BackendCommand;
 use super::completion::Shell;
 use super::fmt::FmtFlags;
 use super::install::InstallCommand;
-use super::operator::OperatorCommand;
 use super::query::QueryFlags;
 use super::reconcile::ReconcileFlags;
 use super::state::StateCommand;
@@ -48,8 +47,15 @@ pub enum Command {
     /// Keep applying, as files change and as objects drift
     Reconcile(ReconcileFlags),
     /// Manage a provider's resources as Kubernetes objects
+    #[cfg(feature = "operator")]
     #[command(subcommand)]
-    Operator(OperatorCommand),
+    Operator(super::OperatorCommand),
+    #[cfg(not(feature = "operator"))]
+    #[command(hide = true, disable_help_flag = true)]
+    Operator {
+        #[arg(allow_hyphen_values = true)]
+        _words: Vec<String>,
+    },
     /// Evaluate expressions over the configuration and the state
     Console,
     /// Print the resources and their dependencies, for Graphviz
@@ -347,7 +353,8 @@ impl Command {
     /// Whether a program may be reading standard output, so that warnings must stay out of it.
     pub fn prints_data(&self) -> bool {
         match self {
-            Command::Output(_) | Command::Show(_) | Command::Status(_) | Command::Fmt(_) | Command::Operator(_) => true,
+            Command::Output(_) | Command::Show(_) | Command::Status(_) | Command::Fmt(_) => true,
+            Command::Operator { .. } => true,
             Command::Install(command) => command.prints_data(),
             Command::Backend(command) => command.prints_data(),
             Command::Console | Command::Graph(_) | Command::Completions { .. } | Command::Reconcile(_) => true,

@@ -2,11 +2,13 @@
 
 mod backend;
 mod completion;
+#[cfg(feature = "operator")]
 mod conversion;
 mod fmt;
 mod grammar;
 mod install;
 mod json;
+#[cfg(feature = "operator")]
 mod operator;
 mod query;
 mod reconcile;
@@ -24,11 +26,13 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use settle_project::VariableSource;
 
 pub use backend::*;
+#[cfg(feature = "operator")]
 pub use conversion::HandBackFlags;
 pub use fmt::*;
 pub use grammar::*;
 pub use install::*;
 pub use json::JsonOutput;
+#[cfg(feature = "operator")]
 pub use operator::*;
 pub use query::*;
 pub use reconcile::*;

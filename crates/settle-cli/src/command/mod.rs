@@ -11,6 +11,7 @@ mod generate;
 mod graph;
 mod import;
 mod install;
+#[cfg(feature = "operator")]
 mod operator;
 mod output;
 mod plan;
@@ -111,7 +112,10 @@ async fn dispatch(context: &Context, command: Command) -> CommandResult {
         }
         Command::Refresh(flags) => refresh::run(context, &flags).await,
         Command::Test(flags) => test::run(context, &flags).await,
+        #[cfg(feature = "operator")]
         Command::Operator(command) => operator::run(context, command).await,
+        #[cfg(not(feature = "operator"))]
+        Command::Operator { .. } => Err(settle_service::left_out("the operator", "operator").into()),
         Command::Reconcile(flags) => reconcile::run(context, &flags).await,
         Command::Console => console::run(context).await,
         Command::Graph(_) => graph::run(context).await,

@@ -18,6 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::future::LocalBoxFuture;
 use settle_address::{ResourceInstance, Trigger};
 use settle_lifecycle::YOUTH;
 use settle_state::{Ledger, State};
@@ -57,31 +58,40 @@ struct Apply<'e> {
 
 impl Run {
     /// Carries out a plan, and saves the state whatever happens.
-    pub async fn apply(&self, plan: &Plan, ledger: &Ledger, approver: &dyn Approver) -> Applied {
-        let (runtime, mut inputs) = (&self.runtime, self.inputs.variables.clone());
-        for (name, value) in &plan.variables {
-            let span = inputs.remove(name).and_then(|input| input.span);
-            inputs.insert(name.clone(), Input { value: value.clone(), span });
-        }
-        let apply = Apply { run: self, ledger, inputs, standing: RefCell::default(), invoked: RefCell::default() };
-        runtime.announces_errors.set(true);
-        if runtime.reported(check_fresh(plan, ledger)).is_some() {
-            runtime.remember_hosts(&ledger.state());
-            // A suite keeps its processes from run to run.
-            if (plan.changes.iter().any(Change::has_effect) || !plan.invocations.is_empty()) && self.trial().is_none() {
-                runtime.pool.renew(AGE_OF_STALE_PROCESS).await;
+    pub fn apply<'a>(
+        &'a self,
+        plan: &'a Plan,
+        ledger: &'a Ledger,
+        approver: &'a dyn Approver,
+    ) -> LocalBoxFuture<'a, Applied> {
+        Box::pin(async move {
+            let (runtime, mut inputs) = (&self.runtime, self.inputs.variables.clone());
+            for (name, value) in &plan.variables {
+                let span = inputs.remove(name).and_then(|input| input.span);
+                inputs.insert(name.clone(), Input { value: value.clone(), span });
             }
-            tokio::select! {
-                biased;
-                () = self.supervise(apply.all_rounds(plan, approver)) => {}
-                never = ledger.keep_saving(runtime.stop.cancelled()) => match never {},
+            let apply = Apply { run: self, ledger, inputs, standing: RefCell::default(), invoked: RefCell::default() };
+            runtime.announces_errors.set(true);
+            if runtime.reported(check_fresh(plan, ledger)).is_some() {
+                runtime.remember_hosts(&ledger.state());
+                // A suite keeps its processes from run to run.
+                if (plan.changes.iter().any(Change::has_effect) || !plan.invocations.is_empty())
+                    && self.trial().is_none()
+                {
+                    runtime.pool.renew(AGE_OF_STALE_PROCESS).await;
+                }
+                tokio::select! {
+                    biased;
+                    () = self.supervise(apply.all_rounds(plan, approver)) => {}
+                    never = ledger.keep_saving(runtime.stop.cancelled()) => match never {},
+                }
+                apply.conclude(plan);
+                runtime.reported(ledger.finish().await.map_err(Into::into));
             }
-            apply.conclude(plan);
-            runtime.reported(ledger.finish().await.map_err(Into::into));
-        }
-        runtime.announces_errors.set(false);
-        let standing = Standing { has_errors: runtime.has_errors(), ..apply.standing.take() };
-        Applied { standing, diagnostics: runtime.take_reported() }
+            runtime.announces_errors.set(false);
+            let standing = Standing { has_errors: runtime.has_errors(), ..apply.standing.take() };
+            Applied { standing, diagnostics: runtime.take_reported() }
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use futures::future::LocalBoxFuture;
 use settle_address::{InstanceKey, ProviderInstance, ResourceInstance, Target};
 use settle_config::Import;
 use settle_provider::{Attribute, Block, Nesting};
@@ -19,12 +20,18 @@ const INDENT: &str = "  ";
 
 impl Run {
     /// The text of the missing blocks, which is empty if there are none. `None` if there are errors.
-    pub async fn generate_config(&self, state: &State, diagnostics: &mut Diagnostics) -> Option<String> {
-        let options = PlanOptions { goal: Goal::RefreshOnly, skip_refresh: true, ..PlanOptions::default() };
-        let planner = Planner::new(self, state, &options, self.runtime.now(), self.inputs.variables.clone(), None);
-        let generated = self.supervise(async { self.runtime.reported(planner.generate().await) }).await;
-        diagnostics.extend(self.runtime.take_reported());
-        generated
+    pub fn generate_config<'a>(
+        &'a self,
+        state: &'a State,
+        diagnostics: &'a mut Diagnostics,
+    ) -> LocalBoxFuture<'a, Option<String>> {
+        Box::pin(async move {
+            let options = PlanOptions { goal: Goal::RefreshOnly, skip_refresh: true, ..PlanOptions::default() };
+            let planner = Planner::new(self, state, &options, self.runtime.now(), self.inputs.variables.clone(), None);
+            let generated = self.supervise(async { self.runtime.reported(planner.generate().await) }).await;
+            diagnostics.extend(self.runtime.take_reported());
+            generated
+        })
     }
 
     /// The text of the block that describes an object as it is.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::LocalBoxFuture;
 use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
 use settle_config::{Import, ImportId};
 use settle_lang::{Scope, elements, evaluate, evaluate_as};
@@ -24,31 +25,46 @@ pub(super) struct Request {
 
 impl Run {
     /// Adds one remote object to the state, under an address that the configuration declares.
-    pub async fn import(&self, ledger: &Ledger, address: &ResourceInstance, id: &str) -> Diagnostics {
-        let import = async {
-            if address.resource.mode != Mode::Managed || ledger.state().current(address).is_some() {
-                let error = Diagnostic::error(format!("{address} is a data source, or the state already has it"));
-                return Err(error.help("choose another address, or remove the object with `settle state rm`").into());
-            }
-            let targets = vec![Target::Resource(address.clone())];
-            let options =
-                PlanOptions { goal: Goal::RefreshOnly, skip_refresh: true, targets, ..PlanOptions::default() };
-            let planner =
-                Planner::new(self, &ledger.state(), &options, self.runtime.now(), self.inputs.variables.clone(), None);
-            planner.imports.borrow_mut().insert(address.clone(), Request { key: Value::string(id), header: None });
-            if let Some(from) = planner.moves.origin(address) {
-                let error = Diagnostic::error(format!("{from} is about to move to {address}"));
-                return Err(error.help("choose another address, or apply the move first").into());
-            }
-            let object = planner.run().await?.prior.current(address).cloned().ok_or_else(Halt::impossible)?;
-            ledger.edit(|state| {
-                state.objects.insert(address.clone().into(), object);
-                state.notes.doubts.remove(address);
-            });
-            Ok(ledger.finish().await?)
-        };
-        self.supervise(async { self.runtime.reported(import.await) }).await;
-        self.runtime.take_reported().into_iter().filter(|it| it.is_error() || it.span().is_some()).collect()
+    pub fn import<'a>(
+        &'a self,
+        ledger: &'a Ledger,
+        address: &'a ResourceInstance,
+        id: &'a str,
+    ) -> LocalBoxFuture<'a, Diagnostics> {
+        Box::pin(async move {
+            let import = async {
+                if address.resource.mode != Mode::Managed || ledger.state().current(address).is_some() {
+                    let error = Diagnostic::error(format!("{address} is a data source, or the state already has it"));
+                    return Err(error
+                        .help("choose another address, or remove the object with `settle state rm`")
+                        .into());
+                }
+                let targets = vec![Target::Resource(address.clone())];
+                let options =
+                    PlanOptions { goal: Goal::RefreshOnly, skip_refresh: true, targets, ..PlanOptions::default() };
+                let planner = Planner::new(
+                    self,
+                    &ledger.state(),
+                    &options,
+                    self.runtime.now(),
+                    self.inputs.variables.clone(),
+                    None,
+                );
+                planner.imports.borrow_mut().insert(address.clone(), Request { key: Value::string(id), header: None });
+                if let Some(from) = planner.moves.origin(address) {
+                    let error = Diagnostic::error(format!("{from} is about to move to {address}"));
+                    return Err(error.help("choose another address, or apply the move first").into());
+                }
+                let object = planner.run().await?.prior.current(address).cloned().ok_or_else(Halt::impossible)?;
+                ledger.edit(|state| {
+                    state.objects.insert(address.clone().into(), object);
+                    state.notes.doubts.remove(address);
+                });
+                Ok(ledger.finish().await?)
+            };
+            self.supervise(async { self.runtime.reported(import.await) }).await;
+            self.runtime.take_reported().into_iter().filter(|it| it.is_error() || it.span().is_some()).collect()
+        })
     }
 }
 

@@ -26,6 +26,7 @@ mod unmatched;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use futures::future::LocalBoxFuture;
 use jiff::Timestamp;
 use settle_address::{Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
 use settle_state::{ObjectAddress, State};
@@ -65,22 +66,31 @@ pub(crate) struct Planner<'e> {
 
 impl Run {
     /// A plan comes together with errors only where rivals block a part of it.
-    pub async fn plan(&self, state: &State, mut options: PlanOptions, diagnostics: &mut Diagnostics) -> Option<Plan> {
-        let runtime = &self.runtime;
-        options.allow_deferral |= runtime.settings.allows_deferral;
-        let planning = async {
-            // A test has validated what it applied, and may since have removed a file that this reads.
-            if self.trial().is_none() || options.goal != Goal::Destroy {
-                self.validated().await?;
-            }
+    pub fn plan<'a>(
+        &'a self,
+        state: &'a State,
+        mut options: PlanOptions,
+        diagnostics: &'a mut Diagnostics,
+    ) -> LocalBoxFuture<'a, Option<Plan>> {
+        Box::pin(async move {
+            let runtime = &self.runtime;
+            options.allow_deferral |= runtime.settings.allows_deferral;
+            let planning = async {
+                // A test has validated what it applied, and may since have removed a file that this reads.
+                if self.trial().is_none() || options.goal != Goal::Destroy {
+                    self.validated().await?;
+                }
+                let plan = Planner::new(self, state, &options, runtime.now(), self.inputs.variables.clone(), None)
+                    .run()
+                    .await?;
+                self.warn_of_idle_doubts(&plan, &plan.prior.notes);
+                Ok(plan)
+            };
             let plan =
-                Planner::new(self, state, &options, runtime.now(), self.inputs.variables.clone(), None).run().await?;
-            self.warn_of_idle_doubts(&plan, &plan.prior.notes);
-            Ok(plan)
-        };
-        let plan = self.supervise(async { runtime.reported(planning.await) }).await.filter(|_| !runtime.is_stopping());
-        diagnostics.extend(runtime.take_reported());
-        plan
+                self.supervise(async { runtime.reported(planning.await) }).await.filter(|_| !runtime.is_stopping());
+            diagnostics.extend(runtime.take_reported());
+            plan
+        })
     }
 }
 

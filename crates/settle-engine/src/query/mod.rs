@@ -6,6 +6,7 @@ mod search;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use futures::future::LocalBoxFuture;
 use settle_address::{InstanceKey, Mode, ProviderInstance, ResourceInstance, ResourcePath};
 use settle_provider::{Found, ResourceType};
 use settle_state::State;
@@ -61,11 +62,18 @@ impl Listing {
 
 impl Run {
     /// The lists in the order of their addresses. Beside errors, only those that were completed.
-    pub async fn query(&self, state: &State, query: Query<'_>, diagnostics: &mut Diagnostics) -> Vec<Listing> {
-        let searcher = Searcher { query, listings: RefCell::default() };
-        self.supervise(async { self.runtime.reported(searcher.run(self, state).await) }).await;
-        diagnostics.extend(self.runtime.take_reported());
-        searcher.listings.into_inner().into_values().collect()
+    pub fn query<'a>(
+        &'a self,
+        state: &'a State,
+        query: Query<'a>,
+        diagnostics: &'a mut Diagnostics,
+    ) -> LocalBoxFuture<'a, Vec<Listing>> {
+        Box::pin(async move {
+            let searcher = Searcher { query, listings: RefCell::default() };
+            self.supervise(async { self.runtime.reported(searcher.run(self, state).await) }).await;
+            diagnostics.extend(self.runtime.take_reported());
+            searcher.listings.into_inner().into_values().collect()
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures::future::LocalBoxFuture;
 use futures::future::try_join_all;
 use settle_address::{InstanceKey, Mode, ModuleInstance, ModulePath, ProviderSource, ResourceInstance, ResourcePath};
 use settle_config::{Import, ImportId, Repetition};
@@ -20,20 +21,22 @@ use crate::{Fallible, Halt, Run, schedule};
 use settle_lifecycle::Traffic;
 
 impl Run {
-    pub async fn validate(&self) -> Diagnostics {
-        let (runtime, bodies) = (&self.runtime, &self.program.graph.provider_bodies);
-        self.supervise(async {
-            let Some((walk, errors)) = runtime.reported(self.validation().await) else { return };
-            runtime.report(errors);
-            let resources = self.program.graph.resources.values();
-            resources.for_each(|resource| runtime.report(resource.instance_errors.clone().map(as_warning)));
-            // A block that sets nothing is not checked, since the environment may supply everything.
-            for connection in walk.connections().iter().filter(|it| bodies.contains_key(&it.address.config)) {
-                runtime.reported(runtime.validate_provider(connection).await);
-            }
+    pub fn validate(&self) -> LocalBoxFuture<'_, Diagnostics> {
+        Box::pin(async move {
+            let (runtime, bodies) = (&self.runtime, &self.program.graph.provider_bodies);
+            self.supervise(async {
+                let Some((walk, errors)) = runtime.reported(self.validation().await) else { return };
+                runtime.report(errors);
+                let resources = self.program.graph.resources.values();
+                resources.for_each(|resource| runtime.report(resource.instance_errors.clone().map(as_warning)));
+                // A block that sets nothing is not checked, since the environment may supply everything.
+                for connection in walk.connections().iter().filter(|it| bodies.contains_key(&it.address.config)) {
+                    runtime.reported(runtime.validate_provider(connection).await);
+                }
+            })
+            .await;
+            runtime.take_reported()
         })
-        .await;
-        runtime.take_reported()
     }
 
     /// Providers' own settings are left for when they are configured.

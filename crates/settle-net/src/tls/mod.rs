@@ -55,7 +55,8 @@ impl Tls {
         provider.kx_groups.push(&curves::P521Exchange);
         let provider = Arc::new(provider);
         let is_for_system = settle_sys::JUDGES_CERTIFICATES && roots.is_none() && self.check == Check::IssuerAndName;
-        let system = is_for_system.then(|| SystemVerifier::new(provider.clone())).transpose().map_err(io::Error::other)?;
+        let system =
+            is_for_system.then(|| SystemVerifier::new(provider.clone())).transpose().map_err(io::Error::other)?;
         let builder = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use futures::StreamExt;
+use futures::future::LocalBoxFuture;
 use futures::future::join_all;
 use serde::Serialize;
 use settle_syntax::Diagnostic;
@@ -28,31 +29,33 @@ pub struct Forecast {
 }
 
 /// Hands over each forecast, in the order of kinds and names.
-pub async fn dry_run(
+pub fn dry_run<'a>(
     operator: Operator,
-    mut tell: impl FnMut(Forecast) -> Result<(), Diagnostic>,
-) -> Result<(), Diagnostic> {
-    let context = &operator.connect(true).await?;
-    let rehearse = async {
-        check_cluster(context).await?;
-        let mut watches = Watches::start(context);
-        watches.catch_up().await;
-        for (kind, error) in watches.errors() {
-            let notes = vec![error.clone()];
-            tell(Forecast { object: kind.to_string(), action: "stop", reason: Reason::Error.name(), notes })?;
-        }
-        drop(watches);
-        let objects: Vec<(Key, Rc<Managed>)> =
-            context.estate.borrow().all().map(|(key, object)| (key.clone(), object.clone())).collect();
-        let passes =
-            objects.into_iter().map(|(key, object)| Box::pin(pass::run(context, key, object, Recall::default())));
-        let mut passes = futures::stream::iter(passes).buffered(MOST_PASSES);
-        while let Some((_, forecast)) = passes.next().await {
-            tell(forecast)?;
-        }
-        Ok(())
-    };
-    let result = context.halt.run_until_cancelled(rehearse).await;
-    join_all(context.sites.all().iter().map(|site| site.pool.shut_down())).await;
-    result.unwrap_or_else(|| Err(Diagnostic::error("the dry run was interrupted")))
+    tell: &'a mut dyn FnMut(Forecast) -> Result<(), Diagnostic>,
+) -> LocalBoxFuture<'a, Result<(), Diagnostic>> {
+    Box::pin(async move {
+        let context = &operator.connect(true).await?;
+        let rehearse = async {
+            check_cluster(context).await?;
+            let mut watches = Watches::start(context);
+            watches.catch_up().await;
+            for (kind, error) in watches.errors() {
+                let notes = vec![error.clone()];
+                tell(Forecast { object: kind.to_string(), action: "stop", reason: Reason::Error.name(), notes })?;
+            }
+            drop(watches);
+            let objects: Vec<(Key, Rc<Managed>)> =
+                context.estate.borrow().all().map(|(key, object)| (key.clone(), object.clone())).collect();
+            let passes =
+                objects.into_iter().map(|(key, object)| Box::pin(pass::run(context, key, object, Recall::default())));
+            let mut passes = futures::stream::iter(passes).buffered(MOST_PASSES);
+            while let Some((_, forecast)) = passes.next().await {
+                tell(forecast)?;
+            }
+            Ok(())
+        };
+        let result = context.halt.run_until_cancelled(rehearse).await;
+        join_all(context.sites.all().iter().map(|site| site.pool.shut_down())).await;
+        result.unwrap_or_else(|| Err(Diagnostic::error("the dry run was interrupted")))
+    })
 }

@@ -29,6 +29,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::LocalBoxFuture;
 use settle_converge::Settings;
 use settle_provider::ProviderFactory;
 use settle_reconcile::{Health, serve};
@@ -85,37 +86,40 @@ impl Operator {
 }
 
 /// Runs until `operator.stop`, or until the lease is lost.
-pub async fn run(operator: Operator) -> Result<(), Diagnostic> {
-    let (context, stop) = (operator.connect(false).await?, operator.stop);
-    let lease_name = operator.lease.unwrap_or_else(|| default_lease(&context));
-    for name in [&context.cluster.namespace, &lease_name] {
-        checked_name(name)
-            .map_err(|outcome| Diagnostic::error(outcome.message).help("correct -namespace or -lease"))?;
-    }
-    let health = Health::default();
-    if let Some(address) = &operator.listen {
-        serve(address, context.metrics.registry(), health.clone()).await?;
-    }
-    let Some(()) = stop.run_until_cancelled(check_cluster(&context)).await.transpose()? else { return Ok(()) };
-    // A replica that waits for the lease is ready too, or a rolling update would never end the old leader.
-    health.set_ready(true);
-    if !operator.elects_leader {
-        lead(&context).await;
-        return Ok(());
-    }
-    let Cluster { client, namespace, .. } = &context.cluster;
-    let Some(leadership) = lease::lead(client.clone(), namespace, &lease_name, &stop).await else { return Ok(()) };
-    let halt_when_lost = async {
-        context.halt.run_until_cancelled(leadership.lost.cancelled()).await;
-        context.halt.cancel();
-    };
-    tokio::join!(biased; halt_when_lost, lead(&context));
-    if leadership.lost.is_cancelled() {
-        let error = Diagnostic::error(format!("the lease {namespace}/{lease_name} was lost, so this replica stopped"));
-        return Err(error.help("start it again; if this recurs, check that the API server answers within seconds"));
-    }
-    leadership.release().await;
-    Ok(())
+pub fn run(operator: Operator) -> LocalBoxFuture<'static, Result<(), Diagnostic>> {
+    Box::pin(async move {
+        let (context, stop) = (operator.connect(false).await?, operator.stop);
+        let lease_name = operator.lease.unwrap_or_else(|| default_lease(&context));
+        for name in [&context.cluster.namespace, &lease_name] {
+            checked_name(name)
+                .map_err(|outcome| Diagnostic::error(outcome.message).help("correct -namespace or -lease"))?;
+        }
+        let health = Health::default();
+        if let Some(address) = &operator.listen {
+            serve(address, context.metrics.registry(), health.clone()).await?;
+        }
+        let Some(()) = stop.run_until_cancelled(check_cluster(&context)).await.transpose()? else { return Ok(()) };
+        // A replica that waits for the lease is ready too, or a rolling update would never end the old leader.
+        health.set_ready(true);
+        if !operator.elects_leader {
+            lead(&context).await;
+            return Ok(());
+        }
+        let Cluster { client, namespace, .. } = &context.cluster;
+        let Some(leadership) = lease::lead(client.clone(), namespace, &lease_name, &stop).await else { return Ok(()) };
+        let halt_when_lost = async {
+            context.halt.run_until_cancelled(leadership.lost.cancelled()).await;
+            context.halt.cancel();
+        };
+        tokio::join!(biased; halt_when_lost, lead(&context));
+        if leadership.lost.is_cancelled() {
+            let error =
+                Diagnostic::error(format!("the lease {namespace}/{lease_name} was lost, so this replica stopped"));
+            return Err(error.help("start it again; if this recurs, check that the API server answers within seconds"));
+        }
+        leadership.release().await;
+        Ok(())
+    })
 }
 
 async fn lead(context: &Context) {

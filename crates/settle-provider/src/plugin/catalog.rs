@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use settle_value::Str;
 
-use super::protocol::{Protocol, wire};
+use super::protocol::Protocol;
 use super::schema_decoding;
+use super::wire;
 use crate::{Block, Capabilities, FunctionSchema, FunctionText, Functions, Kind, ResourceSchema, Schemas};
 
 pub struct Catalog {

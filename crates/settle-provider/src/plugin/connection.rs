@@ -17,7 +17,8 @@ use tonic_prost::ProstCodec;
 use super::handshake::{self, root_cause};
 use super::output::Recorder;
 use super::process::{EXIT_PATIENCE, Process, Program};
-use super::protocol::{Method, Protocol, wire};
+use super::protocol::{Method, Protocol};
+use super::wire;
 use super::{crash, in_task};
 use crate::Problem;
 

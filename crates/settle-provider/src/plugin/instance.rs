@@ -9,8 +9,9 @@ use settle_value::{Path, Step, Value};
 
 use super::catalog::Catalog;
 use super::connection::Connection;
-use super::protocol::{Method, wire};
+use super::protocol::Method;
 use super::values::{self, decode, decode_identity, decode_object, encode, encode_identity, encode_stored};
+use super::wire;
 use super::{schema_decoding, streams};
 use crate::{
     ApplyRequest, Changed, Found, FunctionSchema, Functions, ImportKey, Kind, Lease, ListRequest, MoveRequest, Object,

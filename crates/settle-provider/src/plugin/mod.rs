@@ -16,6 +16,7 @@ mod schema_decoding;
 mod streams;
 mod transport;
 mod values;
+mod wire;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,7 +29,7 @@ use self::catalog::Catalog;
 use self::connection::Connection;
 use self::instance::Instance;
 use self::process::Program;
-use self::protocol::{Method, Protocol, wire};
+use self::protocol::{Method, Protocol};
 use self::schema_cache::CacheEntry;
 use crate::{Problem, Provider, ProviderFactory, Schemas};
 

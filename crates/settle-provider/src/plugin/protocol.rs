@@ -1,8 +1,4 @@
-//! The names that protocols 5 and 6 give to calls, and the messages that they share.
-
-pub mod wire {
-    include!(concat!(env!("OUT_DIR"), "/plugin.rs"));
-}
+//! The names that protocols 5 and 6 give to calls.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {

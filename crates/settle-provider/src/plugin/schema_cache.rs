@@ -16,7 +16,7 @@ use prost::Message;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::protocol::wire::Description;
+use super::wire::Description;
 
 /// Raise it when [`Description`] or a message within it gains a field: older files would lack that field.
 const FORMAT_VERSION: u32 = 3;

@@ -6,7 +6,8 @@ use bytes::Bytes;
 use prost::Message;
 use settle_value::{Str, Type, json};
 
-use super::protocol::{Protocol, wire};
+use super::protocol::Protocol;
+use super::wire;
 use crate::{
     Attribute, Block, Description, FunctionSchema, FunctionText, Functions, IdentitySchema, NestedBlock, Nesting,
     Parameter, ResourceSchema,

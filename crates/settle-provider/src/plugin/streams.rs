@@ -1,8 +1,8 @@
 //! The answers that come piece by piece: an action's progress, and the objects of a list.
 
 use super::connection::Stream;
-use super::protocol::wire;
 use super::values::{decode, decode_identity, problems};
+use super::wire;
 use crate::{Found, ListRequest, Problem, Reply};
 
 pub async fn follow_action(mut news: Stream<wire::ActionNews>, progress: &(dyn Fn(String) + Send + Sync)) -> Reply<()> {

@@ -109,7 +109,8 @@ impl Identity {
     fn connector(&self, theirs: &str) -> io::Result<TlsConnector> {
         let theirs = BASE64_STANDARD_NO_PAD.decode(theirs.trim_end_matches('=')).ok().filter(|der| !der.is_empty());
         let theirs = theirs.ok_or_else(|| io::Error::other("it has no certificate, so any user could call it"))?;
-        let root = format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(theirs));
+        let root =
+            format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(theirs));
         let identity = (self.certificate.clone().into(), self.key.clone().into());
         let mut config = Tls { check: Check::Issuer, roots: Some(root.into()), identity: Some(identity) }.config()?;
         config.alpn_protocols = vec![b"h2".into()];

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use settle_syntax::Severity;
 use settle_value::{Path, Step, Type, Value, ValueError, json, msgpack};
 
-use super::protocol::wire;
+use super::wire;
 use crate::{Object, Problem, ResourceType, StoredAttributes};
 
 const WARNING: i32 = 2;

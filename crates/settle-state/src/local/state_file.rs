@@ -54,9 +54,13 @@ impl StateFile {
     fn open_or_create(&mut self, is_private: bool) -> io::Result<File> {
         let open = |is_new| match is_private {
             true => private_file().read(true).write(true).create_new(is_new).open(&self.path),
-            false => {
-                OpenOptions::new().read(true).write(true).create(true).truncate(false).create_new(is_new).open(&self.path)
-            }
+            false => OpenOptions::new()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .create_new(is_new)
+                .open(&self.path),
         };
         let made = open(true);
         self.is_new = made.is_ok();

@@ -10,7 +10,8 @@ use crate::{Account, Place};
 const IS_MACOS: bool = cfg!(target_os = "macos");
 
 /// The CLI configuration is the first of these that exists.
-pub const CLI_FILES: &[Place] = &[("HOME", ".tofurc"), ("HOME", ".terraformrc"), ("XDG_CONFIG_HOME", "opentofu/tofurc")];
+pub const CLI_FILES: &[Place] =
+    &[("HOME", ".tofurc"), ("HOME", ".terraformrc"), ("XDG_CONFIG_HOME", "opentofu/tofurc")];
 /// More of it, and stored tokens, are in the first of these that exists.
 pub const CLI_FOLDERS: &[Place] = &[("HOME", ".terraform.d"), ("XDG_CONFIG_HOME", "opentofu")];
 /// The folder for what can be made again is the first of these whose variable is set.

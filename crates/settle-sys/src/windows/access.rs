@@ -11,8 +11,8 @@ use std::{io, slice};
 
 use windows_sys::Win32::Foundation::{INVALID_HANDLE_VALUE, LocalFree};
 use windows_sys::Win32::Security::Authorization::{
-    ConvertSidToStringSidW, ConvertStringSecurityDescriptorToSecurityDescriptorW, GetNamedSecurityInfoW, SDDL_REVISION_1,
-    SE_FILE_OBJECT,
+    ConvertSidToStringSidW, ConvertStringSecurityDescriptorToSecurityDescriptorW, GetNamedSecurityInfoW,
+    SDDL_REVISION_1, SE_FILE_OBJECT,
 };
 use windows_sys::Win32::Security::{
     DACL_SECURITY_INFORMATION, GetTokenInformation, SECURITY_ATTRIBUTES, SetFileSecurityW, TOKEN_QUERY, TOKEN_USER,
@@ -74,7 +74,8 @@ fn list_of(path: &Path) -> Option<Allocated> {
     let (path, mut list, mut entries) = (wide_path(path), Allocated(null_mut()), null_mut());
     let (kind, part, none) = (SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, null_mut());
     // SAFETY: `path` ends with a zero, and the parts that are not asked for may be null.
-    let error = unsafe { GetNamedSecurityInfoW(path.as_ptr(), kind, part, none, none, &mut entries, null_mut(), &mut list.0) };
+    let error =
+        unsafe { GetNamedSecurityInfoW(path.as_ptr(), kind, part, none, none, &mut entries, null_mut(), &mut list.0) };
     (error == 0).then_some(list)
 }
 

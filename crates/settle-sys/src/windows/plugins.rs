@@ -7,8 +7,9 @@ use std::ptr::null;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use windows_sys::Win32::System::JobObjects::{
-    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK,
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation, SetInformationJobObject,
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+    JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
+    SetInformationJobObject,
 };
 use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
@@ -34,7 +35,9 @@ pub async fn spawn_tied(mut command: Command) -> io::Result<(Child, Tie)> {
     };
     let (job, size) = (tie.0.as_raw_handle(), size_of_val(&limits) as u32);
     // SAFETY: the buffer is of the type that its class names.
-    check(unsafe { SetInformationJobObject(job, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size) })?;
+    check(unsafe {
+        SetInformationJobObject(job, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size)
+    })?;
     let mut child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).kill_on_drop(true).spawn()?;
     // SAFETY: both handles are open.
     let joined = child.raw_handle().map_or(Ok(()), |process| check(unsafe { AssignProcessToJobObject(job, process) }));

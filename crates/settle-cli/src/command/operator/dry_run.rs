@@ -10,11 +10,11 @@ use crate::command::exit::{CommandResult, Exit};
 
 pub async fn run(context: &Context, operator: Operator, prints_json: bool) -> CommandResult {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    let tell = |forecast: Forecast| {
+    let mut tell = |forecast: Forecast| {
         *counts.entry(forecast.action).or_default() += 1;
         context.terminal.print_data(if prints_json { format!("{}\n", json!(forecast)) } else { lines(&forecast) })
     };
-    settle_operator::dry_run(operator, tell).await?;
+    settle_operator::dry_run(operator, &mut tell).await?;
     if !prints_json {
         let counts: Vec<String> = counts.iter().map(|(action, count)| format!("{count} to {action}")).collect();
         let counts = if counts.is_empty() { "no objects".to_owned() } else { counts.join(", ") };

@@ -45,7 +45,8 @@ impl RootModule {
 impl Folder for RootModule {
     async fn open(&mut self, request: Request<'_>) -> Result<Opened, Diagnostics> {
         request.watch.folder(".");
-        let folder = settle_sys::real_path(&self.path).map_err(|error| file_error("open the folder", &self.path, &error))?;
+        let folder =
+            settle_sys::real_path(&self.path).map_err(|error| file_error("open the folder", &self.path, &error))?;
         let start_folder = self.start_folder.clone().unwrap_or_else(|| folder.clone());
         let root = RootFolder::new(folder, start_folder, self.parameters.clone(), request.stop.clone());
         self.warnings = Some(root.warnings.clone());

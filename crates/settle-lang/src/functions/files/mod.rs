@@ -29,7 +29,11 @@ pub(super) fn functions() -> Vec<Function> {
 }
 
 fn location(args: &Arguments<'_>) -> Outcome<PathBuf> {
-    let path = args.context.environment.folder.join(settle_sys::paths::NATIVE.clean(&expand_home(args.text(0)).map_err(blame(0))?));
+    let path = args
+        .context
+        .environment
+        .folder
+        .join(settle_sys::paths::NATIVE.clean(&expand_home(args.text(0)).map_err(blame(0))?));
     args.context.scope.note_file(&path);
     Ok(path)
 }
