@@ -10,6 +10,7 @@ import asyncio
 import fcntl
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -59,7 +60,8 @@ def environments(providers: list[str], for_tests: bool) -> Environments:
     return wanted
 
 
-async def install_packages(tools: Path, wanted: Environments) -> None:
+async def install_packages(tools: Path, wanted: Environments, unused: str = "terraform") -> None:
+    """Leaves out the dependencies whose names match `unused`. Terragrunt asks for Terraform, which no test runs."""
     # Imported here, so that a run with nothing to do stays quick.
     import rattler
 
@@ -69,8 +71,7 @@ async def install_packages(tools: Path, wanted: Environments) -> None:
         records = await rattler.solve(
             ["conda-forge"], specs, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
         )
-        # Terragrunt asks for Terraform, which no test runs.
-        records = [record for record in records if record.name.normalized != "terraform"]
+        records = [record for record in records if not re.fullmatch(unused, record.name.normalized)]
         prefix = (tools / name).resolve()
         await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
     shutil.rmtree(downloads)

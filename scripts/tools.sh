@@ -5,6 +5,7 @@ RATTLER=py-rattler==0.30.0
 PYTEST="pytest==9.2.0 pytest-xdist==3.9.0"
 MOTO="moto[s3,dynamodb,ssm]==5.2.7 Flask==3.1.3 flask-cors==6.0.5"
 TOY_PROVIDER="grpcio==1.86.1 msgpack==1.2.4"
+ZIGBUILD="cargo-zigbuild==0.24.1 ziglang==0.15.2"
 LINTERS="ruff==0.17.8 mypy==2.5.0 types-grpcio==1.85.0.20261028 msgpack-types==0.8.0"
 
 # install_python_packages FOLDER REQUIREMENT...

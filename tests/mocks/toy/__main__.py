@@ -1,4 +1,8 @@
-"""Serves the toy provider as a plugin of protocol 6, without TLS."""
+"""Serves the toy provider as a plugin of protocol 6.
+
+It listens on a socket, without TLS. If `TOY_CERTIFICATE` and `TOY_KEY` hold PEM, it listens on a port as plugins do on
+Windows, with mutual TLS if the engine offers that.
+"""
 
 import os
 import threading
@@ -27,6 +31,19 @@ def service(name: str, calls: dict[str, Call], streams: dict[str, Stream]) -> gr
     return grpc.method_handlers_generic_handler(name, handlers)
 
 
+def listen(server: grpc.Server, folder: str) -> str:
+    """Gives the handshake's last four parts."""
+    own, theirs = os.environ.get("TOY_CERTIFICATE"), os.environ.get("PLUGIN_CLIENT_CERT")
+    if not own:
+        server.add_insecure_port(f"unix:{folder}/socket")
+        return f"unix|{folder}/socket|grpc|"
+    if not theirs:
+        return f"tcp|127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}|grpc|"
+    identity = (os.environ["TOY_KEY"].encode(), own.encode())
+    port = server.add_secure_port("127.0.0.1:0", grpc.ssl_server_credentials([identity], theirs.encode(), True))
+    return f"tcp|127.0.0.1:{port}|grpc|{''.join(own.split('-----')[2].split()).rstrip('=')}"
+
+
 def main() -> None:
     is_dismissed = threading.Event()
 
@@ -41,9 +58,9 @@ def main() -> None:
     ]
     server = grpc.server(ThreadPoolExecutor(32), handlers=services)
     with TemporaryDirectory(dir=os.environ.get("PLUGIN_UNIX_SOCKET_DIR") or None) as folder:
-        server.add_insecure_port(f"unix:{folder}/socket")
+        place = listen(server, folder)
         server.start()
-        print(f"1|6|unix|{folder}/socket|grpc|", flush=True)
+        print(f"1|6|{place}", flush=True)
         is_dismissed.wait()
         server.stop(grace=1).wait()
 
