@@ -7,6 +7,8 @@ use settle_state::LockInfo;
 
 pub(crate) enum Attempt {
     Taken,
+    /// Under an ID that the service chose, which `unlock` is then given.
+    TakenAs(String),
     HeldBy(Box<LockInfo>),
 }
 

@@ -68,6 +68,7 @@ impl RemoteStorage {
             })?;
             match attempt {
                 Attempt::Taken => return Ok(lock),
+                Attempt::TakenAs(id) => return Ok(LockInfo { id, ..lock }),
                 Attempt::HeldBy(holder) if started.elapsed() >= timeout => return Err(self.refusal(&holder)),
                 Attempt::HeldBy(_) => stop.run_until_cancelled(sleep(LOCK_POLL)).await.ok_or_else(interrupted)?,
             }
