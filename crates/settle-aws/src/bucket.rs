@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,7 +13,7 @@ use sha2::{Digest, Sha256};
 use crate::address;
 use crate::identity::Identity;
 use crate::network::Network;
-use crate::service::{Call, Headers, Service, encode, encode_pairs, has_code, xml_texts};
+use crate::service::{Call, Headers, Service, encode, encode_pairs, has_code, is_transient, xml_texts};
 use settle_service::Arguments;
 use settle_service::{Reply, md5_base64};
 
@@ -97,6 +98,27 @@ impl Bucket {
 
     pub async fn delete(&self, key: &str) -> io::Result<()> {
         self.send(Method::DELETE, path(key), Headers::new(), &[]).await?.accepted().map(drop)
+    }
+
+    /// Leaves alone an object that another has stored since a first try whose reply was lost. Not every store takes
+    /// a condition on a delete, so a repeat looks first.
+    pub async fn delete_if_unchanged(&self, key: &str, content: &[u8]) -> io::Result<()> {
+        let (service, is_repeat) = (self.service.without_retries(), AtomicBool::new(false));
+        let call = |method, headers| Call { method, target: path(key), headers, body: &[] };
+        let (look, delete) = (call(Method::GET, self.key_headers.clone()), call(Method::DELETE, Headers::new()));
+        let attempt = || async {
+            if is_repeat.swap(true, Ordering::Relaxed) {
+                let found = self.identity.send(&service, &look).await?;
+                if !found.status.is_success() || found.body != content {
+                    return Ok(found);
+                }
+            }
+            self.identity.send(&service, &delete).await
+        };
+        match self.service.retries().send(attempt, is_transient).await? {
+            reply if reply.status == StatusCode::NOT_FOUND => Ok(()),
+            reply => reply.accepted().map(drop),
+        }
     }
 
     /// Those with this prefix, as far as the identity may list them.

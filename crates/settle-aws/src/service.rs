@@ -95,7 +95,7 @@ pub(crate) fn has_code(reply: &Reply, code: &str) -> bool {
     error_code(reply).is_some_and(|actual| actual == code)
 }
 
-fn is_transient(reply: &Reply) -> bool {
+pub(crate) fn is_transient(reply: &Reply) -> bool {
     reply.is_transient()
         || error_code(reply).is_some_and(|code| code.contains("Throttl") || TRANSIENT_CODES.contains(&&*code))
 }
@@ -120,8 +120,19 @@ impl Service {
             let reply = self.follow(url.clone(), call, credentials).await?;
             if self.corrects_clock(&reply) { self.follow(url.clone(), call, credentials).await } else { Ok(reply) }
         };
+        self.retries().send(attempt, is_transient).await
+    }
+
+    pub(crate) fn retries(&self) -> Retries {
         let (first_wait, longest_wait) = (Duration::from_millis(500), Duration::from_secs(20));
-        Retries { most: self.most_retries, first_wait, longest_wait }.send(attempt, is_transient).await
+        Retries { most: self.most_retries, first_wait, longest_wait }
+    }
+
+    /// For a caller that repeats several calls as one.
+    pub(crate) fn without_retries(&self) -> Self {
+        let (region, url, client) = (self.region.clone(), self.url.clone(), self.client.clone());
+        let clock_error = self.clock_error.load(Ordering::Relaxed).into();
+        Self { name: self.name, region, url, client, most_retries: 0, clock_error }
     }
 
     async fn follow(&self, mut url: Url, call: &Call<'_>, credentials: Option<&Credentials>) -> io::Result<Reply> {

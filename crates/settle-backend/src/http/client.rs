@@ -1,6 +1,7 @@
 //! Requests to the state's server: the login, headers, redirects and retries.
 
 use std::io::{self, Read};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use base64::Engine;
@@ -33,6 +34,8 @@ pub(super) struct Answer {
     pub reply: Reply,
     /// A redirect that is meant for reads led here, so the reply may be any page, such as a login form.
     pub is_diverted: bool,
+    /// An earlier try may have landed.
+    pub is_to_a_repeat: bool,
 }
 
 impl AsRef<Reply> for Answer {
@@ -56,7 +59,12 @@ impl Client {
     }
 
     pub async fn send(&self, endpoint: &Endpoint, body: Option<&[u8]>) -> io::Result<Answer> {
-        self.retries.send_as_told(|| self.send_once(endpoint, body)).await
+        let has_tried = AtomicBool::new(false);
+        let attempt = || async {
+            let is_to_a_repeat = has_tried.swap(true, Ordering::Relaxed);
+            Ok(Answer { is_to_a_repeat, ..self.send_once(endpoint, body).await? })
+        };
+        self.retries.send_as_told(attempt).await
     }
 
     /// Follows redirects here, since reqwest would turn a write into a read, and drop the login on the way to HTTPS.
@@ -71,7 +79,9 @@ impl Client {
                 request = request.body(body.to_vec());
             }
             let reply = unpack(Reply::to(request).await?)?;
-            let Some(next) = location(&reply, &url) else { return Ok(Answer { reply, is_diverted }) };
+            let Some(next) = location(&reply, &url) else {
+                return Ok(Answer { reply, is_diverted, is_to_a_repeat: false });
+            };
             let is_same_site = is_at_or_below(&next, &first.url);
             let loses_tls = url.scheme() == "https" && next.scheme() != "https";
             match reply.status {
@@ -79,7 +89,7 @@ impl Client {
                 StatusCode::SEE_OTHER => (method, body, is_diverted) = (Method::GET, None, true),
                 _ if body.is_none() || is_same_site && !loses_tls => is_diverted = true,
                 // Nobody has asked for the state to be sent to another site, or in clear.
-                _ => return Ok(Answer { reply, is_diverted }),
+                _ => return Ok(Answer { reply, is_diverted, is_to_a_repeat: false }),
             }
             if !is_same_site {
                 SECRET.iter().for_each(|name| drop(headers.remove(name)));

@@ -181,9 +181,13 @@ impl Remote for Http {
 
     async fn unlock(&self, _workspace: &str, lock: &LockInfo) -> io::Result<bool> {
         // Many servers lift whatever lock there is, so one that was never taken is not given back.
-        let was_never_taken = self.held_id().take().is_some() && self.lock.is_none();
+        let is_own = self.held_id().take().is_some();
+        let was_never_taken = is_own && self.lock.is_none();
         let Some(endpoint) = self.unlock.as_ref().filter(|_| !was_never_taken) else { return Ok(false) };
-        self.client.send(endpoint, Some(lock.encode().as_bytes())).await?.reply.accepted().map(|_| true)
+        let Answer { reply, is_to_a_repeat, .. } = self.client.send(endpoint, Some(lock.encode().as_bytes())).await?;
+        // After a lost answer, the repeat finds no lock, or that of the next run.
+        let is_gone = matches!(reply.status.as_u16(), 404 | 409 | 423) && LockInfo::decode(&reply.body).id != lock.id;
+        if is_own && is_to_a_repeat && is_gone { Ok(true) } else { reply.accepted().map(|_| true) }
     }
 
     fn has_locks(&self) -> bool {

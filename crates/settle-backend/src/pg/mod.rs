@@ -27,9 +27,12 @@ use crate::remote::{Attempt, Remote};
 use settle_service::Arguments;
 use settle_service::explain;
 
-const WRITE_RETRY_WAITS: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
+const RETRY_WAITS: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
 /// Every run holds the lock for new rows for a moment, so a refusal of it counts only if it lasts.
 const CREATION_LOCK_WAITS: [Duration; 3] = [Duration::from_millis(100); 3];
+const OVERTAKEN: &str = "the connection was lost, and another run has since taken the state";
+/// The kind of the errors that a new connection may cure.
+const DISCONNECTED: io::ErrorKind = io::ErrorKind::ConnectionAborted;
 
 pub(crate) struct Pg {
     server: Server,
@@ -49,7 +52,12 @@ struct Session {
 }
 
 fn failed(error: tokio_postgres::Error) -> io::Error {
-    explain(&error)
+    // The connection broke, or the server is full, starting or stopping.
+    let is_passing = |code: &str| code.starts_with("08") || matches!(code, "53300" | "57P01" | "57P02" | "57P03");
+    match error.is_closed() || error.code().is_some_and(|state| is_passing(state.code())) {
+        true => io::Error::new(DISCONNECTED, explain(&error)),
+        false => explain(&error),
+    }
 }
 
 fn digest(bytes: &[u8]) -> Vec<u8> {
@@ -66,6 +74,17 @@ impl Session {
             }
         };
         Ok(self.client.insert(client))
+    }
+
+    /// Whether to try again, on a new connection. It has then waited.
+    async fn recovers<T: Sync>(&mut self, outcome: &io::Result<T>, waits: &mut impl Iterator<Item = Duration>) -> bool {
+        if !outcome.as_ref().is_err_and(|error| error.kind() == DISCONNECTED) {
+            return false;
+        }
+        self.client = None;
+        let Some(wait) = waits.next() else { return false };
+        sleep(wait).await;
+        true
     }
 }
 
@@ -99,9 +118,40 @@ impl Pg {
         session.key = key.ok().filter(|_| session.expected.contains(&stored));
         if session.key.is_none() {
             session.client = None;
-            return Err(io::Error::other("the connection was lost, and another run has since taken the state"));
+            return Err(io::Error::other(OVERTAKEN));
         }
         Ok(())
+    }
+
+    async fn lock_once(&self, session: &mut Session, workspace: &str, lock: &LockInfo) -> io::Result<Attempt> {
+        let client = session.client(&self.server).await?;
+        let purpose = format!("settle {} by {}", lock.operation, lock.who);
+        let query = "SELECT set_config('application_name', $1, false)";
+        client.query_typed(query, &[(&purpose, Type::TEXT)]).await.map_err(failed)?;
+        match self.acquire(client, workspace).await {
+            Ok(Ok(key)) => {
+                (session.is_locking, session.key) = (true, Some(key));
+                Ok(Attempt::Taken)
+            }
+            Ok(Err(key)) => Ok(Attempt::HeldBy(Box::new(holder(client, key).await?))),
+            Err(error) => {
+                // It may hold the lock for new rows, which keeps every workspace waiting.
+                session.client = None;
+                Err(error)
+            }
+        }
+    }
+
+    async fn read_once(&self, session: &mut Session, workspace: &str) -> io::Result<Vec<u8>> {
+        session.client(&self.server).await?;
+        if session.is_locking && session.key.is_none() {
+            let key = self.acquire(session.client(&self.server).await?, workspace).await?;
+            session.key = Some(key.map_err(|_| io::Error::other(OVERTAKEN))?);
+        }
+        let client = session.client.as_ref().ok_or(DISCONNECTED)?;
+        let bytes = self.table.read(client, workspace).await?;
+        session.expected = vec![digest(&bytes)];
+        Ok(bytes)
     }
 
     async fn write_once(&self, session: &mut Session, workspace: &str, text: &str) -> io::Result<()> {
@@ -154,20 +204,29 @@ impl Remote for Pg {
     }
 
     async fn workspaces(&self) -> io::Result<Vec<String>> {
-        self.table.names(self.session.lock().await.client(&self.server).await?).await
+        let (mut session, mut waits) = (self.session.lock().await, RETRY_WAITS.into_iter());
+        loop {
+            let outcome = async { self.table.names(session.client(&self.server).await?).await }.await;
+            if !session.recovers(&outcome, &mut waits).await {
+                return outcome;
+            }
+        }
     }
 
     async fn read(&self, workspace: &str) -> io::Result<Vec<u8>> {
-        let mut session = self.session.lock().await;
-        let bytes = self.table.read(session.client(&self.server).await?, workspace).await?;
-        session.expected = vec![digest(&bytes)];
-        Ok(bytes)
+        let (mut session, mut waits) = (self.session.lock().await, RETRY_WAITS.into_iter());
+        loop {
+            let outcome = self.read_once(&mut session, workspace).await;
+            if !session.recovers(&outcome, &mut waits).await {
+                return outcome;
+            }
+        }
     }
 
     async fn write(&self, workspace: &str, bytes: &[u8]) -> io::Result<()> {
         let text = str::from_utf8(bytes).map_err(io::Error::other)?;
         let mut session = self.session.lock().await;
-        for wait in WRITE_RETRY_WAITS {
+        for wait in RETRY_WAITS {
             if self.write_once(&mut session, workspace, text).await.is_ok() {
                 return Ok(());
             }
@@ -177,21 +236,22 @@ impl Remote for Pg {
     }
 
     async fn delete(&self, workspace: &str) -> io::Result<()> {
-        self.table.delete(self.session.lock().await.client(&self.server).await?, workspace).await
+        let (mut session, mut waits) = (self.session.lock().await, RETRY_WAITS.into_iter());
+        loop {
+            let outcome = async { self.table.delete(session.client(&self.server).await?, workspace).await }.await;
+            if !session.recovers(&outcome, &mut waits).await {
+                return outcome;
+            }
+        }
     }
 
     async fn try_lock(&self, workspace: &str, lock: &LockInfo) -> io::Result<Attempt> {
-        let mut session = self.session.lock().await;
-        let client = session.client(&self.server).await?;
-        let purpose = format!("settle {} by {}", lock.operation, lock.who);
-        let query = "SELECT set_config('application_name', $1, false)";
-        client.query_typed(query, &[(&purpose, Type::TEXT)]).await.map_err(failed)?;
-        match self.acquire(client, workspace).await? {
-            Ok(key) => {
-                (session.is_locking, session.key) = (true, Some(key));
-                Ok(Attempt::Taken)
+        let (mut session, mut waits) = (self.session.lock().await, RETRY_WAITS.into_iter());
+        loop {
+            let outcome = self.lock_once(&mut session, workspace, lock).await;
+            if !session.recovers(&outcome, &mut waits).await {
+                return outcome;
             }
-            Err(key) => Ok(Attempt::HeldBy(Box::new(holder(client, key).await?))),
         }
     }
 

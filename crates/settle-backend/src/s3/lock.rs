@@ -42,10 +42,10 @@ impl S3 {
             return Ok(false);
         }
         let key = self.lock_key(workspace);
-        match self.bucket.get(&key).await?.map(|bytes| LockInfo::decode(&bytes)) {
-            None => Ok(false),
-            Some(holder) if holder.id != lock.id => Err(other_lock(&holder)),
-            Some(_) => self.bucket.delete(&key).await.map(|()| true),
+        let Some(bytes) = self.bucket.get(&key).await? else { return Ok(false) };
+        match LockInfo::decode(&bytes) {
+            holder if holder.id != lock.id => Err(other_lock(&holder)),
+            _ => self.bucket.delete_if_unchanged(&key, &bytes).await.map(|()| true),
         }
     }
 
