@@ -6,7 +6,7 @@ import threading
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -14,6 +14,13 @@ from urllib.parse import parse_qs, urlsplit
 from support import moto
 from support.project import Project
 
+# Each has a fixture of its name, and one called `relayed_NAME`.
+REMOTE = [
+    "s3",
+    "dynamodb",
+    "pg",
+    "http",
+]
 ENCRYPTION = """
     terraform {
       encryption {
@@ -29,17 +36,19 @@ ENCRYPTION = """
 class Store:
     kind: str
     arguments: dict[str, Any]
+    environment: dict[str, str] = field(default_factory=dict)
 
     def having(self, **arguments: Any) -> "Store":
-        return Store(self.kind, self.arguments | arguments)
+        return replace(self, arguments=self.arguments | arguments)
 
     def declare(self, project: Project) -> None:
         lines = "".join(f"{name} = {json.dumps(value)}\n" for name, value in self.arguments.items())
         project.write("backend.tf", f'terraform {{\nbackend "{self.kind}" {{\n{lines}}}\n}}\n')
+        project.environment |= self.environment
 
 
 def lock_id(message: str) -> str:
-    found = re.search(r"force-unlock\s+([0-9a-f-]{36})", message)
+    found = re.search(r"force-unlock\s+([\w-]+)", message)
     assert found, message
     return found[1]
 

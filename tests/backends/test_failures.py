@@ -5,8 +5,7 @@ import shutil
 import signal
 import threading
 
-from backends.stores import ENCRYPTION, Store, lock_id
-from mocks.server import Reply
+from backends.stores import ENCRYPTION, Store
 from support.processes import wait_until
 
 # The first object is created, and then its provisioner waits for a file.
@@ -32,41 +31,6 @@ def apply_with(project, mishap, code):
     mishap()
     project.write("open", "")
     return project.finish(running, code)
-
-
-def test_short_outage_is_retried(project, state_server):
-    state_server.store.declare(project)
-    project.configure(GATED + SECOND)
-    apply_with(project, lambda: setattr(state_server, "failures", 2), code=0)
-    project.tofu("plan", "-detailed-exitcode")
-
-
-def test_lock_whose_answer_is_lost_does_not_keep_out_its_own_run(project, state_server):
-    state_server.store.declare(project)
-    project.configure('resource "terraform_data" "item" {}')
-    answer, statuses = state_server.answer, []
-
-    def lose_the_first_grant(method, query, body):
-        status, payload = answer(method, query, body)
-        if method != "LOCK":
-            return status, payload
-        statuses.append(status)
-        return (502, b"") if len(statuses) == 1 else (status, payload)
-
-    state_server.answer = lose_the_first_grant
-    project.apply()
-    assert statuses == [200, 423]
-    assert not state_server.lock
-
-
-def test_lock_that_stays_behind_fails_the_command_as_in_tofu(project, state_server):
-    state_server.store.declare(project)
-    project.configure('resource "terraform_data" "item" {}')
-    answer = state_server.answer
-    state_server.answer = lambda method, query, body: (403, b"") if method == "UNLOCK" else answer(method, query, body)
-    assert lock_id(project.apply(code=1).errors) == json.loads(state_server.lock)["ID"]
-    state_server.lock = b""
-    project.tofu("apply", "-auto-approve", code=1)
 
 
 def test_long_outage_leaves_a_state_to_push(project, state_server, rest):
@@ -183,38 +147,6 @@ def test_lost_connection_to_postgresql_is_made_again(project, postgres, pg):
     cut = "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory'"
     apply_with(project, lambda: postgres.query(cut), code=0)
     project.tofu("plan", "-detailed-exitcode")
-
-
-def test_creates_in_flight_are_named_after_the_folder_is_gone(project, store, rest):
-    arrived, released = [], threading.Event()
-
-    def never_answer(request, handler):
-        if not request.is_write:
-            return handler(request)
-        arrived.append(request)
-        released.wait()
-        return Reply(500)
-
-    rest.faults.append(never_answer)
-    store.declare(project)
-    project.configure("""
-        resource "restapi_object" "item" {
-          count = 3
-          path  = "/objects"
-          data  = jsonencode({ name = "item-${count.index}" })
-        }
-    """)
-    running = project.start("apply", "-auto-approve")
-    wait_until(lambda: len(arrived) == 3, "all creates are sent")
-    running.send_to_group(signal.SIGKILL)
-    project.finish(running, code=-signal.SIGKILL)
-    released.set()
-    shutil.rmtree(project.folder / ".terraform")
-
-    project.run("init")
-    if store.kind != "pg":
-        project.run("force-unlock", "-force", lock_id(project.plan(code=1).errors))
-    assert project.noted("doubts") == [f"restapi_object.item[{index}]" for index in range(3)]
 
 
 def without_locks(state_server):

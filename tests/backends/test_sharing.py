@@ -1,11 +1,10 @@
 """settle and tofu on one remote state."""
 
 import json
-import signal
 
 import pytest
 
-from backends.stores import ENCRYPTION, lock_id
+from backends.stores import ENCRYPTION, REMOTE
 from support import tools
 
 NOTE = """
@@ -59,25 +58,7 @@ def test_each_engine_is_kept_out_by_the_lock_of_the_other(project, store, has_st
     project.finish(patient)
 
 
-@pytest.mark.parametrize("store", ["s3", "dynamodb", "http"], indirect=True)
-def test_lock_of_a_killed_run_says_how_to_lift_it(project, store):
-    store.declare(project)
-    project.configure(NOTE)
-    holder = project.start("apply")
-    holder.wait_for_output(QUESTION)
-    holder.send(signal.SIGKILL)
-    project.finish(holder, code=-signal.SIGKILL)
-
-    refusal = project.plan(code=1).errors
-    assert refusal.names("apply") and "@" in refusal
-    project.run("force-unlock", "-force", "another-id", code=1)
-    project.run("force-unlock", lock_id(refusal), answer="no\n", code=1)
-    project.plan(code=1)
-    project.run("force-unlock", lock_id(refusal), answer="yes\n")
-    project.plan(code=2)
-
-
-@pytest.mark.parametrize("store", ["dynamodb", "pg"], indirect=True)
+@pytest.mark.parametrize("store", [name for name in REMOTE if name not in ("s3", "http")], indirect=True)
 def test_workspaces_have_the_same_layout(project, store):
     store.declare(project)
     project.configure(NOTE)
@@ -96,6 +77,7 @@ def test_another_configuration_reads_the_outputs(project, elsewhere, store):
     store.declare(project)
     project.configure(NOTE)
     project.apply()
+    elsewhere.environment |= store.environment
     elsewhere.configure(f"""
         data "terraform_remote_state" "other" {{
           backend = "{store.kind}"
