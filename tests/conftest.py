@@ -12,6 +12,7 @@ from mocks.moto_front import MotoFront
 from mocks.rest import Rest
 from mocks.toy.cloud import Cloud
 from support import moto
+from support.cluster import Cluster, serving
 from support.project import Project
 from support.toy import install as install_toy
 
@@ -21,6 +22,13 @@ def cache_folder(tmp_path_factory: pytest.TempPathFactory) -> None:
     """Each run starts with no cached checksums or schemas, and its workers share those that it makes."""
     base = tmp_path_factory.getbasetemp()
     os.environ["XDG_CACHE_HOME"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
+    """One API server for each worker."""
+    with serving(tmp_path_factory.mktemp("cluster")) as server:
+        yield server
 
 
 @pytest.fixture

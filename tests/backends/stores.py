@@ -16,6 +16,8 @@ from support.project import Project
 
 # Each has a fixture of its name, and one called `relayed_NAME`.
 REMOTE = [
+    "consul",
+    "kubernetes",
     "s3",
     "dynamodb",
     "pg",

@@ -47,6 +47,22 @@ def test_state_of_every_workspace_moves_through_the_backends_and_home(project, s
     project.assert_at_rest()
 
 
+def test_state_of_every_workspace_moves_through_consul_and_kubernetes(project, consul, kubernetes):
+    project.configure(NOTE)
+    ids = {}
+    for workspace in ("default", "blue"):
+        project.run("workspace", "select", "-or-create", workspace)
+        project.apply()
+        ids[workspace] = project.output("id")
+
+    for store in [consul, kubernetes, kubernetes.having(secret_suffix="moved"), Store("local", {})]:
+        store.declare(project)
+        project.run("init", "-migrate-state", "-force-copy")
+        assert project.tofu("output", "-raw", "id").stdout == ids["blue"]
+    project.run("workspace", "select", "default")
+    assert project.output("id") == ids["default"]
+
+
 def test_reconfigure_goes_with_force_copy(project, http):
     project.configure(NOTE)
     project.apply()

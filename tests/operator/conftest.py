@@ -1,4 +1,4 @@
-"""One API server for each worker, and an empty estate in it for each test."""
+"""An empty estate for each test."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -8,17 +8,11 @@ import pytest
 from mocks.github import GitHub
 from mocks.rest import Rest
 from support import crossplane, github_kinds
-from support.cluster import Cluster, serving
+from support.cluster import Cluster
 from support.estate import Estate, Installation, install
 from support.project import Project
 
 Opener = Callable[..., Estate]
-
-
-@pytest.fixture(scope="session")
-def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
-    with serving(tmp_path_factory.mktemp("cluster")) as server:
-        yield server
 
 
 @pytest.fixture(scope="session")

@@ -57,15 +57,16 @@ class Cluster:
         self.folder = folder
         login = json.loads((folder / "login.json").read_text())
         self._port: int = login["port"]
-        self._token: str = token or login["token"]
+        self.token: str = token or login["token"]
+        self.url, self.roots = f"https://127.0.0.1:{self._port}", folder / "apiserver.crt"
         self._thread = threading.local()
 
     def request(self, method: str, path: str, body: object = None) -> Any:
         """A body of bytes is YAML."""
         content_type = MERGE_PATCH if method == "PATCH" else YAML if isinstance(body, bytes) else "application/json"
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": content_type}
         if not hasattr(self._thread, "connection"):
-            trust = ssl.create_default_context(cafile=self.folder / "apiserver.crt")
+            trust = ssl.create_default_context(cafile=self.roots)
             self._thread.connection = HTTPSConnection("127.0.0.1", self._port, context=trust, timeout=PATIENCE_SECONDS)
         try:
             reply = self._send(method, path, body, headers)
@@ -103,16 +104,13 @@ class Cluster:
         return result.stdout
 
     def write_kubeconfig(self, path: Path, namespace: str) -> None:
-        server = {
-            "server": f"https://127.0.0.1:{self._port}",
-            "certificate-authority": str(self.folder / "apiserver.crt"),
-        }
+        server = {"server": self.url, "certificate-authority": str(self.roots)}
         config = {
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": "test",
             "clusters": [{"name": "test", "cluster": server}],
-            "users": [{"name": "test", "user": {"token": self._token}}],
+            "users": [{"name": "test", "user": {"token": self.token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test", "namespace": namespace}}],
         }
         path.write_text(json.dumps(config))

@@ -7,6 +7,7 @@ import socketserver
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from http.client import parse_headers
 
 USER, PASSWORD = "gatekeeper", "proxy-secret"
 
@@ -38,8 +39,8 @@ class _Handler(socketserver.StreamRequestHandler):
 
     def _http(self) -> bytes | None:
         self.server.asked_for.append(self.rfile.readline().split()[1].decode())
-        headers = list(iter(self.rfile.readline, b"\r\n"))
-        if b"Proxy-Authorization: Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()) + b"\r\n" in headers:
+        login = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+        if parse_headers(self.rfile)["Proxy-Authorization"] == f"Basic {login}":
             return b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
         self.wfile.write(b"HTTP/1.1 407 Proxy Authentication Required\r\nContent-Length: 0\r\n\r\n")
         return None

@@ -49,6 +49,9 @@ impl Backend {
     pub fn new(settings: &BackendSettings) -> Result<Self, Diagnostic> {
         let arguments = settings.arguments();
         Ok(Self(match settings.kind() {
+            "consul" => Place::Remote(Arc::new(crate::consul::Consul::new(arguments)?)),
+            #[cfg(feature = "kubernetes")]
+            "kubernetes" => Place::Remote(Arc::new(crate::kubernetes::Kubernetes::new(arguments)?)),
             "http" => Place::Remote(Arc::new(Http::new(arguments)?)),
             "pg" => Place::Remote(Arc::new(Pg::new(arguments)?)),
             #[cfg(feature = "aws")]

@@ -1,7 +1,11 @@
 //! Where states are kept: local files, S3, PostgreSQL or an HTTP server, laid out and locked as tofu does.
 
 mod backend;
+mod consul;
+mod gzip;
 mod http;
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
 mod local;
 mod pg;
 mod record;
@@ -9,6 +13,7 @@ mod remote;
 #[cfg(feature = "aws")]
 mod s3;
 mod schema;
+mod site;
 mod storage;
 
 pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, file_error};

@@ -10,6 +10,7 @@ use settle_syntax::Diagnostic;
 use settle_value::{Type, json::from_untyped_json};
 use tempfile::NamedTempFile;
 
+use crate::schema::block_type;
 use crate::{BackendSettings, file_error};
 
 const FILE: &str = "terraform.tfstate";
@@ -134,6 +135,14 @@ fn spell_object(values: &Map<String, Json>, ty: &Type, layout: &Map<String, Json
         let text = match (values.get(name), attribute_type) {
             (Some(Json::Object(inner)), Some(inner_type @ Type::Object(_))) => {
                 spell_object(inner, inner_type, layout.get(name).and_then(Json::as_object).unwrap_or(inner))
+            }
+            (Some(Json::Array(blocks)), Some(list)) if let Some(inner_type) = block_type(list) => {
+                let block = blocks.first().and_then(Json::as_object).map(|it| spell_object(it, inner_type, it));
+                match layout.get(name) {
+                    // terraform has the block by itself, and not in a list.
+                    Some(Json::Null | Json::Object(_)) => block.unwrap_or_else(|| spell(&Json::Null)),
+                    _ => format!("[{}]", block.map(|text| text + ";").unwrap_or_default()),
+                }
             }
             (value, _) => spell(value.unwrap_or(&Json::Null)),
         };

@@ -1,5 +1,8 @@
 //! The arguments that each backend takes. They are exactly tofu's, since the hash in the record covers them all.
 
+mod consul;
+mod kubernetes;
+
 use serde_json::{Map, Value as Json};
 use settle_syntax::Diagnostic;
 use settle_value::{Type, Value, json};
@@ -33,6 +36,8 @@ impl BackendSettings {
     pub fn new(kind: &str) -> Result<Self, Diagnostic> {
         check_kind(kind)?;
         let schema = match kind {
+            "consul" => consul::schema(),
+            "kubernetes" => kubernetes::schema(),
             "local" => object(&[(Type::String, "path workspace_dir")]),
             "http" => http(),
             "pg" => pg(),
@@ -42,8 +47,10 @@ impl BackendSettings {
                     .help("use `s3`, `pg`, `http` or `local`; `tofu init -migrate-state` moves a state there"));
             }
         };
-        let names = schema.attributes().into_iter().flat_map(|attributes| attributes.keys());
-        let values = names.map(|name| (name.to_string(), Json::Null)).collect();
+        let unset = |ty| if block_type(ty).is_some() { Json::Array(Vec::new()) } else { Json::Null };
+        let attributes = schema.attributes().into_iter().flatten();
+        let mut values: Map<_, _> = attributes.map(|(name, ty)| (name.to_string(), unset(ty))).collect();
+        values.retain(|name, _| kind != "kubernetes" || !kubernetes::ONLY_IN_TERRAFORM.contains(&&**name));
         Ok(Self { kind: kind.to_owned(), title: format!("the `{kind}` backend"), schema, values })
     }
 
@@ -54,6 +61,10 @@ impl BackendSettings {
     /// Whether `-backend-config=name=text` means the text itself, and not an expression.
     pub fn takes_text(&self, name: &str) -> bool {
         self.schema.attributes().and_then(|attributes| attributes.get(name)).is_none_or(Type::is_primitive)
+    }
+
+    pub fn takes_block(&self, name: &str) -> bool {
+        self.schema.attributes().and_then(|attributes| block_type(attributes.get(name)?)).is_some()
     }
 
     pub fn set(&mut self, name: &str, value: &Value) -> Result<(), Diagnostic> {
@@ -76,6 +87,14 @@ impl BackendSettings {
     }
 
     fn convert(&self, name: &str, value: &Value, ty: &Type) -> Result<Json, Diagnostic> {
+        if let Some(inner) = block_type(ty) {
+            return match value.items().unwrap_or(std::slice::from_ref(value)) {
+                [only] if !only.is_null() => Ok(vec![self.convert(name, only, inner)?].into()),
+                [] | [_] => Ok(Json::Array(Vec::new())),
+                _ => Err(Diagnostic::error(format!("the `{}` backend takes only one `{name}` block", self.kind))
+                    .help("remove the others")),
+            };
+        }
         if let (Some(attributes), Some(entries)) = (ty.attributes(), value.entries()) {
             let mut object: Map<_, _> = attributes.keys().map(|key| (key.to_string(), Json::Null)).collect();
             for (key, entry) in entries {
@@ -92,6 +111,11 @@ impl BackendSettings {
         let text = value.convert(ty).and_then(|value| json::encode(&value, ty));
         serde_json::from_str(&text.map_err(|error| unfit(error.to_string()))?).map_err(|error| unfit(error.to_string()))
     }
+}
+
+/// A nested block is stored as in tofu: as a list with one object, or none.
+pub(crate) fn block_type(ty: &Type) -> Option<&Type> {
+    ty.element().filter(|element| element.attributes().is_some())
 }
 
 /// Each type with the names of the attributes that have it.

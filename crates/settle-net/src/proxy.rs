@@ -25,12 +25,16 @@ impl Proxies {
         parse_address(text).is_some()
     }
 
+    pub fn parse(text: &str) -> Option<Url> {
+        parse_address(text)
+    }
+
     /// For a client's builder, where it also turns off reqwest's own reading of the environment.
     pub fn into_rule(self) -> reqwest::Proxy {
         reqwest::Proxy::custom(move |url| self.choose(url))
     }
 
-    fn choose(&self, url: &Url) -> Option<Url> {
+    pub fn choose(&self, url: &Url) -> Option<Url> {
         let proxy = parse_address(if url.scheme() == "https" { &self.https } else { &self.http })?;
         let (host, port) = (Target::from(url.host()?.to_owned()), url.port_or_known_default()?);
         let is_excepted = self.exceptions.split(',').any(|exception| covers(exception.trim(), &host, port));

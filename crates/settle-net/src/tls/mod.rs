@@ -47,6 +47,16 @@ pub struct Tls {
 
 impl Tls {
     pub fn config(&self) -> io::Result<ClientConfig> {
+        self.build(None)
+    }
+
+    /// For a server whose certificate has this name, and not that of its host.
+    pub fn config_for(&self, name: &str) -> io::Result<ClientConfig> {
+        let invalid = |_| io::Error::other(format!("`{name}` cannot be the name of a server"));
+        self.build(Some(ServerName::try_from(name.to_owned()).map_err(invalid)?))
+    }
+
+    fn build(&self, name: Option<ServerName<'static>>) -> io::Result<ClientConfig> {
         let roots = self.roots.as_deref().map(roots::given).transpose()?;
         // ring lacks post-quantum key exchange, but the alternative takes minutes to build.
         #[allow(deprecated)]
@@ -56,7 +66,7 @@ impl Tls {
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier { check: self.check, roots }));
+            .with_custom_certificate_verifier(Arc::new(Verifier { check: self.check, roots, name }));
         Ok(match &self.identity {
             Some((chain, key)) => builder.with_client_cert_resolver(Arc::new(Identity::new(chain, key)?)),
             None => builder.with_no_client_auth(),
@@ -68,6 +78,8 @@ impl Tls {
 struct Verifier {
     check: Check,
     roots: Option<Vec<Certificate>>,
+    /// In place of the host's.
+    name: Option<ServerName<'static>>,
 }
 
 fn parse(der: &CertificateDer) -> Result<Certificate, Error> {
@@ -92,6 +104,7 @@ impl ServerCertVerifier for Verifier {
             let intermediates: Vec<_> = intermediates.iter().filter_map(|der| parse(der).ok()).collect();
             let roots = self.roots.as_deref().unwrap_or_else(|| roots::of_the_system());
             chain::verify(&certificate, &intermediates, roots, Timestamp::now()).map_err(refused)?;
+            let name = self.name.as_ref().unwrap_or(name);
             if self.check == Check::IssuerAndName && !names::include(&certificate.names, name) {
                 return Err(refused(Refusal::OtherName(name.to_str().into_owned())));
             }

@@ -5,7 +5,7 @@ use std::path::Path;
 use settle_backend::BackendSettings;
 use settle_config::{Config, Variable, early_scope};
 use settle_lang::{Scope, constant, evaluate};
-use settle_syntax::{Body, Diagnostic, Diagnostics, SourceFile, parse_expression, parse_file};
+use settle_syntax::{Attribute, Body, Diagnostic, Diagnostics, SourceFile, parse_expression, parse_file};
 use settle_value::Value;
 
 use crate::root_folder::RootFolder;
@@ -56,20 +56,34 @@ fn set_from_body(
 }
 
 fn set_all(settings: &mut BackendSettings, body: &Body, scope: &dyn Scope) -> Result<(), Diagnostic> {
-    if let Some(inner) = body.blocks.first() {
-        let error = Diagnostic::error(format!("the `{}` backend takes no blocks", settings.kind()));
-        return Err(error.at(&inner.header).help(format!("remove it, or write `{} = {{ ... }}`", inner.kind)));
+    for (index, inner) in body.blocks.iter().enumerate() {
+        let refusal = |cause: String| Diagnostic::error(format!("the `{}` backend {cause}", settings.kind()));
+        if !settings.takes_block(&inner.kind) {
+            let error = refusal(format!("takes no `{}` block", inner.kind)).at(&inner.header);
+            return Err(error.help(format!("remove it, or write `{} = {{ ... }}`", inner.kind)));
+        }
+        let is_repeated = body.blocks[..index].iter().any(|earlier| earlier.kind == inner.kind);
+        if is_repeated || !inner.labels.is_empty() || !inner.body.blocks.is_empty() {
+            let error = refusal(format!("takes one `{}` block, with no label and no block in it", inner.kind));
+            return Err(error.at(&inner.header).help(format!("write it as `{} {{ name = value }}`", inner.kind)));
+        }
+        let entry = |argument: &Attribute| Ok((argument.name.clone(), stored_value(argument, scope)?));
+        let entries = inner.body.attributes.iter().map(entry).collect::<Result<Vec<_>, Diagnostic>>()?;
+        settings.set(&inner.kind, &Value::object(entries)).map_err(|error| error.at(&inner.header))?;
     }
     for argument in body.attributes.iter().filter(|argument| &*argument.name != "//") {
-        let value = evaluate(&argument.value, scope)?;
-        if !value.deep_marks().is_empty() || !value.is_wholly_known() {
-            return Err(Diagnostic::error(
-                "a backend's argument cannot be sensitive, ephemeral or known only on apply",
-            )
-            .at(&argument.value.span)
-            .help("it is stored in the data folder, so pass secrets through the backend's environment variables"));
-        }
+        let value = stored_value(argument, scope)?;
         settings.set(&argument.name, &value).map_err(|error| error.at(&argument.name_span))?;
     }
     Ok(())
+}
+
+fn stored_value(argument: &Attribute, scope: &dyn Scope) -> Result<Value, Diagnostic> {
+    let value = evaluate(&argument.value, scope)?;
+    if !value.deep_marks().is_empty() || !value.is_wholly_known() {
+        return Err(Diagnostic::error("a backend's argument cannot be sensitive, ephemeral or known only on apply")
+            .at(&argument.value.span)
+            .help("it is stored in the data folder, so pass secrets through the backend's environment variables"));
+    }
+    Ok(value)
 }
