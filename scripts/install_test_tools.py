@@ -11,6 +11,7 @@ import fcntl
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -24,6 +25,7 @@ SERVERS = {
     "consul": ["consul==1.7.3"],
     "vault": ["vault==1.21.4"],
 }
+GCS_EMULATOR = ["gcp-storage-emulator==2026.7.19", "google-crc32c==1.9.1"]
 TEAM_TOOLS = {"conftest": "0.68.0", "terragrunt": "1.0.6"}
 PROVIDERS = {
     "cyrilgdn/postgresql": "1.26.0",
@@ -128,6 +130,19 @@ def add_server(tools: Path, name: str) -> None:
     stamp.write_text(description)
 
 
+def add_gcs_emulator(tools: Path) -> None:
+    """It is on PyPI, and gets an environment of its own."""
+    folder, description = tools / "gcs", json.dumps([str(tools), GCS_EMULATOR])
+    stamp = folder / "installed"
+    if stamp.exists() and stamp.read_text() == description:
+        return
+    print(f"Installing the Cloud Storage emulator into {tools}", file=sys.stderr)
+    subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+    pip = [folder / "bin/python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, *GCS_EMULATOR], check=True, stdout=sys.stderr)
+    stamp.write_text(description)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the tools go")
@@ -149,6 +164,7 @@ def main() -> None:
             install(tools, wanted, providers)
             stamp.write(description)
         if not arguments.demo:
+            add_gcs_emulator(tools)
             for name in SERVERS:
                 add_server(tools, name)
     print(tools)

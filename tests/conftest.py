@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from mocks.github import GitHub
+from mocks.google.cloud import Google, Lasting
 from mocks.moto_front import MotoFront
 from mocks.rest import Rest
 from mocks.toy.cloud import Cloud
-from support import moto
+from support import gcs_emulator, moto
 from support.project import Project
 from support.toy import install as install_toy
 
@@ -43,6 +44,19 @@ def rest(project: Project) -> Rest:
 def aws(project: Project) -> Iterator[MotoFront]:
     with moto.serving() as url:
         yield project.serve(MotoFront(url))
+
+
+@pytest.fixture(scope="session")
+def lasting_google(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lasting]:
+    with gcs_emulator.serving() as emulator:
+        yield Lasting.make(emulator, tmp_path_factory.mktemp("google"))
+
+
+@pytest.fixture
+def google(project: Project, lasting_google: Lasting) -> Google:
+    mock = project.start_server(Google(lasting_google))
+    project.environment |= mock.environment()
+    return mock
 
 
 @pytest.fixture

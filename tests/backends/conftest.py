@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from backends.front import Front
+from backends.gcs import with_token
 from backends.stores import Moto, StateServer, Store, serving_moto
 from backends.strict_aws import StrictAws
+from mocks.google.cloud import Google
 from mocks.server import listening
 from support import postgresql
 from support.certificates import Maker
@@ -73,7 +75,13 @@ def pg(postgres: postgresql.Server) -> Store:
     return Store("pg", {"conn_str": address, "schema_name": f"team_{uuid.uuid4().hex}"})
 
 
-@pytest.fixture(params=["s3", "dynamodb", "pg", "http"])
+@pytest.fixture
+def gcs(google: Google, elsewhere: Project) -> Store:
+    elsewhere.environment |= google.environment()
+    return with_token(google)
+
+
+@pytest.fixture(params=["s3", "dynamodb", "gcs", "pg", "http"])
 def store(request: pytest.FixtureRequest) -> Store:
     chosen: Store = request.getfixturevalue(request.param)
     return chosen

@@ -39,7 +39,7 @@ class Store:
 
 
 def lock_id(message: str) -> str:
-    found = re.search(r"force-unlock\s+([0-9a-f-]{36})", message)
+    found = re.search(r"force-unlock\s+([0-9a-f-]{10,36})", message)
     assert found, message
     return found[1]
 

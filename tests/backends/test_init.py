@@ -171,7 +171,7 @@ def test_partial_configuration_with_variables(project, s3):
 @pytest.mark.parametrize(
     ("store", "named"),
     [
-        (Store("gcs", {}), "gcs"),
+        (Store("oss", {}), "oss"),
         (Store("s3", {"buckit": "x"}), "buckit"),
         (Store("s3", {"assume_role": {"arn": "x"}}), "assume_role.arn"),
         (Store("s3", {"bucket": "x", "key": "a/b/"}), "key"),

@@ -59,7 +59,7 @@ def test_each_engine_is_kept_out_by_the_lock_of_the_other(project, store, has_st
     project.finish(patient)
 
 
-@pytest.mark.parametrize("store", ["s3", "dynamodb", "http"], indirect=True)
+@pytest.mark.parametrize("store", ["s3", "dynamodb", "gcs", "http"], indirect=True)
 def test_lock_of_a_killed_run_says_how_to_lift_it(project, store):
     store.declare(project)
     project.configure(NOTE)
@@ -77,7 +77,7 @@ def test_lock_of_a_killed_run_says_how_to_lift_it(project, store):
     project.plan(code=2)
 
 
-@pytest.mark.parametrize("store", ["dynamodb", "pg"], indirect=True)
+@pytest.mark.parametrize("store", ["dynamodb", "gcs", "pg"], indirect=True)
 def test_workspaces_have_the_same_layout(project, store):
     store.declare(project)
     project.configure(NOTE)

@@ -1,6 +1,8 @@
 //! Where states are kept: local files, S3, PostgreSQL or an HTTP server, laid out and locked as tofu does.
 
 mod backend;
+#[cfg(feature = "gcp")]
+mod gcs;
 mod http;
 mod local;
 mod pg;

@@ -1,5 +1,7 @@
 //! The arguments that each backend takes. They are exactly tofu's, since the hash in the record covers them all.
 
+mod gcs;
+
 use serde_json::{Map, Value as Json};
 use settle_syntax::Diagnostic;
 use settle_value::{Type, Value, json};
@@ -34,6 +36,7 @@ impl BackendSettings {
         check_kind(kind)?;
         let schema = match kind {
             "local" => object(&[(Type::String, "path workspace_dir")]),
+            "gcs" => gcs::schema(),
             "http" => http(),
             "pg" => pg(),
             "s3" => s3(),
