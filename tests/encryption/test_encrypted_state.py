@@ -1,22 +1,20 @@
 """settle and tofu share an encrypted state, and no file that settle leaves shows what is in it."""
 
 import json
-import signal
-from pathlib import Path
 
 import pytest
 
-from support.processes import wait_until
+from encryption.steps import (
+    PASSPHRASE,
+    READER,
+    SECRET,
+    check_recovery_from_a_kill,
+    encrypt,
+    files_with_the_secret,
+    target,
+)
 from support.project import Project
 
-SECRET = "a-secret-for-the-state"
-PASSPHRASE = "correct horse battery staple"
-RESOURCES = """
-    variable "secret" {}
-    variable "round" { default = 0 }
-    resource "terraform_data" "kept" { input = "${var.secret}-${var.round}" }
-    output "kept" { value = terraform_data.kept.output }
-"""
 CLEAR_FALLBACK = "fallback { method = method.unencrypted.none }"
 
 
@@ -32,24 +30,6 @@ def method(name: str = "main", passphrase: str = PASSPHRASE, key: str = "", ciph
           {cipher}
         }}
     """
-
-
-def target(kind: str = "state", extra: str = "") -> str:
-    return f"{kind} {{\nmethod = method.aes_gcm.main\n{extra}\n}}\n"
-
-
-def encrypt(project: Project, *parts: str) -> None:
-    project.write("encryption.tf", "terraform {\nencryption {\n" + "\n".join(parts) + "\n}\n}\n")
-
-
-def files_with_the_secret(project: Project) -> list[Path]:
-    return [path for path in project.folder.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
-
-
-@pytest.fixture(autouse=True)
-def resources(project: Project) -> None:
-    project.environment["TF_VAR_secret"] = SECRET
-    project.write("main.tf", RESOURCES)
 
 
 CHAINED = """
@@ -116,10 +96,10 @@ def test_a_clear_state_is_read_only_through_a_fallback(project: Project) -> None
     project.tofu("plan", "-detailed-exitcode")
 
 
-def test_another_key_provider_is_refused_by_name(project: Project) -> None:
-    encrypt(project, 'key_provider "openbao" "main" {}')
+def test_an_unknown_key_provider_is_refused_by_name(project: Project) -> None:
+    encrypt(project, 'key_provider "openboa" "main" {}')
     errors = project.apply(code=1).errors
-    assert errors.names("openbao") and errors.blames("encryption.tf", 3)
+    assert errors.names("openboa", "openbao") and errors.blames("encryption.tf", 3)
     assert not project.state_file.exists()
 
 
@@ -159,16 +139,7 @@ def test_a_remote_state_is_read_with_its_own_method(project: Project) -> None:
     encrypt(project, method(), target())
     project.tofu("apply", "-auto-approve")
     project.state_file.rename(project.folder / "other.tfstate")
-    project.write(
-        "main.tf",
-        """
-        data "terraform_remote_state" "other" {
-          backend = "local"
-          config  = { path = "other.tfstate" }
-        }
-        output "seen" { value = data.terraform_remote_state.other.outputs.kept }
-        """,
-    )
+    project.write("main.tf", READER)
     assert project.plan(code=1).errors.names("remote_state_data_sources")
     encrypt(project, method(), "remote_state_data_sources {", target("default"), "}")
     project.apply()
@@ -177,27 +148,6 @@ def test_a_remote_state_is_read_with_its_own_method(project: Project) -> None:
 
 def test_a_killed_apply_leaves_no_secret_and_is_recovered(project: Project) -> None:
     encrypt(project, method(), target())
-    project.write(
-        "waiting.tf",
-        """
-        resource "terraform_data" "waiting" {
-          depends_on = [terraform_data.kept]
-          provisioner "local-exec" { command = "touch started; until [ -e go ]; do sleep 0.1; done" }
-        }
-        """,
-    )
-    running = project.start("apply", "-auto-approve")
-    try:
-        wait_until((project.folder / "started").exists, "the second resource is being created")
-        running.send(signal.SIGKILL)
-    finally:
-        (project.folder / "go").touch()
-    running.finish()
-    journal = project.folder / "terraform.tfstate.journal"
-    assert all("encrypted_data" in json.loads(line) for line in journal.read_text().splitlines())
-    assert files_with_the_secret(project) == []
-    recovery = project.apply()
-    assert recovery.warnings.names("interrupted")
-    assert "terraform_data.kept: Creating" not in recovery.stdout
+    check_recovery_from_a_kill(project)
     assert files_with_the_secret(project) == []
     project.tofu("plan", "-detailed-exitcode")

@@ -7,6 +7,7 @@ mod container;
 mod identity;
 mod ini;
 mod instance;
+mod kms;
 mod login;
 mod network;
 mod process;
@@ -18,5 +19,6 @@ mod table;
 
 pub use bucket::Bucket;
 pub use identity::Identity;
+pub use kms::Kms;
 pub use network::Network;
 pub use table::Table;

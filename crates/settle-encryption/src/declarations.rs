@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use settle_syntax::{Block, Body, Diagnostic, Diagnostics, Expr, SourceFile, Span, parse_json, parse_native};
-use settle_value::Str;
+use settle_syntax::{Block, Body, Diagnostic, Diagnostics, Expr, ExprKind, SourceFile, Span, parse_json, parse_native};
+use settle_value::{Str, Type, Value};
 
-use crate::ENVIRONMENT_VARIABLE;
+use crate::method::external;
+use crate::providers::pbkdf2;
+use crate::{ENVIRONMENT_VARIABLE, providers};
 
-const PBKDF2_ARGUMENTS: &[&str] =
-    &["passphrase", "chain", "key_length", "iterations", "salt_length", "hash_function", "encrypted_metadata_alias"];
+/// The argument that every key provider takes.
+pub(crate) const ALIAS: &str = "encrypted_metadata_alias";
 
 #[derive(Default)]
 pub(crate) struct Declarations {
@@ -23,6 +25,9 @@ pub(crate) struct Declarations {
 
 pub(crate) struct Declaration {
     pub header: Span,
+    /// As in `aes_gcm`.
+    pub kind: Str,
+    /// A nested block is here as an object.
     pub arguments: BTreeMap<Str, Expr>,
 }
 
@@ -74,24 +79,41 @@ impl Declarations {
     }
 
     fn merge_named(&mut self, block: Block) -> Result<(), Diagnostics> {
-        let arguments = match (&*block.kind, block.labels.first().map_or("", |label| &label.text)) {
-            ("key_provider", "pbkdf2") => PBKDF2_ARGUMENTS,
-            ("method", "aes_gcm") => &["keys", "aad"],
-            ("method", "unencrypted") => &[],
-            (kind, name) => {
-                let (noun, supported) =
-                    if kind == "method" { ("method", "aes_gcm") } else { ("key provider", "pbkdf2") };
-                let error = Diagnostic::error(format!("the encryption {noun} `{name}` is not supported"));
-                let help = format!("move to `{supported}` with one `tofu apply` that has the old method as `fallback`");
-                return Err(error.at(&block.header).help(help).into());
+        let kind = block.labels.first().map_or_else(|| Str::from(""), |label| label.text.clone());
+        let (schema, others, blocks): (_, &[&str], &[&str]) = match (&*block.kind, &*kind) {
+            ("method", "aes_gcm") => (Type::Dynamic, &["keys", "aad"], &[]),
+            ("method", "external") => (external::arguments(), &["keys"], &[]),
+            ("method", "unencrypted") => (Type::Dynamic, &[], &[]),
+            ("method", _) => {
+                let error = Diagnostic::error(format!("there is no encryption method of the type `{kind}`"));
+                let known = ["aes_gcm", "external", "unencrypted"];
+                return Err(error.at(&block.header).suggest(&kind, known, "use `aes_gcm`").into());
+            }
+            (_, pbkdf2::NAME) => (pbkdf2::arguments(), &[ALIAS, "chain"], &[]),
+            _ => {
+                let kind = providers::kind(&kind).map_err(|error| error.at(&block.header))?;
+                ((kind.arguments)(), &[ALIAS], kind.blocks)
             }
         };
-        let new = Declaration { header: block.header.clone(), arguments: BTreeMap::new() };
+        let names = schema.attributes().into_iter().flat_map(|attributes| attributes.keys()).map(|name| &**name);
+        let names: Vec<&str> = names.filter(|name| !blocks.contains(name)).chain(others.iter().copied()).collect();
+        let blocks: Vec<_> = blocks.iter().map(|name| (*name, 0)).collect();
+        let new = Declaration { header: block.header.clone(), kind, arguments: BTreeMap::new() };
         let declaration = self.named.entry(address(&block)).or_insert(new);
-        let attributes = checked(block.body, arguments, &[])?.attributes;
-        declaration.arguments.extend(attributes.into_iter().map(|attribute| (attribute.name, attribute.value)));
+        declaration.arguments.extend(entries(checked(block.body, &names, &blocks)?));
         Ok(())
     }
+}
+
+/// The arguments, and each nested block as an object.
+fn entries(body: Body) -> Vec<(Str, Expr)> {
+    let objects = body.blocks.into_iter().map(|block| {
+        let expr = |kind| Expr { kind, span: block.header.clone() };
+        let fields = entries(block.body).into_iter();
+        let fields = fields.map(|(name, value)| (expr(ExprKind::Literal(Value::string(name))), value));
+        (block.kind, expr(ExprKind::Object(fields.collect())))
+    });
+    body.attributes.into_iter().map(|attribute| (attribute.name, attribute.value)).chain(objects).collect()
 }
 
 fn merge_target(target: &mut Option<TargetBlock>, block: Block, arguments: &[&str]) -> Result<(), Diagnostics> {

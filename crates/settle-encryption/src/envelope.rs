@@ -1,4 +1,4 @@
-//! The JSON document that holds a ciphertext, and what is needed besides the passphrase to read it.
+//! The JSON document that holds a ciphertext, and what is needed besides the keys to read it.
 
 use std::collections::BTreeMap;
 
@@ -33,10 +33,6 @@ pub(crate) struct Identity {
 impl Identity {
     pub fn of_state(state: &[u8]) -> Self {
         serde_json::from_slice(state).unwrap_or_default()
-    }
-
-    pub fn none(_: &[u8]) -> Self {
-        Self::default()
     }
 }
 

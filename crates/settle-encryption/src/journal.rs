@@ -1,12 +1,12 @@
 //! A journal is encrypted line by line, so that it can grow, and be cut short, like a clear one.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
 use settle_state::CANCEL_LINE;
 use settle_syntax::Diagnostic;
 
-use crate::envelope::{Envelope, Identity};
+use crate::envelope::Envelope;
 use crate::target::{Subject, Target};
 
 /// Stands for a line that cannot be read. Replay finds no record in it, and so reports it and keeps the journal.
@@ -22,7 +22,7 @@ pub(crate) fn seal(target: &Target, clear: &[u8]) -> Result<Vec<u8>, Diagnostic>
     }
     let mut sealed = Vec::new();
     for line in lines(clear) {
-        sealed.extend(target.seal(line.strip_suffix(b"\n").unwrap_or(line), Identity::none)?);
+        sealed.extend(target.seal(line.strip_suffix(b"\n").unwrap_or(line), Subject::Journal)?);
         sealed.push(b'\n');
     }
     Ok(sealed)
@@ -31,7 +31,8 @@ pub(crate) fn seal(target: &Target, clear: &[u8]) -> Result<Vec<u8>, Diagnostic>
 /// Fails where another configuration could read more, so that the journal stays in place for it.
 pub(crate) fn open(target: &Target, stored: &[u8]) -> Result<Vec<u8>, Diagnostic> {
     let mut clear = Vec::new();
-    let mut proven_keys = BTreeSet::new();
+    // Each with the method that opened it, which comes first from then on: another may wait for a service each time.
+    let mut proven_keys = BTreeMap::new();
     for line in lines(stored).filter(|line| !line.ends_with(CANCEL_LINE)) {
         let Some(line) = line.strip_suffix(b"\n") else {
             // A kill tore it, and replay knows that by the missing end of line.
@@ -39,15 +40,17 @@ pub(crate) fn open(target: &Target, stored: &[u8]) -> Result<Vec<u8>, Diagnostic
             break;
         };
         match Envelope::read(line) {
-            Ok(Some(envelope)) => match target.open_envelope(&envelope, Subject::Journal) {
-                Ok(opened) => {
-                    clear.extend(opened.clear);
-                    proven_keys.insert(envelope.meta);
+            Ok(Some(envelope)) => {
+                match target.open_envelope(&envelope, Subject::Journal, proven_keys.get(&envelope.meta).copied()) {
+                    Ok(opened) => {
+                        clear.extend(opened.clear);
+                        proven_keys.insert(envelope.meta, opened.position);
+                    }
+                    // The key has opened other lines, so this one is damaged.
+                    Err(_) if proven_keys.contains_key(&envelope.meta) => clear.extend(UNREADABLE),
+                    Err(error) => return Err(error),
                 }
-                // The key has opened other lines, so this one is damaged.
-                Err(_) if proven_keys.contains(&envelope.meta) => clear.extend(UNREADABLE),
-                Err(error) => return Err(error),
-            },
+            }
             Ok(None) => match target.accept_clear(line, Subject::Journal) {
                 Ok(opened) => clear.extend(opened.clear),
                 Err(error) if proven_keys.is_empty() && serde_json::from_slice::<IgnoredAny>(line).is_ok() => {

@@ -1,13 +1,18 @@
 //! Encryption of states, journals and saved plans, in OpenTofu's format.
 
+mod computed;
 mod declarations;
 mod envelope;
 mod journal;
-mod key;
+mod key_ring;
+mod keys;
 mod method;
+mod program;
+mod providers;
 mod resolve;
 mod storage;
 mod target;
+mod values;
 
 use std::sync::Arc;
 
@@ -16,7 +21,7 @@ use settle_state::Storage;
 use settle_syntax::{Block, Diagnostic, Diagnostics};
 
 use declarations::Declarations;
-use envelope::Identity;
+pub use key_ring::KeyRing;
 use target::{Subject, Target};
 
 /// The environment variable whose settings are merged over the `encryption` block.
@@ -24,7 +29,7 @@ pub const ENVIRONMENT_VARIABLE: &str = "TF_ENCRYPTION";
 
 /// How each kind of file is written and read. The default writes in clear, and refuses what is encrypted.
 ///
-/// Clones are cheap, and a key is derived when it is first needed.
+/// Clones are cheap, and a key is obtained when it is first needed. The thread waits for that.
 #[derive(Clone, Default)]
 pub struct Encryption {
     state: Target,
@@ -35,9 +40,14 @@ pub struct Encryption {
 
 impl Encryption {
     /// Reads the `encryption` block, with the text of [`ENVIRONMENT_VARIABLE`] merged over it.
-    pub fn configure(block: Option<&Block>, environment: &str, scope: &dyn Scope) -> Result<Self, Diagnostics> {
+    pub fn configure(
+        block: Option<&Block>,
+        environment: &str,
+        scope: &dyn Scope,
+        ring: &KeyRing,
+    ) -> Result<Self, Diagnostics> {
         let configured = Declarations::read(block, environment)
-            .and_then(|declarations| Ok(resolve::encryption(&declarations, scope)?));
+            .and_then(|declarations| Ok(resolve::encryption(&declarations, scope, ring)?));
         configured.map_err(|errors| errors.map(declarations::without_environment_text))
     }
 
@@ -52,7 +62,7 @@ impl Encryption {
     }
 
     pub fn seal_state(&self, clear: &[u8]) -> Result<Vec<u8>, Diagnostic> {
-        self.state.seal(clear, Identity::of_state)
+        self.state.seal(clear, Subject::State)
     }
 
     pub fn open_state(&self, stored: &[u8]) -> Result<Vec<u8>, Diagnostic> {
@@ -60,7 +70,7 @@ impl Encryption {
     }
 
     pub fn seal_plan(&self, clear: &[u8]) -> Result<Vec<u8>, Diagnostic> {
-        self.plan.seal(clear, Identity::none)
+        self.plan.seal(clear, Subject::Plan)
     }
 
     pub fn open_plan(&self, stored: &[u8]) -> Result<Vec<u8>, Diagnostic> {

@@ -1,34 +1,49 @@
 //! Evaluates the declarations. Only what a `state`, `plan` or remote state block leads to needs values.
 
-use std::ops::RangeInclusive;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use settle_lang::{Environment, Reference, Scope, evaluate, evaluate_as};
+use settle_service::Arguments;
 use settle_syntax::{Diagnostic, Expr, Span};
 use settle_value::{Type, Value};
 
-use crate::Encryption;
-use crate::declarations::{Declaration, Declarations, TargetBlock};
-use crate::key::{HashFunction, KeyProvider, MAX_ITERATIONS, MAX_LENGTH, Secret};
-use crate::method::{AesGcmMethod, KEY_LENGTHS, Method};
+use crate::computed::{Computed, address_in, bytes};
+use crate::declarations::{ALIAS, Declaration, Declarations, TargetBlock};
+use crate::key_ring::{KeyRing, OutsideProvider};
+use crate::keys::Keys;
+use crate::method::aes_gcm::{AesGcmMethod, check_key_length};
+use crate::method::external::{self, ExternalMethod};
+use crate::method::{Cipher, Method};
+use crate::providers::pbkdf2::{self, Pbkdf2};
 use crate::target::Target;
-
-/// OpenTofu's floors, so that it accepts whatever settle does.
-const MIN_PASSPHRASE_BYTES: usize = 16;
-const MIN_ITERATIONS: u32 = 200_000;
+use crate::{Encryption, providers, values};
 
 const MAX_CHAIN: usize = 16;
 
-pub(crate) fn encryption(declarations: &Declarations, scope: &dyn Scope) -> Result<Encryption, Diagnostic> {
-    let resolver = Resolver { declarations, outer: scope };
+pub(crate) fn encryption(
+    declarations: &Declarations,
+    scope: &dyn Scope,
+    ring: &KeyRing,
+) -> Result<Encryption, Diagnostic> {
+    let resolver = Resolver { declarations, outer: scope, ring };
     let target = |block: &Option<TargetBlock>| block.as_ref().map_or(Ok(Target::default()), |it| resolver.target(it));
     let (state, plan) = (target(&declarations.state)?, target(&declarations.plan)?);
-    // A wrong key fails its authentication, so every source can try every method, whichever name it is listed under.
     let mut remote_methods = Vec::new();
     for block in declarations.remote_sources.values().chain([&declarations.remote_default]) {
         remote_methods.extend(target(block)?.methods.iter().cloned());
     }
     let warnings = warnings(declarations, &state, &plan).into();
-    Ok(Encryption { state, plan, remote_states: Target { methods: remote_methods.into() }, warnings })
+    Ok(Encryption { state, plan, remote_states: for_any_source(remote_methods), warnings })
+}
+
+/// Every source tries every method, whichever name it is listed under. Each is tried once, and the user's programs,
+/// which may not notice a wrong key, come after the methods that do.
+fn for_any_source(mut methods: Vec<Method>) -> Target {
+    let mut seen = BTreeSet::new();
+    methods.retain(|method| !matches!(method, Method::Encrypted(address, _) if !seen.insert(address.clone())));
+    methods.sort_by_key(|method| matches!(method, Method::Encrypted(_, cipher) if !cipher.authenticates()));
+    Target { methods: methods.into() }
 }
 
 fn warnings(declarations: &Declarations, state: &Target, plan: &Target) -> Vec<Diagnostic> {
@@ -57,15 +72,14 @@ fn warnings(declarations: &Declarations, state: &Target, plan: &Target) -> Vec<D
 struct Resolver<'a> {
     declarations: &'a Declarations,
     outer: &'a dyn Scope,
+    ring: &'a KeyRing,
 }
 
 impl Scope for Resolver<'_> {
     fn resolve(&self, reference: &Reference<'_>) -> Result<(Value, usize), Diagnostic> {
-        match (&**reference.root, reference.name(0), reference.name(1)) {
-            (root @ ("key_provider" | "method"), Some(kind), Some(name)) => {
-                Ok((Value::string(format!("{root}.{kind}.{name}")), 2))
-            }
-            _ => self.outer.resolve(reference),
+        match address_in(reference, "key_provider").or_else(|| address_in(reference, "method")) {
+            Some(address) => Ok((Value::string(address), 2)),
+            None => self.outer.resolve(reference),
         }
     }
 
@@ -78,7 +92,7 @@ impl Resolver<'_> {
     fn target(&self, block: &TargetBlock) -> Result<Target, Diagnostic> {
         let mut enforced_at = None;
         for expr in &block.enforced {
-            if self.known(expr, &Type::Bool, "`enforced`")?.as_bool() == Some(true) {
+            if self.known(expr, &Type::Bool, "enforced")?.as_bool() == Some(true) {
                 enforced_at = Some(&expr.span);
             }
         }
@@ -102,34 +116,68 @@ impl Resolver<'_> {
     }
 
     fn method(&self, choice: &Expr) -> Result<Method, Diagnostic> {
-        let (address, declaration) = self.declaration(choice, "method")?;
-        if address.starts_with("method.unencrypted.") {
-            return Ok(Method::Unencrypted);
-        }
-        let keys = declaration.arguments.get("keys").ok_or_else(|| {
+        let value = evaluate(choice, self)?;
+        let address = value.as_str().filter(|address| address.starts_with("method.")).ok_or_else(|| {
+            let error = Diagnostic::error("expected a reference to a `method` block");
+            error.at(&choice.span).help("write it as `method.TYPE.NAME`")
+        })?;
+        let declaration = self.declaration(address, &choice.span)?;
+        let cipher: Arc<dyn Cipher> = match &*declaration.kind {
+            "unencrypted" => return Ok(Method::Unencrypted),
+            "external" => Arc::new(self.external(address, declaration)?),
+            _ => Arc::new(self.aes_gcm(address, declaration)?),
+        };
+        Ok(Method::Encrypted(address.to_owned(), cipher))
+    }
+
+    fn aes_gcm(&self, address: &str, declaration: &Declaration) -> Result<AesGcmMethod, Diagnostic> {
+        let choice = declaration.arguments.get("keys").ok_or_else(|| {
             Diagnostic::error(format!("`{address}` has no `keys`"))
                 .at(&declaration.header)
-                .help("add `keys = key_provider.pbkdf2.NAME`")
+                .help("add `keys = key_provider.TYPE.NAME`")
         })?;
-        let provider = self.key_provider(keys, &mut Vec::new())?;
-        if !KEY_LENGTHS.contains(&provider.key_length) {
-            return Err(Diagnostic::error(format!("AES-GCM cannot use a key of {} bytes", provider.key_length))
-                .at(&keys.span)
-                .help("set the key provider's `key_length` to 16, 24 or 32"));
-        }
-        let aad = declaration.arguments.get("aad").map(|aad| self.bytes(aad)).transpose()?.unwrap_or_default();
-        Ok(Method::AesGcm(AesGcmMethod { address: address.clone(), keys: provider, aad }))
+        let keys = self.keys(choice, &[])?;
+        keys.length().map_or(Ok(()), check_key_length).map_err(|problem| {
+            Diagnostic::error(problem.to_string()).at(&choice.span).help("change the key provider's `key_length`")
+        })?;
+        let aad = declaration.arguments.get("aad").map(|aad| {
+            bytes(&self.known(aad, &Type::list(Type::Number), "aad")?).ok_or_else(|| {
+                let error = Diagnostic::error("an element of `aad` is out of range");
+                error.at(&aad.span).help("give a whole number from 0 to 255")
+            })
+        });
+        Ok(AesGcmMethod { keys, aad: aad.transpose()?.unwrap_or_default() })
+    }
+
+    fn external(&self, address: &str, declaration: &Declaration) -> Result<ExternalMethod, Diagnostic> {
+        let keys = declaration.arguments.get("keys").map(|choice| self.keys(choice, &[])).transpose()?;
+        let values = values::of(declaration, &external::arguments(), self.outer)?;
+        let arguments = Arguments { owner: &format!("`{address}`"), values: &values };
+        ExternalMethod::new(arguments, keys, self.ring.folder()).map_err(|error| error.at(&declaration.header))
     }
 
     /// `chain` holds the metadata keys of the providers that lead here.
-    fn key_provider(&self, choice: &Expr, chain: &mut Vec<String>) -> Result<KeyProvider, Diagnostic> {
-        let (address, declaration) = self.declaration(choice, "key_provider")?;
-        // Errors point at the header, since the line of an argument may hold the passphrase.
+    fn keys(&self, choice: &Expr, chain: &[String]) -> Result<Keys, Diagnostic> {
+        let value = evaluate(choice, self).ok();
+        match value.as_ref().and_then(Value::as_str).filter(|address| address.starts_with("key_provider.")) {
+            Some(address) => self.key_provider(address, &choice.span, chain),
+            None => {
+                let computed = Computed::new(choice, self.outer, |address, at| self.key_provider(address, at, chain))?;
+                Ok(Keys::Computed(Arc::new(computed)))
+            }
+        }
+    }
+
+    fn key_provider(&self, address: &str, chosen_at: &Span, chain: &[String]) -> Result<Keys, Diagnostic> {
+        let declaration = self.declaration(address, chosen_at)?;
+        // Errors point at the header, since the line of an argument may hold a secret.
         let error = |problem: &str, help: &str| {
             Diagnostic::error(format!("`{address}` {problem}")).at(&declaration.header).help(help)
         };
-        let text = |name: &str| Ok::<_, Diagnostic>(self.text(declaration, name)?.filter(|text| !text.is_empty()));
-        let metadata_key = text("encrypted_metadata_alias")?.unwrap_or_else(|| address.clone());
+        let alias =
+            declaration.arguments.get(ALIAS).map(|alias| self.known(alias, &Type::String, ALIAS)).transpose()?;
+        let alias = alias.as_ref().and_then(Value::as_str).filter(|alias| !alias.is_empty());
+        let metadata_key = alias.unwrap_or(address).to_owned();
         if chain.contains(&metadata_key) {
             let help = "break the cycle, or give each key provider an `encrypted_metadata_alias` of its own";
             return Err(error("is in its own `chain`, or has the alias of another in it", help));
@@ -137,83 +185,35 @@ impl Resolver<'_> {
         if chain.len() >= MAX_CHAIN {
             return Err(error(&format!("ends a `chain` of more than {MAX_CHAIN} key providers"), "shorten the chain"));
         }
-        chain.push(metadata_key.clone());
-        let secret = match (text("passphrase")?, declaration.arguments.get("chain")) {
-            (None, Some(next)) => Secret::Chain(Box::new(self.key_provider(next, chain)?)),
-            (Some(passphrase), None) if passphrase.len() >= MIN_PASSPHRASE_BYTES => Secret::Passphrase(passphrase),
-            (Some(_), None) => {
-                let help = format!("use at least {MIN_PASSPHRASE_BYTES} characters");
-                return Err(error("has too short a passphrase", &help));
-            }
-            _ => return Err(error("needs either `passphrase` or `chain`", "set exactly one of the two")),
-        };
-        let hash_function = match text("hash_function")?.as_deref() {
-            None | Some("sha512") => HashFunction::Sha512,
-            Some("sha256") => HashFunction::Sha256,
-            Some(_) => return Err(error("has an unknown `hash_function`", "use `sha256` or `sha512`")),
-        };
-        Ok(KeyProvider {
-            metadata_key,
-            secret,
-            hash_function,
-            iterations: self.count(declaration, "iterations", MIN_ITERATIONS..=MAX_ITERATIONS)?.unwrap_or(600_000),
-            key_length: self.count(declaration, "key_length", 1..=MAX_LENGTH)?.unwrap_or(32),
-            salt_length: self.count(declaration, "salt_length", 1..=MAX_LENGTH)?.unwrap_or(32),
-        })
+        let owner = &format!("`{address}`");
+        if &*declaration.kind == pbkdf2::NAME {
+            let chain = [chain, std::slice::from_ref(&metadata_key)].concat();
+            let next = declaration.arguments.get("chain").map(|next| self.keys(next, &chain)).transpose()?;
+            let values = &values::of(declaration, &pbkdf2::arguments(), self.outer)?;
+            let provider = Pbkdf2::new(Arguments { owner, values }, next, metadata_key);
+            return Ok(Keys::Pbkdf2(Arc::new(provider.map_err(|error| error.at(&declaration.header))?)));
+        }
+        let kind = providers::kind(&declaration.kind)?;
+        let values = values::of(declaration, &(kind.arguments)(), self.outer)?;
+        if let Some(name) = kind.required.iter().find(|name| values.get(**name).is_none_or(|value| value == "")) {
+            return Err(error(
+                &format!("needs `{name}`"),
+                "set it in this block, or in the same block in TF_ENCRYPTION",
+            ));
+        }
+        let (address, ring) = (address.to_owned(), self.ring.clone());
+        Ok(Keys::Outside(Arc::new(OutsideProvider { kind, address, metadata_key, values, ring })))
     }
 
-    fn declaration(&self, choice: &Expr, root: &str) -> Result<(&String, &Declaration), Diagnostic> {
-        let value = evaluate(choice, self)?;
-        let prefix = format!("{root}.");
-        let address = value.as_str().filter(|address| address.starts_with(&prefix)).ok_or_else(|| {
-            Diagnostic::error(format!("expected a reference to a `{root}` block"))
-                .at(&choice.span)
-                .help(format!("write it as `{root}.TYPE.NAME`"))
-        })?;
+    fn declaration(&self, address: &str, chosen_at: &Span) -> Result<&Declaration, Diagnostic> {
         let named = &self.declarations.named;
-        named.get_key_value(address).ok_or_else(|| {
-            let error = Diagnostic::error(format!("`{address}` is not declared")).at(&choice.span);
+        named.get(address).ok_or_else(|| {
+            let error = Diagnostic::error(format!("`{address}` is not declared")).at(chosen_at);
             error.suggest(address, named.keys(), "declare it in the `encryption` block or in TF_ENCRYPTION")
         })
     }
 
-    fn known(&self, expr: &Expr, ty: &Type, role: &str) -> Result<Value, Diagnostic> {
-        let value = evaluate_as(expr, ty, role, self)?;
-        if !value.is_wholly_known() {
-            return Err(Diagnostic::error(format!("{role} is not known before the state is read"))
-                .at(&expr.span)
-                .help("use a value that is the same in every run"));
-        }
-        Ok(value)
+    fn known(&self, expr: &Expr, ty: &Type, name: &str) -> Result<Value, Diagnostic> {
+        values::known(evaluate_as(expr, ty, &format!("`{name}`"), self.outer)?, name, &expr.span)
     }
-
-    fn text(&self, declaration: &Declaration, name: &str) -> Result<Option<String>, Diagnostic> {
-        let Some(expr) = declaration.arguments.get(name) else { return Ok(None) };
-        Ok(self.known(expr, &Type::String, &format!("`{name}`"))?.as_str().map(str::to_owned))
-    }
-
-    fn count(&self, block: &Declaration, name: &str, range: RangeInclusive<u32>) -> Result<Option<u32>, Diagnostic> {
-        let Some(expr) = block.arguments.get(name) else { return Ok(None) };
-        let role = format!("`{name}`");
-        let count = whole_number(&self.known(expr, &Type::Number, &role)?).filter(|count| range.contains(count));
-        count.map(Some).ok_or_else(|| out_of_range(&role, &expr.span, &range))
-    }
-
-    fn bytes(&self, expr: &Expr) -> Result<Vec<u8>, Diagnostic> {
-        let list = self.known(expr, &Type::list(Type::Number), "`aad`")?;
-        let bytes: Option<Vec<u8>> = list.items().unwrap_or_default().iter().map(whole_number).collect();
-        bytes.ok_or_else(|| out_of_range("an element of `aad`", &expr.span, &(0..=u8::MAX.into())))
-    }
-}
-
-fn whole_number<T: TryFrom<u64>>(value: &Value) -> Option<T> {
-    value.as_number()?.to_u64()?.try_into().ok()
-}
-
-fn out_of_range(role: &str, span: &Span, range: &RangeInclusive<u32>) -> Diagnostic {
-    Diagnostic::error(format!("{role} is out of range")).at(span).help(format!(
-        "give a whole number from {} to {}",
-        range.start(),
-        range.end()
-    ))
 }

@@ -7,7 +7,6 @@ use async_trait::async_trait;
 use settle_state::{Explained, Storage};
 use settle_syntax::Diagnostic;
 
-use crate::envelope::Identity;
 use crate::journal;
 use crate::target::{Subject, Target};
 
@@ -44,7 +43,7 @@ impl Storage for EncryptedStorage {
 
     async fn read_state(&self) -> io::Result<Vec<u8>> {
         let opened = self.target.open(&self.inner.read_state().await?, Subject::State).map_err(io_error)?;
-        self.outdated.replace(opened.needed_fallback.then(|| opened.clear.clone()));
+        self.outdated.replace((opened.position > 0).then(|| opened.clear.clone()));
         Ok(opened.clear)
     }
 
@@ -59,7 +58,7 @@ impl Storage for EncryptedStorage {
     }
 
     fn stored_form(&self, bytes: &[u8]) -> io::Result<Vec<u8>> {
-        if bytes.is_empty() { Ok(Vec::new()) } else { self.target.seal(bytes, Identity::of_state).map_err(io_error) }
+        if bytes.is_empty() { Ok(Vec::new()) } else { self.target.seal(bytes, Subject::State).map_err(io_error) }
     }
 
     fn needs_rewriting(&self) -> bool {

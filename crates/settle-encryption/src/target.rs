@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use settle_syntax::Diagnostic;
 
-use crate::envelope::{Envelope, Identity};
+use crate::envelope::{Envelope, Identity, Metadata};
 use crate::method::Method;
 
 #[derive(Clone)]
@@ -18,7 +19,7 @@ impl Default for Target {
     }
 }
 
-/// What is being read, for messages.
+/// What is being read or written.
 #[derive(Clone, Copy)]
 pub(crate) enum Subject {
     State,
@@ -28,6 +29,11 @@ pub(crate) enum Subject {
 }
 
 impl Subject {
+    /// A program may take a wrong key without complaint, and give noise.
+    fn could_be(self, clear: &[u8]) -> bool {
+        matches!(self, Subject::Plan) || serde_json::from_slice::<IgnoredAny>(clear).is_ok()
+    }
+
     fn noun_and_block(self) -> (&'static str, &'static str) {
         match self {
             Subject::State => ("the state", "state"),
@@ -40,25 +46,29 @@ impl Subject {
 
 pub(crate) struct Opened {
     pub clear: Vec<u8>,
-    /// It is not stored the way it would be written now.
-    pub needed_fallback: bool,
+    /// Of the method that opened it. Unless that is the first, it is not stored the way it would be written now.
+    pub position: usize,
 }
 
 impl Target {
     pub fn encrypts(&self) -> bool {
-        matches!(self.methods.first(), Some(Method::AesGcm(_)))
+        matches!(self.methods.first(), Some(Method::Encrypted(..)))
     }
 
-    pub fn seal(&self, clear: &[u8], identify: fn(&[u8]) -> Identity) -> Result<Vec<u8>, Diagnostic> {
-        let Some(Method::AesGcm(method)) = self.methods.first() else { return Ok(clear.to_vec()) };
-        let envelope = method.seal(clear, identify(clear));
-        envelope.and_then(|envelope| serde_json::to_vec(&envelope).map_err(|error| error.to_string())).map_err(
-            |cause| {
-                Diagnostic::error(format!("cannot encrypt with `{}`", method.address))
-                    .detail(cause)
-                    .help("nothing was written in clear; run the command again")
-            },
-        )
+    pub fn seal(&self, clear: &[u8], subject: Subject) -> Result<Vec<u8>, Diagnostic> {
+        let Some(Method::Encrypted(address, cipher)) = self.methods.first() else { return Ok(clear.to_vec()) };
+        let mut metadata = Metadata::new();
+        let (identity, ciphertext) = match subject {
+            Subject::State => (Identity::of_state(clear), cipher.encrypt(clear, &mut metadata)),
+            Subject::Journal => (Identity::default(), cipher.encrypt_journal_line(clear, &mut metadata)),
+            _ => (Identity::default(), cipher.encrypt(clear, &mut metadata)),
+        };
+        let sealed = ciphertext.and_then(|it| Ok(serde_json::to_vec(&Envelope::new(identity, metadata, it))?));
+        sealed.map_err(|cause| {
+            Diagnostic::error(format!("cannot encrypt with `{address}`"))
+                .detail(cause.to_string())
+                .help("nothing was written in clear; once the method and its keys work, run the command again")
+        })
     }
 
     pub fn open(&self, stored: &[u8], subject: Subject) -> Result<Opened, Diagnostic> {
@@ -68,9 +78,9 @@ impl Target {
                 .help("use the engine that wrote it, or restore it from a copy")
         })?;
         match envelope {
-            Some(envelope) => self.open_envelope(&envelope, subject),
+            Some(envelope) => self.open_envelope(&envelope, subject, None),
             // There is no state yet.
-            None if stored.is_empty() => Ok(Opened { clear: Vec::new(), needed_fallback: false }),
+            None if stored.is_empty() => Ok(Opened { clear: Vec::new(), position: 0 }),
             None => self.accept_clear(stored, subject),
         }
     }
@@ -78,7 +88,7 @@ impl Target {
     pub fn accept_clear(&self, stored: &[u8], subject: Subject) -> Result<Opened, Diagnostic> {
         let (noun, block) = subject.noun_and_block();
         match self.methods.iter().position(|method| matches!(method, Method::Unencrypted)) {
-            Some(position) => Ok(Opened { clear: stored.to_vec(), needed_fallback: position > 0 }),
+            Some(position) => Ok(Opened { clear: stored.to_vec(), position }),
             None => Err(Diagnostic::error(format!("{noun} is not encrypted, but the configuration says it must be"))
                 .help(format!(
                     "if you expect that, declare `method \"unencrypted\" \"old\" {{}}` and add \
@@ -87,13 +97,24 @@ impl Target {
         }
     }
 
-    pub fn open_envelope(&self, envelope: &Envelope, subject: Subject) -> Result<Opened, Diagnostic> {
+    /// `likely` is the position of a method to try first.
+    pub fn open_envelope(
+        &self,
+        envelope: &Envelope,
+        subject: Subject,
+        likely: Option<usize>,
+    ) -> Result<Opened, Diagnostic> {
         let mut failures = Vec::new();
-        for (position, method) in self.methods.iter().enumerate() {
-            let Method::AesGcm(method) = method else { continue };
-            match method.open(envelope) {
-                Ok(clear) => return Ok(Opened { clear, needed_fallback: position > 0 }),
-                Err(cause) => failures.push(format!("`{}`: {cause}", method.address)),
+        let mut methods: Vec<_> = self.methods.iter().enumerate().collect();
+        methods.sort_by_key(|(position, _)| Some(*position) != likely);
+        for (position, method) in methods {
+            let Method::Encrypted(address, cipher) = method else { continue };
+            match cipher.decrypt(&envelope.encrypted_data.0, &envelope.meta) {
+                Ok(clear) if cipher.authenticates() || subject.could_be(&clear) => {
+                    return Ok(Opened { clear, position });
+                }
+                Ok(_) => failures.push(format!("`{address}`: what it decrypted is not JSON")),
+                Err(cause) => failures.push(format!("`{address}`: {cause}")),
             }
         }
         let (noun, block) = subject.noun_and_block();
@@ -103,7 +124,7 @@ impl Target {
         } else {
             Diagnostic::error(format!("{noun} cannot be decrypted"))
                 .detail(failures.join("\n"))
-                .help(format!("keep the key provider and method that wrote it as a `fallback` under `{block}`"))
+                .help(format!("check your access to the key; if that was replaced, keep the old method as a `fallback` under `{block}`"))
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use settle_encryption::{Encryption, is_encrypted};
+use settle_encryption::{Encryption, KeyRing, is_encrypted};
 use settle_lang::Variables;
 use settle_state::{Access, Ledger, LocalStorage, State, Storage};
 use settle_syntax::Diagnostics;
@@ -23,7 +23,7 @@ method "unencrypted" "none" {}
 "#;
 
 fn configure(text: &str) -> Result<Encryption, Diagnostics> {
-    Encryption::configure(None, text, &Variables::default())
+    Encryption::configure(None, text, &Variables::default(), &KeyRing::default())
 }
 
 /// The first method writes, and each of the others is the fallback of the one before.
@@ -52,8 +52,8 @@ fn mistakes_are_named() {
              plan {{ method = method.aes_gcm.m }}"
         )
     };
-    check_refused("\nkey_provider aws_kms k {}", "TF_ENCRYPTION:2: the encryption key provider `aws_kms`");
-    check_refused("method external m {}", "method `external` is not supported");
+    check_refused("\nkey_provider xor k {}", "TF_ENCRYPTION:2: there is no key provider of the type `xor`");
+    check_refused("method rot13 m {}", "no encryption method of the type `rot13`");
     check_refused("state { enforced = true }", "no encryption `method`");
     check_refused("state { method = method.aes_gcm.m }", "`method.aes_gcm.m` is not declared");
     check_refused("state { enforce = true }", "unexpected argument `enforce`");

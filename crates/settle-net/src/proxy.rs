@@ -30,7 +30,7 @@ impl Proxies {
         reqwest::Proxy::custom(move |url| self.choose(url))
     }
 
-    fn choose(&self, url: &Url) -> Option<Url> {
+    pub fn choose(&self, url: &Url) -> Option<Url> {
         let proxy = parse_address(if url.scheme() == "https" { &self.https } else { &self.http })?;
         let (host, port) = (Target::from(url.host()?.to_owned()), url.port_or_known_default()?);
         let is_excepted = self.exceptions.split(',').any(|exception| covers(exception.trim(), &host, port));

@@ -7,7 +7,7 @@ use settle_syntax::{Diagnostic, Diagnostics};
 use crate::environment::Environment;
 use crate::root_folder::RootFolder;
 
-/// Cheap enough to call wherever it is needed: keys are derived on first use, and once per process.
+/// Cheap enough to call wherever it is needed: keys are obtained on first use, and once for `root`.
 pub fn of(root: &RootFolder, config: &Config) -> Result<Encryption, Diagnostics> {
     let (block, environment) = (config.root().encryption.as_ref(), environment_text(&root.parameters.environment)?);
     if block.is_none() && environment.is_empty() {
@@ -15,7 +15,7 @@ pub fn of(root: &RootFolder, config: &Config) -> Result<Encryption, Diagnostics>
     }
     let encryption = root.with_given_values(|values| {
         let scope = early_scope(config, values, &root.path, &root.workspace()?);
-        Encryption::configure(block, environment, &scope)
+        Encryption::configure(block, environment, &scope, &root.keys)
     })?;
     root.warnings.check(encryption.warnings())?;
     Ok(encryption)

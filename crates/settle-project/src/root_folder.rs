@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 use settle_config::{Config, Files, Variable, WithQueries};
+use settle_encryption::KeyRing;
 use settle_install::InstallFolders;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use settle_value::{Str, Value};
@@ -40,6 +41,7 @@ pub struct RootFolder {
     pub warnings: Warnings,
     /// Where relative paths start. It is empty for the working folder.
     pub(crate) base: PathBuf,
+    pub(crate) keys: KeyRing,
     /// What the attendant gave for variables that had no value.
     answers: RefCell<Vec<(Str, String)>>,
     /// The variables of the saved plan that is being applied.
@@ -53,7 +55,8 @@ impl RootFolder {
     /// A root module anywhere. Reads nothing yet.
     pub fn new(path: PathBuf, start_folder: PathBuf, parameters: Parameters, stop: CancellationToken) -> Self {
         let (warnings, answers, planned_values) = Default::default();
-        Self { base: path.clone(), path, start_folder, parameters, stop, warnings, answers, planned_values }
+        let keys = KeyRing::new(path.clone(), stop.clone());
+        Self { base: path.clone(), path, start_folder, parameters, stop, warnings, keys, answers, planned_values }
     }
 
     /// Says that this is the working folder of the process, so that messages name its files by relative paths.

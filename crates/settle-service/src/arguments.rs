@@ -28,8 +28,10 @@ impl<'a> Arguments<'a> {
     pub fn required(self, name: &str, variables: &[&str]) -> Result<String, Diagnostic> {
         self.text_or(name, variables).ok_or_else(|| {
             let other_way = variables.first().map(|name| format!(", or set {name}")).unwrap_or_default();
+            let at_init =
+                self.owner.ends_with("backend").then(|| format!(", or run `settle init -backend-config={name}=...`"));
             Diagnostic::error(format!("{} needs `{name}`", self.owner))
-                .help(format!("put it in the block, or run `settle init -backend-config={name}=...`{other_way}"))
+                .help(format!("put it in the block{}{other_way}", at_init.unwrap_or_default()))
         })
     }
 

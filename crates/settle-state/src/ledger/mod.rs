@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep_until};
 
 use self::notices::Notices;
 pub use self::recovery::Found;
-use crate::{Journal, Record, State, Storage, journal};
+use crate::{Explained, Journal, Record, State, Storage, journal};
 
 /// As in tofu.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(20);
@@ -321,6 +321,9 @@ impl Ledger {
     }
 
     fn unwritable(&self, error: &io::Error) -> Diagnostic {
+        if let Some(Explained(diagnostic)) = error.get_ref().and_then(|cause| cause.downcast_ref()) {
+            return diagnostic.clone().about(self.storage.name());
+        }
         if self.is_remote() {
             return Diagnostic::error(format!("cannot save the state to {}", self.storage.name()))
                 .detail(error.to_string())
