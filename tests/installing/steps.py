@@ -41,6 +41,18 @@ def init_both(project: Project, code: int = 0) -> str:
     return output
 
 
+def installed_by_both(project: Project) -> dict[str, bytes]:
+    """From nothing, both engines install the same modules. Returns the content of their files."""
+    trees, folder = [], project.folder / ".terraform/modules"
+    for run in (project.tofu, project.run):
+        start_over(project)
+        run("get")
+        files = {str(it.relative_to(folder)): it.read_bytes() for it in folder.glob("*/**/*") if it.is_file()}
+        trees.append((manifest(project), files))
+    assert trees[0] == trees[1]
+    return trees[1][1]
+
+
 def package(mark: str) -> dict[str, str]:
     return {
         "main.tf": f'output "a" {{ value = "{mark} ${{path.module}}" }}',

@@ -110,7 +110,7 @@ def test_what_cannot_be_installed_is_named(project: Project, registry: Registry,
     registry.pages["/net.zip"] = Page(zipped(package("")))
     registry.pages["/local"] = Page(headers={"X-Terraform-Get": f"file://{repository}"})
     for source, cause in {
-        **{f"{kind}::{registry.url}/net": f"`{kind}` sources" for kind in ("s3", "gcs")},
+        f"ftp::{registry.url}/net": "`ftp` sources",
         f"oci://{registry.host}/net": "`oci` sources",
         "modules/net": "not the address of a module",
         "git::ext::true://a": "not the address of a module",

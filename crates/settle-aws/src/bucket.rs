@@ -56,17 +56,31 @@ impl Bucket {
     }
 
     pub async fn get(&self, key: &str) -> io::Result<Option<Vec<u8>>> {
-        let mut headers = self.key_headers.clone();
-        headers.extend(self.verifies_checksum.then(|| ("x-amz-checksum-mode", "ENABLED".to_owned())));
-        let reply = self.send(Method::GET, path(key), headers, &[]).await?;
+        let reply = self.ask_for(path(key)).await?;
         if reply.status.is_client_error() && self.is_absent(key, &reply).await {
             return Ok(None);
         }
+        self.content(key, reply).map(Some)
+    }
+
+    /// An object that must exist, perhaps in an earlier version.
+    pub async fn download(&self, key: &str, version: Option<&str>) -> io::Result<Vec<u8>> {
+        let query = version.map(|version| format!("?versionId={}", encode(version))).unwrap_or_default();
+        self.content(key, self.ask_for(path(key) + &query).await?)
+    }
+
+    async fn ask_for(&self, target: String) -> io::Result<Reply> {
+        let mut headers = self.key_headers.clone();
+        headers.extend(self.verifies_checksum.then(|| ("x-amz-checksum-mode", "ENABLED".to_owned())));
+        self.send(Method::GET, target, headers, &[]).await
+    }
+
+    fn content(&self, key: &str, reply: Reply) -> io::Result<Vec<u8>> {
         let reply = reply.accepted()?;
         if self.verifies_checksum && is_damaged(&reply) {
             return Err(io::Error::other(format!("{key} does not have the checksum that the server sent with it")));
         }
-        Ok(Some(reply.body))
+        Ok(reply.body)
     }
 
     /// Some stores refuse to read a missing object in other words than AWS, and tofu then believes a HEAD. A missing
@@ -101,13 +115,22 @@ impl Bucket {
 
     /// Those with this prefix, as far as the identity may list them.
     pub async fn visible_keys(&self, prefix: &str) -> io::Result<Vec<String>> {
+        self.list(prefix, |reply| has_code(reply, "AccessDenied")).await
+    }
+
+    /// All with this prefix.
+    pub async fn keys(&self, prefix: &str) -> io::Result<Vec<String>> {
+        self.list(prefix, |_| false).await
+    }
+
+    async fn list(&self, prefix: &str, is_end: fn(&Reply) -> bool) -> io::Result<Vec<String>> {
         let (mut keys, mut token) = (Vec::new(), None::<String>);
         loop {
             // A policy may ask for `max-keys`.
             let mut query = vec![("list-type", "2"), ("max-keys", "1000"), ("prefix", prefix)];
             query.extend(token.as_deref().map(|token| ("continuation-token", token)));
             let reply = self.send(Method::GET, format!("?{}", encode_pairs(&query)), Headers::new(), &[]).await?;
-            if has_code(&reply, "AccessDenied") {
+            if is_end(&reply) {
                 return Ok(keys);
             }
             let page = reply.accepted()?.body;

@@ -45,7 +45,7 @@ impl Format {
 #[derive(Clone, Copy)]
 pub struct Allowance {
     pub bytes: u64,
-    entries: u64,
+    pub entries: u64,
     has_links: bool,
 }
 

@@ -33,7 +33,7 @@ pub type Meter<'a> = &'a dyn Fn(u64, Option<u64>);
 pub struct Http {
     /// Made on first use, since it starts a thread.
     client: OnceLock<Result<Client, String>>,
-    stop: CancellationToken,
+    pub stop: CancellationToken,
     retries: Retries,
 }
 
@@ -57,10 +57,7 @@ impl Http {
     }
 
     pub fn check_not_stopped(&self) -> Result<(), Diagnostic> {
-        match self.stop.is_cancelled() {
-            true => Err(Diagnostic::error("the installation was interrupted").help("run the command again")),
-            false => Ok(()),
-        }
+        if self.stop.is_cancelled() { Err(interrupted()) } else { Ok(()) }
     }
 
     /// A small answer, or nothing if the server has no such thing.
@@ -260,6 +257,10 @@ pub fn malformed(url: &Url, cause: impl Into<String>) -> Diagnostic {
     Diagnostic::error(format!("the answer from `{}` cannot be used", shown(url)))
         .detail(cause)
         .help("check the address; if it is right, tell whoever runs the server")
+}
+
+pub fn interrupted() -> Diagnostic {
+    Diagnostic::error("the installation was interrupted").help("run the command again")
 }
 
 fn missing(url: &Url) -> Diagnostic {

@@ -8,7 +8,8 @@ use settle_syntax::Diagnostic;
 use sha2::Digest;
 use url::Url;
 
-use super::source::decoded_path;
+use super::bucket;
+use super::source::{Kind, Remote, decoded_path};
 use crate::file_error;
 use crate::http::{Http, shown};
 
@@ -61,11 +62,12 @@ impl ArchiveChecksum {
     }
 
     fn from_list(http: &Http, address: &str, archive: &Url) -> Result<Self, Diagnostic> {
-        let list = Url::parse(address).or_else(|_| Url::from_file_path(address)).map_err(|()| malformed())?;
+        let (Remote { kind, url: list, .. }, _) = Remote::parse(address).map_err(|_| malformed())?;
         let (list_path, path) = (decoded_path(&list), decoded_path(archive));
-        let content = match list.scheme() {
-            "http" | "https" => http.require(&list)?.body,
-            "file" => fs::read(&list_path).map_err(file_error("read", Path::new(&list_path)))?,
+        let content = match kind {
+            Kind::Bucket(cloud) => bucket::read(http, cloud, &list)?,
+            Kind::Http => http.require(&list)?.body,
+            Kind::File => fs::read(&list_path).map_err(file_error("read", Path::new(&list_path)))?,
             _ => return Err(malformed()),
         };
         let (name, relative) = (path.rsplit('/').next().unwrap_or_default(), relative_to(&list_path, &path));

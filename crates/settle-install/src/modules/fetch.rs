@@ -10,7 +10,7 @@ use url::Url;
 
 use super::archive_checksum::ArchiveChecksum;
 use super::source::{Kind, Remote, decoded_path, take_parameter};
-use super::{referral, repository, subfolder};
+use super::{bucket, referral, repository, subfolder};
 use crate::archive::{self, Format};
 use crate::download::unpacking_error;
 use crate::file_error;
@@ -74,13 +74,17 @@ fn follow(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -> Resu
 fn fetch_or_ask(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -> Result<Option<Answer>, Diagnostic> {
     http.check_not_stopped()?;
     let (mut url, folder) = (remote.url.clone(), staged.folder());
-    let format = archive_format(&mut url).filter(|_| matches!(remote.kind, Kind::Http | Kind::File));
+    let format = archive_format(&mut url).filter(|_| matches!(remote.kind, Kind::Http | Kind::File | Kind::Bucket(_)));
     match (remote.kind, format, take_parameter(&mut url, "checksum")) {
         (kind, Some(format), checksum) => {
             let checksum = checksum.map(|it| ArchiveChecksum::find(http, &it, &url)).transpose()?;
-            let file = if kind == Kind::Http { staged.archive() } else { decoded_path(&url).into() };
-            if kind == Kind::Http {
-                http.download(&url, None, &file, archive::MODULE.bytes, &|_, _| {})?;
+            let file = if kind == Kind::File { decoded_path(&url).into() } else { staged.archive() };
+            match kind {
+                Kind::Http => _ = http.download(&url, None, &file, archive::MODULE.bytes, &|_, _| {})?,
+                Kind::Bucket(cloud) => {
+                    fs::write(&file, bucket::read(http, cloud, &url)?).map_err(file_error("write", &file))?;
+                }
+                _ => {}
             }
             checksum.map_or(Ok(()), |checksum| checksum.check(&file, &url))?;
             archive::unpack(&file, format, &folder, archive::MODULE).map_err(|error| unpacking_error(&url, &error))?;
@@ -91,6 +95,7 @@ fn fetch_or_ask(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -
         }
         (Kind::Git, ..) => repository::clone_git(remote, project, &folder)?,
         (Kind::Mercurial, ..) => repository::clone_mercurial(remote, &folder)?,
+        (Kind::Bucket(cloud), ..) => bucket::copy_folder(http, cloud, &url, &folder)?,
         (Kind::Http, ..) => {
             url.query_pairs_mut().append_pair("terraform-get", "1");
             return http.require(&url).map(Some);

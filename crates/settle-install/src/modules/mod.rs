@@ -1,6 +1,7 @@
 //! Modules from elsewhere: installing them while the configuration is loaded, and finding them afterwards.
 
 mod archive_checksum;
+mod bucket;
 mod fetch;
 mod manifest;
 mod referral;

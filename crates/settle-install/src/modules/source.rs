@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use settle_address::ProviderSource;
 use settle_net::clean_path;
 use settle_syntax::Diagnostic;
@@ -65,6 +65,13 @@ pub enum Kind {
     Http,
     /// A folder or an archive at an absolute path.
     File,
+    Bucket(Cloud),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cloud {
+    Aws,
+    Google,
 }
 
 /// As for providers, the two public registries count as one.
@@ -139,6 +146,8 @@ impl Remote {
             ("hg", _) => Kind::Mercurial,
             ("http" | "https", "http" | "https") => Kind::Http,
             ("file", "file") => Kind::File,
+            ("s3", _) => Kind::Bucket(Cloud::Aws),
+            ("gcs", _) => Kind::Bucket(Cloud::Google),
             ("git", _) => return Err(unrecognised()),
             (kind, _) => return Err(unsupported(&format!("`{kind}`"))),
         };
@@ -181,10 +190,27 @@ fn expand_shorthand(address: &str) -> Result<(Option<&'static str>, String, Stri
             let name = name.strip_suffix(".git").unwrap_or(name);
             Ok((Some("git"), format!("https://{host}/{owner}/{name}.git{query}"), within.join("/")))
         }
-        [host, _, ..] if host.ends_with(".amazonaws.com") => Err(unsupported("`s3`")),
-        [host, _, ..] if host.ends_with(".googleapis.com") => Err(unsupported("`gcs`")),
+        [host, ref rest @ ..] if let Some(labels) = host.strip_suffix(".amazonaws.com") => {
+            let start = match labels.split('.').collect::<Vec<_>>()[..] {
+                [_] | ["s3", _] => host.to_owned(),
+                [bucket, service] => format!("{service}.amazonaws.com/{bucket}"),
+                [bucket, "s3", region] => format!("s3.{region}.amazonaws.com/{bucket}"),
+                _ => return Err(unrecognised()),
+            };
+            Ok((Some("s3"), format!("https://{start}/{}{query}", escaped_path(rest)), String::new()))
+        }
+        [host, _, version, ref rest @ ..] if host.ends_with(".googleapis.com") && rest.len() > 1 => {
+            let url = format!("https://www.googleapis.com/storage/{version}/{}{query}", escaped_path(rest));
+            Ok((Some("gcs"), url, String::new()))
+        }
         _ => Err(unrecognised()),
     }
+}
+
+/// As the other engines record the path of a bucket's shorthand.
+fn escaped_path(parts: &[&str]) -> String {
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'{').add(b'}').add(b'|');
+    utf8_percent_encode(&parts.join("/"), ESCAPED).to_string()
 }
 
 /// Removes a parameter, and gives its first value unless that is empty.
