@@ -9,6 +9,7 @@ import pytest
 
 from backends import pg_relay
 from backends.front import Front
+from backends.gcs_store import gcs, relayed_gcs  # noqa: F401
 from backends.relay import Relay, Relayed, Step
 from backends.stores import REMOTE, Moto, StateServer, Store, serving_moto
 from backends.strict_aws import StrictAws

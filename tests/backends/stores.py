@@ -18,6 +18,7 @@ from support.project import Project
 REMOTE = [
     "s3",
     "dynamodb",
+    "gcs",
     "pg",
     "http",
 ]

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import pytest
 
-from backends.gcs import LOCK, STATE, without_login
+from backends.gcs_store import LOCK, STATE, without_login
 from backends.stores import lock_id
-from mocks.faults import first, method, refuse, spoil_reply
+from mocks.faults import first, refuse, spoil_reply
 from mocks.google.kms import crc32c
 from mocks.google.server import GoogleServer, refusal
 from mocks.server import Reply
@@ -22,15 +22,10 @@ NOTE = """
     resource "terraform_data" "note" { input = var.text }
     output "text" { value = terraform_data.note.output }
 """
-UNAVAILABLE = replace(refusal(503, "Backend Error"), headers={"Retry-After": "0"})
 
 
 def is_download(request):
     return request.path.endswith(".tfstate") and request.query.get("alt") == "media"
-
-
-def uploads(name):
-    return lambda request: request.query.get("name") == name
 
 
 @pytest.fixture
@@ -55,26 +50,16 @@ def test_either_engine_lifts_the_lock_of_the_other_by_the_id_that_both_show(proj
         assert google.storage.names() == [STATE]
 
 
-def test_lock_that_cannot_be_released_is_lifted_by_the_id_in_the_message(project, google, applied):
-    google.faults.append(refuse(refusal(403, "no storage.objects.delete"), method("DELETE")))
-    stuck = project.plan(code=1).errors
-    google.faults.clear()
-    project.run("force-unlock", "-force", lock_id(stuck))
+def test_lock_that_cannot_be_read_still_counts(project, google, applied):
+    google.storage.write(LOCK, b"not even JSON")
+    project.run("force-unlock", "-force", lock_id(project.plan(code=1).errors))
     assert google.storage.names() == [STATE]
 
 
-def test_lost_answers_neither_keep_a_lock_nor_lift_the_next(project, google, applied):
-    def next_run_locks(request, proceed):
-        if request.method != "DELETE" or not is_first(request):
-            return proceed(request)
-        proceed(request)
-        google.storage.write(LOCK, b"not even JSON")
-        return UNAVAILABLE
-
-    is_first = first(1)
-    google.faults += [spoil_reply(UNAVAILABLE, first(1, uploads(LOCK))), next_run_locks]
+def test_lock_that_lands_behind_a_final_error_is_taken(project, google, applied):
+    google.faults.append(spoil_reply(refusal(400, "of a proxy"), lambda request: request.query.get("name") == LOCK))
     project.assert_at_rest()
-    assert lock_id(project.plan(code=1).errors) == google.storage.generation(LOCK)
+    assert google.storage.names() == [STATE]
 
 
 def test_prefix_is_cleaned_and_listings_are_paged(project, google, gcs):
@@ -139,7 +124,10 @@ def test_state_that_was_uploaded_packed_is_read(project, google, applied):
     packed = gzip.compress(state)
     checksum = b64encode(crc32c(packed).to_bytes(4, "big")).decode()
     headers = {"X-Goog-Stored-Content-Encoding": "gzip", "X-Goog-Hash": f"crc32c={checksum}"}
-    for reply in (Reply(200, state, headers=headers), Reply(200, packed, headers=headers | {"Content-Encoding": "gzip"})):
+    for reply in (
+        Reply(200, state, headers=headers),
+        Reply(200, packed, headers=headers | {"Content-Encoding": "gzip"}),
+    ):
         google.faults[:] = [refuse(reply, is_download)]
         assert project.output("text") == "first"
 

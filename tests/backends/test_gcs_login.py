@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from backends.gcs import without_login
+from backends.gcs_store import without_login
 from mocks.faults import first, refuse
 from mocks.google.logins import ACCOUNTS, AUDIENCE, CLIENT, TOKEN_TYPE
 from mocks.google.server import GoogleServer, refusal
@@ -160,7 +160,9 @@ def test_federation_with_a_program(project, use, caller):
     assert caller() == ("kept > ci@p.test", None)
 
     (project.folder / "kept").unlink()
-    project.write("prove.py", """print('{"version": 1, "success": false, "code": "401", "message": "Sign in"}'); exit(1)""")
+    project.write(
+        "prove.py", """print('{"version": 1, "success": false, "code": "401", "message": "Sign in"}'); exit(1)"""
+    )
     assert project.run("init", code=1).errors.names("401: Sign in")
 
 

@@ -71,7 +71,9 @@ class Logins:
             Path(file.name).write_text(message)
             is_genuine = openssl("dgst", "-sha256", "-sign", self.key, file.name) == urlsafe_b64decode(signature + "==")
         is_current = claims["iat"] <= time.time() < claims["exp"]
-        return Grant(claims["iss"], tuple(claims.get("scope", ANY_SERVICE).split())) if is_genuine and is_current else None
+        return (
+            Grant(claims["iss"], tuple(claims.get("scope", ANY_SERVICE).split())) if is_genuine and is_current else None
+        )
 
     def _oauth(self, request: Request) -> Reply:
         assert request.headers["host"] == "oauth2.googleapis.com"

@@ -1,6 +1,5 @@
 """One server for all of Google's hosts. As a proxy it connects to no other machine: it answers for each itself."""
 
-import json
 import select
 import socket
 import ssl
@@ -35,7 +34,8 @@ class GoogleServer(Mock):
         return proxies | {"GCE_METADATA_HOST": urlsplit(self.url).netloc, "SSL_CERT_FILE": str(self.authority.path)}
 
     @contextmanager
-    def serving(self) -> Iterator[str]:
+    def serving(self, tls: ssl.SSLContext | None = None) -> Iterator[str]:
+        assert not tls, "it speaks TLS after a CONNECT"
         server = _Server(("127.0.0.1", 0), _Connection)
         server.mock = self
         self.url = f"http://127.0.0.1:{server.server_port}"
@@ -89,9 +89,13 @@ class _Connection(BaseHTTPRequestHandler):
             headers[CLIENT_CERTIFICATE] = b64encode(shown).decode()
         request = Request(self.command, unquote(url.path), dict(parse_qsl(url.query)), headers, self.read_body())
         reply = self.server.mock.answer(request)
-        payload = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+        payload = reply.payload
         self.send_response(reply.status)
-        for name, value in {"Content-Type": reply.content_type, "Content-Length": len(payload), **reply.headers}.items():
+        for name, value in {
+            "Content-Type": reply.content_type,
+            "Content-Length": len(payload),
+            **reply.headers,
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(payload)

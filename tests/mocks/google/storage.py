@@ -4,10 +4,10 @@ import hashlib
 import json
 import uuid
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from http.client import HTTPConnection
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from mocks.server import Reply, Request, Row
@@ -15,6 +15,7 @@ from mocks.server import Reply, Request, Row
 from .logins import UNAUTHENTICATED, Logins
 from .server import GoogleServer, refusal
 
+Route = Callable[..., Reply]
 PAGE_SIZE = 2
 SCOPES = ("devstorage.read_write", "devstorage.full_control")
 NO_BUCKET = refusal(404, "The specified bucket does not exist.")
@@ -30,23 +31,26 @@ class Storage:
         self.keys: dict[str, str | None] = {}  # By object: the digest of a supplied key, or the name of one in KMS.
         self._ask("POST", "/storage/v1/b", json.dumps({"name": self.bucket}).encode(), "application/json")
         # tofu downloads through the XML API, which is the last of these.
-        for pattern, handler in {
+        routes: dict[str, Route] = {
             "GET /storage/v1/b/([^/]+)/o": self._list,
             "GET /storage/v1/b/([^/]+)/o/(.+)": self._get,
             "DELETE /storage/v1/b/([^/]+)/o/(.+)": self._delete,
             "POST /upload/storage/v1/b/([^/]+)/o": self._upload,
             "GET /(bucket-[^/]+)/(.+)": self._download,
-        }.items():
+        }
+        for pattern, handler in routes.items():
             server.route(pattern, self._guarded(handler))
 
     def names(self) -> list[str]:
         return [item["name"] for item in self._json(self._objects())["items"]]
 
-    def read(self, name: str) -> Any:
-        return self._ask("GET", self._objects(name, alt="media")).body
+    def read(self, name: str) -> bytes:
+        return self._ask("GET", self._objects(name, alt="media")).payload
 
     def write(self, name: str, content: bytes) -> None:
-        reply = self._ask("POST", f"/upload{self._objects()}{urlencode({'uploadType': 'media', 'name': name})}", content)
+        reply = self._ask(
+            "POST", f"/upload{self._objects()}{urlencode({'uploadType': 'media', 'name': name})}", content
+        )
         assert reply.status == 200
 
     def generation(self, name: str) -> str:
@@ -64,17 +68,14 @@ class Storage:
             return Reply(response.status, response.read(), response.getheader("Content-Type", ""), hashes)
 
     def _json(self, target: str) -> Row:
-        body = self._ask("GET", target).body
-        assert isinstance(body, bytes)
-        return dict(json.loads(body or b"{}"))
+        return dict(json.loads(self._ask("GET", target).payload or b"{}"))
 
-    def _guarded(self, handler: Any) -> Any:
+    def _guarded(self, handler: Route) -> Route:
         def answer(request: Request, bucket: str, *name: str) -> Reply:
             if not (who := self._logins.caller(request.headers.get("authorization", ""), *SCOPES)):
                 return UNAUTHENTICATED
             self.callers.append((who, request.headers.get("x-goog-user-project")))
-            reply: Reply = handler(request, *name) if bucket == self.bucket else NO_BUCKET
-            return reply
+            return handler(request, *name) if bucket == self.bucket else NO_BUCKET
 
         return answer
 

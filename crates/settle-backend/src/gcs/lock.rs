@@ -1,7 +1,7 @@
 //! The lock is an object that only one run can create.
 //!
-//! It has two IDs. tofu knows it by its generation, so that is the one shown to a run that is kept out. The one written
-//! in it lets a run know its own lock when the answer with the generation was lost.
+//! As in tofu, its ID is the object's generation. The ID that is written in it only lets a run know its own lock when
+//! the answer with the generation was lost.
 
 use std::io;
 
@@ -19,10 +19,6 @@ struct Holder {
 }
 
 impl Holder {
-    fn has_id(&self, id: &str) -> bool {
-        id == self.generation.to_string() || (!id.is_empty() && id == self.written.id)
-    }
-
     fn shown(self) -> LockInfo {
         LockInfo { id: self.generation.to_string(), ..self.written }
     }
@@ -34,12 +30,12 @@ impl Gcs {
         let text = LockInfo { path: format!("gs://{}/{name}", self.bucket_name), ..lock.clone() }.encode();
         for _ in 0..MOST_LOOKS {
             let holder = match self.bucket.create(name, text.as_bytes()).await {
-                Ok(true) => return Ok(Attempt::Taken),
-                Ok(false) => self.holder(name).await?,
+                Ok(Some(generation)) => return Ok(Attempt::TakenAs(generation.to_string())),
+                Ok(None) => self.holder(name).await?,
                 Err(error) => Some(self.holder(name).await.ok().flatten().ok_or(error)?),
             };
             match holder {
-                Some(holder) if holder.has_id(&lock.id) => return Ok(Attempt::Taken),
+                Some(holder) if holder.written.id == lock.id => return Ok(Attempt::TakenAs(holder.shown().id)),
                 Some(holder) => return Ok(Attempt::HeldBy(Box::new(holder.shown()))),
                 None => {}
             }
@@ -50,7 +46,7 @@ impl Gcs {
     pub(super) async fn lift_lock(&self, name: &str, id: &str) -> io::Result<bool> {
         match self.holder(name).await? {
             None => Ok(false),
-            Some(holder) if !holder.has_id(id) => Err(other_lock(&holder.shown())),
+            Some(holder) if holder.generation.to_string() != id => Err(other_lock(&holder.shown())),
             Some(holder) => self.bucket.delete(name, Some(holder.generation)).await.map(|()| true),
         }
     }

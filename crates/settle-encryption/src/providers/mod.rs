@@ -3,6 +3,8 @@
 #[cfg(feature = "aws")]
 mod aws_kms;
 mod external;
+#[cfg(feature = "gcp")]
+mod gcp_kms;
 mod openbao;
 pub(crate) mod pbkdf2;
 
@@ -21,6 +23,8 @@ const KINDS: &[&Kind] = &[
     #[cfg(feature = "aws")]
     &aws_kms::KIND,
     &external::KIND,
+    #[cfg(feature = "gcp")]
+    &gcp_kms::KIND,
     &openbao::KIND,
 ];
 

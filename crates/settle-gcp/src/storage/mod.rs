@@ -89,10 +89,10 @@ impl Bucket {
         generation_in(self.send(encryption.for_write(self.upload(name, bytes).await?)).await?).map(drop)
     }
 
-    /// `false` if there is such an object already, which may be from an attempt whose answer was lost.
-    pub async fn create(&self, name: &str, bytes: &[u8]) -> io::Result<bool> {
+    /// Its generation. `None` if the object is there already, perhaps from an attempt whose answer was lost.
+    pub async fn create(&self, name: &str, bytes: &[u8]) -> io::Result<Option<u64>> {
         let reply = self.send(self.upload(name, bytes).await?.query(&[("ifGenerationMatch", 0)])).await?;
-        if reply.status == StatusCode::PRECONDITION_FAILED { Ok(false) } else { generation_in(reply).map(|_| true) }
+        (reply.status != StatusCode::PRECONDITION_FAILED).then(|| generation_in(reply)).transpose()
     }
 
     /// Afterwards there is no such object, or none of that generation.

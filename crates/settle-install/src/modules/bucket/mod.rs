@@ -1,5 +1,7 @@
 //! Modules in a cloud's object store: one archive, or all the objects under a prefix.
 
+#[cfg(feature = "gcp")]
+mod gcs;
 #[cfg(feature = "aws")]
 mod s3;
 
@@ -33,12 +35,16 @@ trait Location {
 
 /// Reads the address, and sends nothing yet.
 fn locate(cloud: Cloud, url: &Url) -> Result<Box<dyn Location>, Diagnostic> {
+    #[cfg(not(all(feature = "aws", feature = "gcp")))]
     let left_out = |feature| settle_service::left_out(&format!("the means to fetch `{}`", shown(url)), feature);
     match cloud {
         #[cfg(feature = "aws")]
         Cloud::Aws => Ok(Box::new(s3::Place::new(url)?)),
         #[cfg(not(feature = "aws"))]
         Cloud::Aws => Err(left_out("aws")),
+        #[cfg(feature = "gcp")]
+        Cloud::Google => Ok(Box::new(gcs::Place::new(url)?)),
+        #[cfg(not(feature = "gcp"))]
         Cloud::Google => Err(left_out("gcp")),
     }
 }
