@@ -138,7 +138,7 @@ def add_gcs_emulator(tools: Path) -> None:
         return
     print(f"Installing the Cloud Storage emulator into {tools}", file=sys.stderr)
     subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-    pip = [folder / "bin/python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    pip = [str(folder / "bin/python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, *GCS_EMULATOR], check=True, stdout=sys.stderr)
     stamp.write_text(description)
 

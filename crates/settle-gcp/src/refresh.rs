@@ -55,6 +55,6 @@ impl Refresh {
         if let Some(next) = text(&answer, "refresh_token") {
             next.clone_into(&mut refresh_token);
         }
-        Token::within(&answer)
+        Token::described_by(&answer)
     }
 }

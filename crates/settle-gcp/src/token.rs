@@ -28,10 +28,10 @@ impl Token {
 
     /// From an answer in OAuth's form.
     pub fn issued(reply: Reply) -> io::Result<Self> {
-        Self::within(&accepted_json(reply)?)
+        Self::described_by(&accepted_json(reply)?)
     }
 
-    pub fn within(answer: &serde_json::Value) -> io::Result<Self> {
+    pub fn described_by(answer: &serde_json::Value) -> io::Result<Self> {
         let life = number(answer, "expires_in").map_or(USUAL_LIFE, Duration::from_secs);
         Ok(Self::lasting(required(answer, "access_token")?, life))
     }

@@ -37,8 +37,8 @@ pub(crate) fn address(text: &str, name: &str) -> io::Result<Url> {
 
 /// Sends the request until an answer stands. `check` can find one damaged, which is worth another attempt.
 pub(crate) async fn send_checked(request: RequestBuilder, check: fn(&Reply) -> io::Result<()>) -> io::Result<Reply> {
-    let request = request.build_split();
-    let (client, request) = (request.0, request.1.map_err(|error| explain(&error.without_url()))?);
+    let (client, request) = request.build_split();
+    let request = request.map_err(|error| explain(&error.without_url()))?;
     let attempt = || async {
         let copy = request.try_clone().ok_or_else(|| io::Error::other("the request cannot be repeated"))?;
         let reply = Reply::to(RequestBuilder::from_parts(client.clone(), copy)).await?;
