@@ -20,6 +20,7 @@ REMOTE = [
     "kubernetes",
     "s3",
     "dynamodb",
+    "gcs",
     "pg",
     "http",
 ]

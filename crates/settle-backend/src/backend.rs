@@ -52,6 +52,8 @@ impl Backend {
             "consul" => Place::Remote(Arc::new(crate::consul::Consul::new(arguments)?)),
             #[cfg(feature = "kubernetes")]
             "kubernetes" => Place::Remote(Arc::new(crate::kubernetes::Kubernetes::new(arguments)?)),
+            #[cfg(feature = "gcp")]
+            "gcs" => Place::Remote(Arc::new(crate::gcs::Gcs::new(arguments)?)),
             "http" => Place::Remote(Arc::new(Http::new(arguments)?)),
             "pg" => Place::Remote(Arc::new(Pg::new(arguments)?)),
             #[cfg(feature = "aws")]

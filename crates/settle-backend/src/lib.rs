@@ -3,6 +3,8 @@
 mod backend;
 mod consul;
 mod gzip;
+#[cfg(feature = "gcp")]
+mod gcs;
 mod http;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;

@@ -2,6 +2,7 @@
 
 mod consul;
 mod kubernetes;
+mod gcs;
 
 use serde_json::{Map, Value as Json};
 use settle_syntax::Diagnostic;
@@ -39,6 +40,7 @@ impl BackendSettings {
             "consul" => consul::schema(),
             "kubernetes" => kubernetes::schema(),
             "local" => object(&[(Type::String, "path workspace_dir")]),
+            "gcs" => gcs::schema(),
             "http" => http(),
             "pg" => pg(),
             "s3" => s3(),

@@ -89,14 +89,8 @@ impl Site {
     }
 }
 
-#[cfg(unix)]
 fn through_socket(builder: ClientBuilder, path: &str) -> io::Result<ClientBuilder> {
-    Ok(builder.unix_socket(path))
-}
-
-#[cfg(not(unix))]
-fn through_socket(_builder: ClientBuilder, _path: &str) -> io::Result<ClientBuilder> {
-    Err(io::Error::other("a Unix socket cannot be used on this system"))
+    settle_sys::with_unix_socket!(builder, path)
 }
 
 /// Answers every name with the addresses of one host.

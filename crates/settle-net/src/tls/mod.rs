@@ -106,6 +106,7 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        let name = self.name.as_ref().unwrap_or(name);
         if let Some(system) = &self.system {
             let verdict = system.verify_server_cert(certificate, intermediates, name, ocsp, now);
             if verdict.is_ok() || roots::of_the_system().is_empty() {
@@ -117,7 +118,6 @@ impl ServerCertVerifier for Verifier {
             let intermediates: Vec<_> = intermediates.iter().filter_map(|der| parse(der).ok()).collect();
             let roots = self.roots.as_deref().unwrap_or_else(|| roots::of_the_system());
             chain::verify(&certificate, &intermediates, roots, Timestamp::now()).map_err(refused)?;
-            let name = self.name.as_ref().unwrap_or(name);
             if self.check == Check::IssuerAndName && !names::include(&certificate.names, name) {
                 return Err(refused(Refusal::OtherName(name.to_str().into_owned())));
             }

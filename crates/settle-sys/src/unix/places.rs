@@ -50,6 +50,11 @@ pub fn provider_folders(variable: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathB
     folders
 }
 
+/// Where tools such as `gcloud` keep their settings, whatever `XDG_CONFIG_HOME` says.
+pub fn settings_folder() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(".config"))
+}
+
 /// The user who runs this process. In a container there may be none.
 pub fn account() -> Option<Account> {
     User::from_uid(getuid()).ok()?.map(|user| Account { name: user.name, home: user.dir })

@@ -22,6 +22,14 @@ pub async fn connect_locally(path: &Path) -> io::Result<LocalStream> {
     LocalStream::connect(path).await
 }
 
+/// Points a `reqwest` builder at a socket. The method exists only on Unix, so this cannot be a function.
+#[macro_export]
+macro_rules! with_unix_socket {
+    ($builder:expr, $path:expr) => {
+        Ok($builder.unix_socket($path))
+    };
+}
+
 /// A program by its path, or by a name that is looked for in `PATH`.
 pub fn program(name: impl AsRef<OsStr>) -> Command {
     Command::new(name)

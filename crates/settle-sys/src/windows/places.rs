@@ -20,6 +20,10 @@ pub fn provider_folders(variable: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathB
     within.into_iter().filter_map(|within| Some(variable("APPDATA")?.join(within))).collect()
 }
 
+pub fn settings_folder() -> Option<PathBuf> {
+    env::var_os("APPDATA").map(PathBuf::from)
+}
+
 pub fn account() -> Option<Account> {
     Some(Account { name: env::var("USERNAME").ok()?, home: env::home_dir()? })
 }

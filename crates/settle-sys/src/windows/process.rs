@@ -29,6 +29,14 @@ pub async fn connect_locally(path: &Path) -> io::Result<LocalStream> {
     ClientOptions::new().open(path)
 }
 
+#[macro_export]
+macro_rules! with_unix_socket {
+    ($builder:expr, $path:expr) => {{
+        drop($builder);
+        Err(std::io::Error::other(format!("`{}` is a Unix socket, which settle cannot use on Windows", $path)))
+    }};
+}
+
 /// `Command` alone finds only `.exe` files, and the clouds' tools are `.cmd` files.
 pub fn program(name: impl AsRef<OsStr>) -> Command {
     which::which(&name).map_or_else(|_| Command::new(&name), Command::new)
