@@ -53,6 +53,13 @@ def installed_by_both(project: Project) -> dict[str, bytes]:
     return trees[1][1]
 
 
+def write_program(project: Project, name: str, script: str) -> None:
+    """A shell script. Those in `bin` come first in `PATH`."""
+    project.write(name, f"#!/bin/sh\n{script}\n")
+    (project.folder / name).chmod(0o755)
+    project.environment["PATH"] = f"{project.folder / 'bin'}:{project.environment['PATH']}"
+
+
 def package(mark: str) -> dict[str, str]:
     return {
         "main.tf": f'output "a" {{ value = "{mark} ${{path.module}}" }}',

@@ -111,7 +111,6 @@ def test_what_cannot_be_installed_is_named(project: Project, registry: Registry,
     registry.pages["/local"] = Page(headers={"X-Terraform-Get": f"file://{repository}"})
     for source, cause in {
         f"ftp::{registry.url}/net": "`ftp` sources",
-        f"oci://{registry.host}/net": "`oci` sources",
         "modules/net": "not the address of a module",
         "git::ext::true://a": "not the address of a module",
         "git::--version": "not the address of a module",
@@ -129,4 +128,3 @@ def test_what_cannot_be_installed_is_named(project: Project, registry: Registry,
         stderr = project.run("init", code=1).stderr
         assert cause in stderr
         assert "main.tf" in stderr
-    assert "`-from-module`" in project.run("init", "-from-module=acme/net/any", code=1).stderr

@@ -5,7 +5,6 @@ import re
 import ssl
 from collections.abc import Iterator
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import pytest
@@ -57,9 +56,8 @@ def s3(project: Project, registry: Registry, stocked: tuple[str, str]) -> MotoFr
 
 def signers(requests: list[Request]) -> set[str]:
     """Each as its key, region and session token."""
-    headers = [{name.lower(): value for name, value in request.headers.items()} for request in requests]
-    scopes = [(re.findall(r"Credential=(\w+)/\d+/([\w-]+)/", it["authorization"])[0], it) for it in headers]
-    return {" ".join([*scope, it.get("x-amz-security-token", "")]).strip() for scope, it in scopes}
+    scopes = [(re.findall(r"Credential=(\w+)/\d+/([\w-]+)/", it.header("Authorization"))[0], it) for it in requests]
+    return {" ".join([*scope, it.header("X-Amz-Security-Token")]).strip() for scope, it in scopes}
 
 
 def two_keys_to_a_page(request: Request, handler: Handler) -> Reply:
@@ -105,14 +103,11 @@ def test_the_address_chooses_the_login(project: Project, s3: MotoFront) -> None:
 
 
 def test_another_server_is_asked_at_its_own_address(
-    project: Project, s3: MotoFront, stocked: tuple[str, str], certificate: tuple[Path, Path]
+    project: Project, s3: MotoFront, stocked: tuple[str, str], tls: ssl.SSLContext
 ) -> None:
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(*certificate)
-    other = MotoFront(stocked[0])
-    with other.serving(tls) as url:
-        call(project, a=f"s3::{url}/modules/net.zip?region=here", b=f"s3::{url}/modules/tree")
-        init_both(project)
+    other = project.start_server(MotoFront(stocked[0]), tls)
+    call(project, a=f"s3::{other.url}/modules/net.zip?region=here", b=f"s3::{other.url}/modules/tree")
+    init_both(project)
     assert signers(other.log) == {"ambient here", "ambient us-east-1"}
     assert not s3.log
     # Since OpenTofu 1.12.

@@ -74,6 +74,11 @@ class Running:
 
         wait_until(has_printed, f"{self._command} prints {text!r}")
 
+    def type(self, text: str) -> None:
+        assert self._process.stdin
+        self._process.stdin.write(text.encode())
+        self._process.stdin.flush()
+
     def children(self) -> list[int]:
         pids = (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit())
         return [pid for pid in pids if _state_and_parent(pid)[1] == self._process.pid]

@@ -1,6 +1,7 @@
 """A folder with a configuration, the servers that its providers talk to, and the engines that run in it."""
 
 import json
+import ssl
 from contextlib import ExitStack
 from pathlib import Path
 from textwrap import dedent
@@ -46,9 +47,9 @@ class Project:
         self.write("requirements.tf", self._requirement_block())
         return name
 
-    def start_server(self, mock: M) -> M:
+    def start_server(self, mock: M, tls: ssl.SSLContext | None = None) -> M:
         self._cleanup.callback(_raise_crash, mock)
-        self._cleanup.enter_context(mock.serving())
+        self._cleanup.enter_context(mock.serving(tls))
         return mock
 
     def serve(self, mock: M) -> M:

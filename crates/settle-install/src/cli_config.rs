@@ -1,18 +1,21 @@
 //! The user's settings for where providers and modules come from. Other settings in the same files are passed over.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use settle_address::ProviderSource;
-use settle_syntax::{Diagnostic, SourceFile, Span};
+use settle_syntax::{Diagnostic, SourceFile};
 
-use url::Url;
-
-use crate::cli_syntax::{self, Item, Node};
-use crate::hosts::{self, Hosts};
+use crate::cli_syntax::{self, Item, Node, invalid, labelled, text};
+use crate::credentials::Credentials;
+use crate::hosts::{self, Services};
+use crate::methods::{Method, Origin};
+use crate::netrc::Netrc;
+use crate::oci::OciLogins;
 use crate::retries::{self, Retries};
 use crate::signature::SignaturePolicy;
-use crate::{InstallFolders, network_mirror};
+use crate::{InstallFolders, platform};
 
 const FILE_VARIABLES: [&str; 2] = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"];
 const PROJECT_MIRROR: &str = "terraform.d/plugins";
@@ -25,39 +28,13 @@ pub struct CliConfig {
     pub(crate) trusts_plugin_cache: bool,
     pub(crate) signature_policy: SignaturePolicy,
     pub(crate) retries: Retries,
-    pub(crate) hosts: Hosts,
+    /// By the [`hosts::normal`] name of a host. These stand in place of its own list.
+    pub(crate) services: BTreeMap<String, Services>,
+    pub(crate) credentials: Credentials,
+    pub(crate) oci_logins: OciLogins,
+    pub(crate) netrc: Netrc,
     dev_overrides: Vec<(ProviderSource, PathBuf)>,
     pub(crate) has_installation_block: bool,
-}
-
-/// A block within `provider_installation`.
-pub(crate) struct Method {
-    pub origin: Origin,
-    include: Vec<Pattern>,
-    exclude: Vec<Pattern>,
-}
-
-pub(crate) enum Origin {
-    Folder(PathBuf),
-    Registry,
-    NetworkMirror {
-        base: Url,
-        /// Its hashes for other platforms go into the lock file too.
-        trusts_all_hashes: bool,
-    },
-    /// A kind of mirror that settle cannot use yet, and the place that names it.
-    Unsupported {
-        kind: String,
-        place: String,
-    },
-}
-
-/// A provider's address in which a part may be `*`.
-struct Pattern {
-    /// Absent for either public host.
-    host: Option<String>,
-    namespace: String,
-    name: String,
 }
 
 impl CliConfig {
@@ -74,17 +51,22 @@ impl CliConfig {
         }
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        config.hosts.add_token_variables(variables);
+        config.credentials.add_variables(variables);
         Ok(config)
     }
 
     /// Like [`Self::from_environment`], with `variable` standing for the environment, and without `TF_TOKEN_*`.
     pub fn discover(folder: &Path, variable: &dyn Fn(&str) -> Option<OsString>) -> Result<Self, Diagnostic> {
         let path = |name: &str| variable(name).filter(|value| !value.is_empty()).map(|value| folder.join(value));
-        let mut config = Self::default();
+        let mut config = Self {
+            credentials: Credentials::new(credentials_file(&path), helper_folders(&path)),
+            oci_logins: OciLogins::new(&path),
+            netrc: Netrc::new(&path),
+            ..Self::default()
+        };
         for file in files(&path).iter().filter(|file| file.exists()) {
             let root = cli_syntax::parse(&SourceFile::read(file, &file.display().to_string())?)?;
-            root.items().into_iter().try_for_each(|item| config.add_setting(item, folder, variable))?;
+            root.items().into_iter().try_for_each(|item| config.add_setting(item, file, folder, variable))?;
         }
         config.plugin_cache = path("TF_PLUGIN_CACHE_DIR").or(config.plugin_cache);
         let is_one_of =
@@ -112,6 +94,7 @@ impl CliConfig {
     fn add_setting(
         &mut self,
         item: &Item,
+        file: &Path,
         folder: &Path,
         variable: &dyn Fn(&str) -> Option<OsString>,
     ) -> Result<(), Diagnostic> {
@@ -123,18 +106,15 @@ impl CliConfig {
             "plugin_cache_may_break_dependency_lock_file" => {
                 self.trusts_plugin_cache |= text(item, &item.value)? == "true";
             }
-            "credentials" => {
-                for (host, token) in labelled(item, "token") {
-                    self.hosts.tokens.insert(hosts::normal(host), text(token, &token.value)?.into());
-                }
-            }
+            "credentials" => self.credentials.add_block(item)?,
+            "credentials_helper" => self.credentials.add_helper(item)?,
+            "oci_credentials" => self.oci_logins.add_block(item),
+            "oci_default_credentials" => self.oci_logins.add_defaults(item, file),
             "registry_protocols" => self.raise_retries(&item.value),
-            "credentials_helper" => self.hosts.has_credentials_helper = true,
             "host" => {
                 for (host, services) in labelled(item, "services") {
-                    let service = |it: &Item| Some((it.name.clone(), it.value.text()?.to_owned()));
-                    let services = services.value.items().into_iter().filter_map(service).collect();
-                    self.hosts.services.insert(hosts::normal(host), services);
+                    let services = services.value.items().into_iter().map(|it| (it.name.clone(), it.value.to_json()));
+                    self.services.insert(hosts::normal(host), services.collect());
                 }
             }
             "provider_installation" if self.has_installation_block => {
@@ -155,82 +135,17 @@ impl CliConfig {
 
     fn add_method(&mut self, block: &Item, folder: &Path) -> Result<(), Diagnostic> {
         for body in block.value.elements() {
-            let arguments = body.items();
-            let argument = |name: &str| arguments.iter().copied().find(|item| item.name == name);
-            let origin = match block.name.as_str() {
-                "dev_overrides" => {
-                    for item in &arguments {
-                        let source = item.name.parse().map_err(|it: Diagnostic| invalid(&item.span, &it.summary))?;
-                        self.dev_overrides.push((source, folder.join(text(item, &item.value)?)));
-                    }
-                    continue;
+            if block.name == "dev_overrides" {
+                for item in body.items() {
+                    let source = item.name.parse().map_err(|it: Diagnostic| invalid(&item.span, &it.summary))?;
+                    self.dev_overrides.push((source, folder.join(text(item, &item.value)?)));
                 }
-                "direct" => Origin::Registry,
-                "filesystem_mirror" => {
-                    let path =
-                        argument("path").ok_or_else(|| invalid(&block.span, "`filesystem_mirror` has no `path`"))?;
-                    Origin::Folder(folder.join(text(path, &path.value)?))
-                }
-                "network_mirror" => {
-                    let url = argument("url").ok_or_else(|| invalid(&block.span, "`network_mirror` has no `url`"))?;
-                    let base = network_mirror::base_url(text(url, &url.value)?);
-                    Origin::NetworkMirror {
-                        base: base.map_err(|error| invalid(&url.span, &error.summary))?,
-                        trusts_all_hashes: argument("trust_all_hashes")
-                            .is_some_and(|it| it.value.text() == Some("true")),
-                    }
-                }
-                "oci_mirror" => Origin::Unsupported { kind: block.name.clone(), place: block.span.to_string() },
-                other => {
-                    let error = invalid(&block.span, &format!("`{other}` is not a way to install providers"));
-                    return Err(error.suggest(
-                        other,
-                        ["direct", "filesystem_mirror", "network_mirror"],
-                        "use `filesystem_mirror`",
-                    ));
-                }
-            };
+                continue;
+            }
+            self.methods.push(Method::read(block, body, folder)?);
             self.raise_retries(body);
-            let patterns = |name| argument(name).map_or(Ok(Vec::new()), Pattern::list);
-            self.methods.push(Method { origin, include: patterns("include")?, exclude: patterns("exclude")? });
         }
         Ok(())
-    }
-}
-
-impl Method {
-    pub fn for_all(origin: Origin) -> Self {
-        Self { origin, include: Vec::new(), exclude: Vec::new() }
-    }
-
-    pub fn admits(&self, source: &ProviderSource) -> bool {
-        let any_matches = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(source));
-        (self.include.is_empty() || any_matches(&self.include)) && !any_matches(&self.exclude)
-    }
-}
-
-impl Pattern {
-    fn list(item: &Item) -> Result<Vec<Self>, Diagnostic> {
-        let pattern = |node| {
-            let written = text(item, node)?.to_lowercase();
-            let (host, namespace, name) = match written.split('/').collect::<Vec<_>>()[..] {
-                [namespace, name] => (None, namespace, name),
-                [host, namespace, name] => (Some(hosts::normal(host)), namespace, name),
-                _ => {
-                    let error = invalid(&item.span, &format!("`{written}` is not a pattern of providers"));
-                    return Err(error.help("write it like `hashicorp/*` or `example.com/*/*`"));
-                }
-            };
-            Ok(Self { host, namespace: namespace.into(), name: name.into() })
-        };
-        item.value.elements().iter().map(pattern).collect()
-    }
-
-    fn matches(&self, source: &ProviderSource) -> bool {
-        let fits = |pattern: &str, part: &str| pattern == "*" || pattern == part;
-        self.host.as_ref().map_or(source.is_public(), |host| fits(host, &hosts::normal(source.host_name())))
-            && fits(&self.namespace, &source.namespace)
-            && fits(&self.name, &source.name)
     }
 }
 
@@ -244,12 +159,31 @@ fn files(path: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
     };
     let main =
         first_that_exists(&[("HOME", ".tofurc"), ("HOME", ".terraformrc"), ("XDG_CONFIG_HOME", "opentofu/tofurc")]);
-    let folder = first_that_exists(&[("HOME", ".terraform.d"), ("XDG_CONFIG_HOME", "opentofu")]);
-    let entries = folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let entries = settings_folder(path).and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
     let mut more: Vec<_> = entries.map(|entry| entry.path()).collect();
     more.retain(|file| [".tfrc", ".tfrc.json"].iter().any(|ending| file.to_string_lossy().ends_with(ending)));
     more.sort();
     main.into_iter().chain(more).collect()
+}
+
+/// It need not exist.
+fn settings_folder(path: &dyn Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
+    let usual = path("HOME").map(|home| home.join(".terraform.d"));
+    let newer = || path("XDG_CONFIG_HOME").map(|root| root.join("opentofu"));
+    usual.clone().filter(|folder| folder.exists()).or_else(newer).or(usual)
+}
+
+/// Where `login` writes, and whether that file is among those that are read.
+fn credentials_file(path: &dyn Fn(&str) -> Option<PathBuf>) -> Option<(PathBuf, bool)> {
+    let file = settings_folder(path)?.join("credentials.tfrc.json");
+    let is_read = FILE_VARIABLES.into_iter().find_map(path).is_none_or(|chosen| chosen == file);
+    Some((file, is_read))
+}
+
+fn helper_folders(path: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
+    let places = [("HOME", ".terraform.d/plugins"), ("XDG_DATA_HOME", "opentofu/plugins")];
+    let folders = places.into_iter().filter_map(|(root, within)| Some(path(root)?.join(within)));
+    folders.flat_map(|folder| [folder.clone(), folder.join(platform())]).collect()
 }
 
 fn implied_mirrors(folder: &Path, path: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
@@ -279,20 +213,4 @@ fn expand_variables(text: &str, variable: &dyn Fn(&str) -> Option<OsString>) -> 
         expanded.push(rest);
     }
     expanded
-}
-
-/// Each label of a block such as `host "example.com" { … }`, with the argument `name` under it.
-fn labelled<'a>(block: &'a Item, name: &'a str) -> impl Iterator<Item = (&'a str, &'a Item)> {
-    block.value.items().into_iter().filter_map(move |label| {
-        Some((label.name.as_str(), label.value.items().into_iter().find(|argument| argument.name == name)?))
-    })
-}
-
-fn text<'a>(item: &Item, node: &'a Node) -> Result<&'a str, Diagnostic> {
-    node.text().ok_or_else(|| invalid(&item.span, &format!("`{}` must hold text", item.name)))
-}
-
-/// Names the line without a span, since showing the lines around it could show a token.
-fn invalid(span: &Span, summary: &str) -> Diagnostic {
-    Diagnostic::error(summary).detail(format!("It is at {span}.")).help("correct the CLI configuration")
 }

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use serde_json::Value as Json;
 use settle_syntax::{Diagnostic, SourceFile, Span};
 
 const DEEPEST_NESTING: usize = 32;
@@ -28,6 +29,19 @@ impl Node {
         self.elements().iter().flat_map(|it| if let Node::Object(items) = it { &items[..] } else { &[] }).collect()
     }
 
+    pub fn get(&self, name: &str) -> Option<&Item> {
+        self.items().into_iter().find(|item| item.name == name)
+    }
+
+    /// Numbers and bools stay text.
+    pub fn to_json(&self) -> Json {
+        match self {
+            Node::Text(text) => text.as_str().into(),
+            Node::List(elements) => elements.iter().map(Node::to_json).collect(),
+            Node::Object(items) => items.iter().map(|item| (item.name.clone(), item.value.to_json())).collect(),
+        }
+    }
+
     /// The elements of a list. Anything else is a list of itself.
     pub fn elements(&self) -> &[Node] {
         if let Node::List(elements) = self { elements } else { std::slice::from_ref(self) }
@@ -39,8 +53,9 @@ impl Node {
 }
 
 pub fn parse(file: &Arc<SourceFile>) -> Result<Node, Diagnostic> {
-    let mut reader = Reader { file, rest: file.text.trim_start_matches('\u{feff}') };
-    let root = if reader.next_is("{") { reader.node(0)? } else { Node::Object(reader.items(0)?) };
+    let mut reader = Reader { file, rest: file.text.trim_start_matches('\u{feff}'), is_json: false };
+    reader.is_json = reader.next_is("{");
+    let root = if reader.is_json { reader.node(0)? } else { Node::Object(reader.items(0)?) };
     reader.skip_blanks();
     if reader.rest.is_empty() { Ok(root) } else { Err(reader.expected("a setting")) }
 }
@@ -48,6 +63,7 @@ pub fn parse(file: &Arc<SourceFile>) -> Result<Node, Diagnostic> {
 struct Reader<'a> {
     file: &'a Arc<SourceFile>,
     rest: &'a str,
+    is_json: bool,
 }
 
 impl Reader<'_> {
@@ -88,7 +104,9 @@ impl Reader<'_> {
     }
 
     fn text(&mut self, what: &str) -> Result<String, Diagnostic> {
-        let (text, length) = if self.rest.starts_with('"') {
+        let (text, length) = if let Some(found) = quoted_template(self.rest).filter(|_| !self.is_json) {
+            found
+        } else if self.rest.starts_with('"') {
             let mut strings = serde_json::Deserializer::from_str(self.rest).into_iter::<String>();
             let text = strings.next().and_then(Result::ok).ok_or_else(|| self.expected("a well-formed string"))?;
             (text, strings.byte_offset())
@@ -138,4 +156,37 @@ impl Reader<'_> {
             .detail(format!("Expected {what}."))
             .help("write settings as `name = \"value\"` or `name { … }`")
     }
+}
+
+/// A string with `${ … }`, within which quotes do not end it and nothing is escaped. Also gives its length.
+fn quoted_template(source: &str) -> Option<(String, usize)> {
+    let (mut as_json, mut depth) = (String::from('"'), 0_usize);
+    let mut characters = source.strip_prefix('"')?.char_indices().take_while(|(_, character)| *character != '\n');
+    while let Some((position, character)) = characters.next() {
+        match (character, depth) {
+            ('"', 0) => return Some((serde_json::from_str(&(as_json + "\"")).ok()?, position + 2)),
+            ('\\', 0) => as_json.extend([character, characters.next()?.1]),
+            ('"' | '\\', _) => as_json.extend(['\\', character]),
+            _ => {
+                depth += usize::from(character == '{' && (depth > 0 || as_json.ends_with('$')));
+                depth = depth.saturating_sub(usize::from(character == '}'));
+                as_json.push(character);
+            }
+        }
+    }
+    None
+}
+
+/// Each label of a block such as `host "example.com" { … }`, with the argument `name` under it.
+pub fn labelled<'a>(block: &'a Item, name: &'a str) -> impl Iterator<Item = (&'a str, &'a Item)> {
+    block.value.items().into_iter().filter_map(move |label| Some((label.name.as_str(), label.value.get(name)?)))
+}
+
+pub fn text<'a>(item: &Item, node: &'a Node) -> Result<&'a str, Diagnostic> {
+    node.text().ok_or_else(|| invalid(&item.span, &format!("`{}` must hold text", item.name)))
+}
+
+/// Names the line without a span, since showing the lines around it could show a token.
+pub fn invalid(span: &Span, summary: &str) -> Diagnostic {
+    Diagnostic::error(summary).detail(format!("It is at {span}.")).help("correct the CLI configuration")
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use settle_address::ProviderSource;
 use settle_syntax::Diagnostic;
@@ -9,12 +10,15 @@ use url::Url;
 
 use crate::archive::{self, Format};
 use crate::checksum::Checksums;
-use crate::http::{Http, Meter, shown};
+use crate::http::{Http, Meter, Request, shown};
+use crate::oci::Repository;
 use crate::package::{Staged, require_executable};
 use crate::{Trust, file_error};
 
 pub struct Download {
     pub url: Url,
+    /// The OCI repository whose login goes with the request.
+    pub repository: Option<Arc<Repository>>,
     /// The package must have one of these hashes, if there are any.
     pub expected: Vec<String>,
     /// The length of the zip, if the source gives it.
@@ -37,7 +41,8 @@ impl Download {
     /// Unpacks the package beside `target`.
     pub fn fetch(&self, http: &Http, of: &ProviderSource, target: &Path, meter: Meter) -> Result<Fetched, Diagnostic> {
         let staged = Staged::beside(target).map_err(file_error("write", target))?;
-        let digest = http.download(&self.url, None, &staged.archive(), archive::PROVIDER.bytes, meter)?;
+        let request = self.repository.as_ref().map_or(Request::to(&self.url), |it| it.request(&self.url));
+        let digest = http.download(request, &staged.archive(), archive::PROVIDER.bytes, meter)?;
         let of_zip = format!("zh:{digest}");
         let mismatch = || {
             Diagnostic::error(format!("the download of `{of}` does not have the checksum that its source gives"))

@@ -1,26 +1,19 @@
-//! Registry hosts: their tokens, and where their services are.
+//! Registry hosts: where their services are, and asking them as their user.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use serde_json::Value as Json;
 use settle_syntax::Diagnostic;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::CliConfig;
-use crate::http::{self, Answer, Http};
+use crate::http::{self, Answer, Http, Request};
+use crate::oci::{Repository, RepositoryName};
 
-/// What the user has set for each host, by its [`normal`] name.
-#[derive(Default)]
-pub struct Hosts {
-    pub tokens: BTreeMap<String, String>,
-    /// These stand in place of the host's own list.
-    pub services: BTreeMap<String, Services>,
-    pub has_credentials_helper: bool,
-}
-
-/// Addresses by the name of the protocol, such as `providers.v1`.
-type Services = BTreeMap<String, String>;
+/// By the name of the protocol, such as `providers.v1`. Most are addresses, but `login.v1` is an object.
+pub type Services = BTreeMap<String, Json>;
 
 #[derive(Clone, Copy)]
 pub enum Service {
@@ -40,27 +33,19 @@ pub fn host_of(url: &Url) -> String {
     url[url::Position::BeforeHost..url::Position::AfterPort].to_owned()
 }
 
-impl Hosts {
-    /// `TF_TOKEN_my__registry_example_com` is for `my-registry.example.com`, and outranks the files.
-    pub fn add_token_variables(&mut self, variables: impl Iterator<Item = (String, String)>) {
-        for (name, token) in variables.filter(|(_, token)| !token.is_empty()) {
-            if let Some(host) = name.strip_prefix("TF_TOKEN_") {
-                self.tokens.insert(normal(&host.replace("__", "-").replace('_', ".")), token);
-            }
-        }
-    }
-}
-
 /// The network as one command sees it.
 pub struct Network<'a> {
     pub http: Http,
-    hosts: &'a Hosts,
+    pub config: &'a CliConfig,
     discovered: Mutex<BTreeMap<String, Discovery>>,
+    /// Each keeps its login for the run.
+    repositories: Mutex<BTreeMap<RepositoryName, Arc<Repository>>>,
 }
 
 impl<'a> Network<'a> {
     pub fn new(config: &'a CliConfig, stop: &CancellationToken) -> Self {
-        Self { http: Http::new(stop.clone(), config.retries), hosts: &config.hosts, discovered: Mutex::default() }
+        let http = Http::new(stop.clone(), config.retries);
+        Self { http, config, discovered: Mutex::default(), repositories: Mutex::default() }
     }
 
     /// Asks one of a host's services, with the host's token.
@@ -74,41 +59,47 @@ impl<'a> Network<'a> {
         self.get_as_user_of(&host, &http::below(&base, path))
     }
 
-    pub fn token(&self, host: &str) -> Option<&str> {
-        self.hosts.tokens.get(host).map(String::as_str)
+    pub fn get_as_user_of(&self, host: &str, url: &Url) -> Result<Option<Answer>, Diagnostic> {
+        let credentials = &self.config.credentials;
+        match credentials.token(host) {
+            Ok(token) => self.http.ask(Request::to(url).by(&token)).map_err(|error| credentials.explain(error)),
+            // What is public stays in reach. A registry may hide the rest behind a 404.
+            Err(failure) => self.http.ask(Request::to(url)).ok().flatten().map(Some).ok_or(failure),
+        }
     }
 
-    pub fn get_as_user_of(&self, host: &str, url: &Url) -> Result<Option<Answer>, Diagnostic> {
-        let token = self.token(host);
-        self.http.get(url, token).map_err(|mut error| {
-            if token.is_none() && self.hosts.has_credentials_helper {
-                error.detail = format!("{} settle does not run a `credentials_helper`.", error.detail).trim().into();
-            }
-            error
-        })
+    pub fn repository(&self, name: &RepositoryName) -> Result<Arc<Repository>, Diagnostic> {
+        let mut repositories = self.repositories.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(repository) = repositories.get(name) {
+            return Ok(repository.clone());
+        }
+        let repository = Arc::new(Repository::new(name, self.config.oci_logins.choose(name)?)?);
+        repositories.insert(name.clone(), repository.clone());
+        Ok(repository)
     }
 
     fn service(&self, host: &str, service: &str) -> Result<Url, Diagnostic> {
-        let lacking = || {
+        let (base, services) = self.services(host)?;
+        let address = services.get(service).and_then(Json::as_str).ok_or_else(|| {
             Diagnostic::error(format!("the host `{host}` does not offer the service `{service}`"))
                 .help("check the host in `source`, and any `host` block for it in the CLI configuration")
-        };
-        if let Some(services) = self.hosts.services.get(host) {
-            return discovery_url(host)?.join(services.get(service).ok_or_else(lacking)?).map_err(|_| lacking());
+        })?;
+        http::resolve(&base, address)
+    }
+
+    pub fn services(&self, host: &str) -> Discovery {
+        if let Some(services) = self.config.services.get(host) {
+            return Ok((discovery_url(host)?, services.clone()));
         }
         // The lock is held while asking, so that parallel downloads ask once.
         let mut discovered = self.discovered.lock().unwrap_or_else(PoisonError::into_inner);
-        let (base, services) = discovered.entry(host.into()).or_insert_with(|| self.discover(host)).clone()?;
-        http::resolve(&base, services.get(service).ok_or_else(lacking)?)
+        discovered.entry(host.into()).or_insert_with(|| self.discover(host)).clone()
     }
 
     fn discover(&self, host: &str) -> Discovery {
         let url = discovery_url(host)?;
         let Some(answer) = self.get_as_user_of(host, &url)? else { return Ok((url, Services::new())) };
-        // Some services, such as `login.v1`, are described by objects.
-        let listed: BTreeMap<String, serde_json::Value> = answer.json()?;
-        let services = listed.into_iter().filter_map(|(name, value)| Some((name, value.as_str()?.to_owned())));
-        Ok((answer.url, services.collect()))
+        answer.json().map(|services| (answer.url, services))
     }
 }
 

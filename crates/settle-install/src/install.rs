@@ -8,9 +8,9 @@ use settle_config::{Version, VersionConstraint};
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use crate::checksum::Checksums;
-use crate::cli_config::{Method, Origin};
 use crate::download::Download;
 use crate::lock_file::{Entry, LockFile};
+use crate::methods::{Method, Origin};
 use crate::package::{Package, require_executable, unpacked_in};
 use crate::parallel::{self, Reporter};
 use crate::plugin_cache::Slot;

@@ -62,7 +62,8 @@ pub fn package(
     let trusted = archives.values().filter(|_| trusts_all_hashes).flat_map(|archive| &archive.hashes).flatten();
     let vouched = trusted.filter(|hash| is_known_kind(hash)).cloned().collect();
     let trust = if expected.is_empty() { Trust::Unchecked } else { Trust::Checksum };
-    Ok(Some(Download { url: http::resolve(&answer.url, &archive.url)?, expected, size: None, vouched, trust }))
+    let url = http::resolve(&answer.url, &archive.url)?;
+    Ok(Some(Download { url, repository: None, expected, size: None, vouched, trust }))
 }
 
 /// The token is that of the mirror's host, not that of the provider's. It is not sent with archives.

@@ -10,10 +10,10 @@ use settle_config::Version;
 use settle_syntax::{Diagnostic, Diagnostics};
 use tokio_util::sync::CancellationToken;
 
-use crate::cli_config::{Method, Origin};
 use crate::download::{Download, Fetched};
 use crate::install::meter;
 use crate::lock_file::{Entry, LockFile};
+use crate::methods::{Method, Origin};
 use crate::network_mirror::{self, Archive, Release};
 use crate::package::EXECUTABLE_PREFIX;
 use crate::parallel::{self, Reporter};

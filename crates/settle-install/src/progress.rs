@@ -52,6 +52,11 @@ pub enum Progress {
         source: String,
         version: Option<LooseVersion>,
     },
+    /// For `-from-module`.
+    CopyingModule {
+        source: String,
+        version: Option<LooseVersion>,
+    },
 }
 
 /// What speaks for a download, apart from the lock file.
@@ -112,6 +117,10 @@ impl fmt::Display for Progress {
             Progress::FetchingModule { path, source, version } => {
                 let version = version.as_ref().map(|version| format!(" v{version}")).unwrap_or_default();
                 write!(f, "Fetching {source}{version} for {path}")
+            }
+            Progress::CopyingModule { source, version } => {
+                let version = version.as_ref().map(|version| format!(" v{version}")).unwrap_or_default();
+                write!(f, "Copying {source}{version} into this folder")
             }
         }
     }

@@ -10,6 +10,7 @@ use settle_syntax::Diagnostic;
 use crate::checksum::is_known_kind;
 use crate::download::Download;
 use crate::hosts::{Network, Service};
+use crate::http::Request;
 use crate::signature::{self, SignaturePolicy};
 use crate::{Trust, http};
 
@@ -78,7 +79,9 @@ pub fn package(
     let Some(answer) = network.ask(source.host_name(), Service::Providers, &path)? else { return Ok(None) };
     let release: Release = answer.json()?;
     check_protocols(source, version, release.protocols.as_deref().unwrap_or_default())?;
-    let fetch = |address: &str| network.http.require(&http::resolve(&answer.url, address)?).map(|answer| answer.body);
+    let fetch = |address: &str| {
+        network.http.require(Request::to(&http::resolve(&answer.url, address)?)).map(|answer| answer.body)
+    };
     let distrust = |cause: String| {
         Diagnostic::error(format!("the release of `{source}` {version} cannot be verified"))
             .detail(cause)
@@ -116,7 +119,7 @@ pub fn package(
     let reported = packages.into_values().filter(|_| !needs_signature).flat_map(|package| package.hashes).flatten();
     vouched.extend(reported.filter(|hash| is_known_kind(hash)));
     let url = http::resolve(&answer.url, &release.download_url)?;
-    Ok(Some(Download { url, expected: vec![own], size, vouched, trust }))
+    Ok(Some(Download { url, repository: None, expected: vec![own], size, vouched, trust }))
 }
 
 /// The size in this platform's entry of `packages`, which must describe the zip whose hash is `own`.

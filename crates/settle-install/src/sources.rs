@@ -8,10 +8,11 @@ use settle_config::{Version, VersionConstraint};
 use settle_syntax::Diagnostic;
 use tokio_util::sync::CancellationToken;
 
-use crate::cli_config::{CliConfig, Method, Origin};
+use crate::cli_config::CliConfig;
 use crate::download::Download;
 use crate::hosts::Network;
 use crate::lock_file::LockFile;
+use crate::methods::{Method, Origin};
 use crate::package::{Package, platform};
 use crate::signature::SignaturePolicy;
 use crate::{Requirements, addresses, http, mirror, network_mirror, registry};
@@ -110,7 +111,7 @@ impl<'a> Sources<'a> {
                 Origin::Folder(folder) => versions_in(folder, address)?,
                 Origin::Registry => registry::versions(&self.network, address)?,
                 Origin::NetworkMirror { base, .. } => network_mirror::versions(&self.network, base, address)?,
-                Origin::Unsupported { kind, place } => return Err(unsupported(kind, place, source)),
+                Origin::OciMirror(mirror) => mirror.versions(&self.network, address)?,
             });
         }
         Ok(versions)
@@ -118,11 +119,17 @@ impl<'a> Sources<'a> {
 
     /// The places to ask for `source` under one of its addresses, the most preferred first.
     ///
-    /// The registry of the other public host is not among them: its builds are for the other engine.
+    /// The registry of the other public host is not among them: its builds are for the other engine. Nor is an OCI
+    /// mirror asked for that host, as it may have one repository for both.
     pub fn origins(&self, source: &ProviderSource, address: &ProviderSource) -> Vec<&Origin> {
         let origins = self.methods.iter().filter(|method| method.admits(address)).map(|method| &method.origin);
-        let asks_registry = address.host_name() == source.host_name() && !self.kept_to_folders.contains(source);
-        origins.filter(|origin| asks_registry || !matches!(origin, Origin::Registry)).collect()
+        let is_own_host = address.host_name() == source.host_name();
+        let is_asked = |origin: &&Origin| match origin {
+            Origin::Registry => is_own_host && !self.kept_to_folders.contains(source),
+            Origin::OciMirror(_) => is_own_host,
+            Origin::Folder(_) | Origin::NetworkMirror { .. } => true,
+        };
+        origins.filter(is_asked).collect()
     }
 
     /// What one place has of one version for one platform, the most preferred first.
@@ -145,7 +152,7 @@ impl<'a> Sources<'a> {
             Origin::NetworkMirror { base, trusts_all_hashes } => {
                 network_mirror::package(&self.network, base, address, version, platform, *trusts_all_hashes)
             }
-            Origin::Unsupported { kind, place } => Err(unsupported(kind, place, address)),
+            Origin::OciMirror(mirror) => mirror.package(&self.network, address, version, platform),
         };
         Ok(download?.map(Offer::Remote).into_iter().collect())
     }
@@ -157,7 +164,9 @@ impl<'a> Sources<'a> {
             Origin::Folder(folder) => folder.display().to_string(),
             Origin::Registry => format!("the registry at {}", source.host_name()),
             Origin::NetworkMirror { base, .. } => http::shown(base),
-            Origin::Unsupported { place, .. } => place.clone(),
+            Origin::OciMirror(mirror) => {
+                mirror.repository_of(source).map_or_else(|it| it.summary, |it| format!("oci://{it}"))
+            }
         });
         let searched: BTreeSet<_> = places.map(|place| format!("\n  {place}")).collect();
         let detail = match searched.is_empty() {
@@ -172,10 +181,4 @@ impl<'a> Sources<'a> {
 
 fn versions_in(folder: &Path, address: &ProviderSource) -> Result<Vec<Version>, Diagnostic> {
     Ok(mirror::packages(folder, address, &platform())?.into_iter().map(|(version, _)| version).collect())
-}
-
-fn unsupported(kind: &str, place: &str, source: &ProviderSource) -> Diagnostic {
-    Diagnostic::error(format!("`{kind}` is not supported yet"))
-        .detail(format!("The one at {place} applies to `{source}`."))
-        .help("run `tofu init` here, or pass a folder of providers as `-plugin-dir`")
 }

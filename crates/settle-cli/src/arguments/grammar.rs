@@ -12,6 +12,7 @@ use super::backend::BackendCommand;
 use super::completion::Shell;
 use super::fmt::FmtFlags;
 use super::install::InstallCommand;
+use super::login::LoginCommand;
 use super::operator::OperatorCommand;
 use super::query::QueryFlags;
 use super::reconcile::ReconcileFlags;
@@ -80,6 +81,8 @@ pub enum Command {
     State(StateCommand),
     #[command(flatten)]
     Backend(BackendCommand),
+    #[command(flatten)]
+    Login(LoginCommand),
     /// Rewrite configuration files in the usual layout
     Fmt(FmtFlags),
     /// Print the version of the language, and the release of settle

@@ -90,7 +90,8 @@ pub struct InitFlags {
     /// Print a line of JSON for each message
     #[arg(long)]
     pub json: bool,
-    #[arg(long, value_name = "SOURCE", hide = true)]
+    /// First copy this module into the folder, which must be empty
+    #[arg(long, value_name = "SOURCE")]
     pub from_module: Option<String>,
 }
 

@@ -10,9 +10,11 @@ const JSON: &str = "json";
 const INTO: &str = "json_into";
 
 /// These get `-json` here. What they print becomes messages by itself.
-const WITH_MESSAGES: [&str; 17] = [
+const WITH_MESSAGES: [&str; 19] = [
     "force-unlock",
     "import",
+    "login",
+    "logout",
     "providers lock",
     "providers mirror",
     "state list",

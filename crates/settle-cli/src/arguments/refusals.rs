@@ -2,11 +2,8 @@
 
 use clap::error::{ContextKind, ErrorKind};
 
-const COMMANDS: [(&str, &str); 3] = [
-    ("login", "set TF_TOKEN_<host>, or run `tofu login`, whose token settle reads"),
-    ("logout", "run `tofu logout`, or remove the token where you set it"),
-    ("metadata", "run `tofu metadata functions -json`; settle has the same functions"),
-];
+const COMMANDS: [(&str, &str); 1] =
+    [("metadata", "run `tofu metadata functions -json`; settle has the same functions")];
 
 const FLAGS: [(&str, &str); 9] = [
     ("backup", "a local state is backed up beside itself; for another copy, run `settle state pull` first"),

@@ -88,7 +88,6 @@ fn mistakes_are_told_from_requests_for_help() {
 #[test]
 fn what_settle_lacks_is_refused_by_name() {
     let cases = [
-        ("login example.com", "`login`"),
         ("metadata functions -json", "`metadata`"),
         ("apply -state-out=x", "`-state-out`"),
         ("apply -backup x", "`-backup`"),

@@ -11,6 +11,7 @@ mod generate;
 mod graph;
 mod import;
 mod install;
+mod login;
 mod operator;
 mod output;
 mod plan;
@@ -129,6 +130,7 @@ async fn dispatch(context: &Context, command: Command) -> CommandResult {
         Command::Untaint(command) => taint::run(context, &command, false).await,
         Command::State(command) => state::run(context, &command).await,
         Command::Backend(command) => backend::run(context, command).await,
+        Command::Login(command) => login::run(context, &command).await,
         Command::Fmt(flags) => fmt::run(context, &flags),
         Command::Version(flags) => version::run(context, &flags),
     }

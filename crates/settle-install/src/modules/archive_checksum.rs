@@ -11,7 +11,8 @@ use url::Url;
 use super::bucket;
 use super::source::{Kind, Remote, decoded_path};
 use crate::file_error;
-use crate::http::{Http, shown};
+use crate::hosts::Network;
+use crate::http::{Request, shown};
 
 struct Algorithm {
     name: &'static str,
@@ -33,9 +34,9 @@ pub struct ArchiveChecksum {
 
 impl ArchiveChecksum {
     /// Reads `TYPE:DIGEST`, a digest alone, or `file:ADDRESS` for a list that has the archive.
-    pub fn find(http: &Http, parameter: &str, archive: &Url) -> Result<Self, Diagnostic> {
+    pub fn find(network: &Network, parameter: &str, archive: &Url) -> Result<Self, Diagnostic> {
         let checksum = match parameter.split_once(':') {
-            Some(("file", list)) => return Self::from_list(http, list, archive),
+            Some(("file", list)) => return Self::from_list(network, list, archive),
             Some((name, digest)) => Self::new(Some(name), digest),
             None => Self::new(None, parameter),
         };
@@ -61,12 +62,12 @@ impl ArchiveChecksum {
         digest.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| Self { algorithm, expected: digest.into() })
     }
 
-    fn from_list(http: &Http, address: &str, archive: &Url) -> Result<Self, Diagnostic> {
+    fn from_list(network: &Network, address: &str, archive: &Url) -> Result<Self, Diagnostic> {
         let (Remote { kind, url: list, .. }, _) = Remote::parse(address).map_err(|_| malformed())?;
         let (list_path, path) = (decoded_path(&list), decoded_path(archive));
         let content = match kind {
-            Kind::Bucket(cloud) => bucket::read(http, cloud, &list)?,
-            Kind::Http => http.require(&list)?.body,
+            Kind::Bucket(cloud) => bucket::read(&network.http, cloud, &list)?,
+            Kind::Http => network.http.require(Request::to(&network.config.netrc.apply(&list)?))?.body,
             Kind::File => fs::read(&list_path).map_err(file_error("read", Path::new(&list_path)))?,
             _ => return Err(malformed()),
         };

@@ -13,10 +13,10 @@ use super::source::{Kind, Remote, decoded_path, take_parameter};
 use super::{bucket, referral, repository, subfolder};
 use crate::archive::{self, Format};
 use crate::download::unpacking_error;
-use crate::file_error;
 use crate::hosts::Network;
-use crate::http::{self, Answer, Http};
+use crate::http::{self, Answer, Request};
 use crate::package::Staged;
+use crate::{file_error, oci};
 
 const MOST_REFERRALS: usize = 10;
 const FORMATS: [(&str, Format); 9] = [
@@ -46,20 +46,21 @@ pub enum Place {
 /// Fills the folder of `staged`.
 pub fn package(network: &Network, place: &Place, project: &Path, staged: &Staged) -> Result<(), Diagnostic> {
     match place {
-        Place::Source(remote) => follow(&network.http, remote, project, staged),
+        Place::Source(remote) => follow(network, remote, project, staged),
         Place::Hosted { url, token_of } => {
-            let (token, file) = (token_of.as_deref().and_then(|host| network.token(host)), staged.archive());
-            network.http.download(url, token, &file, archive::MODULE.bytes, &|_, _| {})?;
+            let token = token_of.as_deref().map_or(Ok(None), |host| network.config.credentials.token(host))?;
+            let file = staged.archive();
+            network.http.download(Request::to(url).by(&token), &file, archive::MODULE.bytes, &|_, _| {})?;
             let unpack = |format| archive::unpack(&file, format, &staged.folder(), archive::MODULE);
             Format::of_content(&file).and_then(unpack).map_err(|error| unpacking_error(url, &error))
         }
     }
 }
 
-fn follow(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -> Result<(), Diagnostic> {
+fn follow(network: &Network, remote: &Remote, project: &Path, staged: &Staged) -> Result<(), Diagnostic> {
     let (mut remote, mut folders) = (remote.clone(), Vec::new());
     for _ in 0..MOST_REFERRALS {
-        let Some(answer) = fetch_or_ask(http, &remote, project, staged)? else {
+        let Some(answer) = fetch_or_ask(network, &remote, project, staged)? else {
             // A server that refers to a sub-folder makes that folder the whole package.
             return folders.iter().rev().try_for_each(|within: &String| narrow(staged, within));
         };
@@ -71,16 +72,24 @@ fn follow(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -> Resu
 }
 
 /// Gives the server's answer if the address is not that of a package, and so should name another.
-fn fetch_or_ask(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -> Result<Option<Answer>, Diagnostic> {
+fn fetch_or_ask(
+    network: &Network,
+    remote: &Remote,
+    project: &Path,
+    staged: &Staged,
+) -> Result<Option<Answer>, Diagnostic> {
+    let (http, netrc) = (&network.http, &network.config.netrc);
     http.check_not_stopped()?;
     let (mut url, folder) = (remote.url.clone(), staged.folder());
     let format = archive_format(&mut url).filter(|_| matches!(remote.kind, Kind::Http | Kind::File | Kind::Bucket(_)));
     match (remote.kind, format, take_parameter(&mut url, "checksum")) {
         (kind, Some(format), checksum) => {
-            let checksum = checksum.map(|it| ArchiveChecksum::find(http, &it, &url)).transpose()?;
+            let checksum = checksum.map(|it| ArchiveChecksum::find(network, &it, &url)).transpose()?;
             let file = if kind == Kind::File { decoded_path(&url).into() } else { staged.archive() };
             match kind {
-                Kind::Http => _ = http.download(&url, None, &file, archive::MODULE.bytes, &|_, _| {})?,
+                Kind::Http => {
+                    _ = http.download(Request::to(&netrc.apply(&url)?), &file, archive::MODULE.bytes, &|_, _| {})?
+                }
                 Kind::Bucket(cloud) => {
                     fs::write(&file, bucket::read(http, cloud, &url)?).map_err(file_error("write", &file))?;
                 }
@@ -95,10 +104,11 @@ fn fetch_or_ask(http: &Http, remote: &Remote, project: &Path, staged: &Staged) -
         }
         (Kind::Git, ..) => repository::clone_git(remote, project, &folder)?,
         (Kind::Mercurial, ..) => repository::clone_mercurial(remote, &folder)?,
+        (Kind::Oci, ..) => oci::fetch_module(network, &url, staged)?,
         (Kind::Bucket(cloud), ..) => bucket::copy_folder(http, cloud, &url, &folder)?,
         (Kind::Http, ..) => {
             url.query_pairs_mut().append_pair("terraform-get", "1");
-            return http.require(&url).map(Some);
+            return http.require(Request::to(&netrc.apply(&url)?)).map(Some);
         }
         (Kind::File, ..) => {
             let path = decoded_path(&url);

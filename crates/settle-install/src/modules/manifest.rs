@@ -66,7 +66,6 @@ impl Manifest {
             |cause: &str| Diagnostic::error(format!("`{}` {cause}", request.path)).help("run `settle init`");
         let record = self.records.get(&key(request.path)).filter(|record| folders.folder.join(&record.dir).is_dir());
         let record = record.ok_or_else(|| needs_init("is not installed"))?;
-        // The same text is enough, so a kind of source that only another engine can install still works.
         if record.source != request.source && !Source::parse(request.source)?.is_recorded_as(&record.source) {
             return Err(needs_init("was installed from another source"));
         }

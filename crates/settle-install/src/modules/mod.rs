@@ -8,6 +8,7 @@ mod referral;
 mod registry;
 mod repository;
 mod source;
+mod starter;
 mod subfolder;
 
 use std::cell::{OnceCell, RefCell};
@@ -16,7 +17,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use settle_config::{Files, Folder, LooseVersion, ModuleRequest};
+use settle_config::{Files, Folder, LooseConstraint, LooseVersion, ModuleRequest};
 use settle_syntax::{Diagnostic, SourceFile};
 
 use self::fetch::Place;
@@ -104,7 +105,7 @@ impl<'a> ModuleInstaller<'a> {
         }
         let source = Source::parse(request.source)?;
         let (place, base, version) = match &source.package {
-            Package::Registry(module) => self.ask_registry(module, request)?,
+            Package::Registry(module) => self.ask_registry(module, request.version)?,
             Package::Remote(remote) if request.version.is_none() => {
                 (Place::Source(remote.clone()), String::new(), None)
             }
@@ -138,13 +139,13 @@ impl<'a> ModuleInstaller<'a> {
     fn ask_registry(
         &mut self,
         module: &RegistryModule,
-        request: &ModuleRequest,
+        wanted: Option<&LooseConstraint>,
     ) -> Result<(Place, String, Option<LooseVersion>), Diagnostic> {
         let address = module.to_string();
         if !self.releases.contains_key(&address) {
             self.releases.insert(address.clone(), registry::releases(&self.network, module)?);
         }
-        let wanted = request.version.cloned().unwrap_or_default();
+        let wanted = wanted.cloned().unwrap_or_default();
         let release = registry::newest(&self.releases[&address], module, &wanted)?;
         let (place, within) = registry::locate(&self.network, module, &release)?;
         Ok((place, within, Some(release.version)))

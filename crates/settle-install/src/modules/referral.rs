@@ -22,7 +22,7 @@ pub fn referred_to(server: &Url, location: &str) -> Result<(Remote, String), Dia
 
 /// From the header `X-Terraform-Get`, or else from the page.
 pub fn location(answer: &Answer) -> Result<String, Diagnostic> {
-    answer.module_location.clone().or_else(|| meta_location(&String::from_utf8_lossy(&answer.body))).ok_or_else(|| {
+    answer.module_location().or_else(|| meta_location(&String::from_utf8_lossy(&answer.body))).ok_or_else(|| {
         http::malformed(&answer.url, "It has no `X-Terraform-Get` header.")
             .help("if this is an archive, add `?archive=zip` or `?archive=tar.gz` to its address")
     })

@@ -77,7 +77,7 @@ pub fn locate(network: &Network, module: &RegistryModule, release: &Release) -> 
     };
     let answer = answer.ok_or_else(|| missing(module, &format!(" in version {}", release.version)))?;
     let body = answer.json::<Location>().unwrap_or_default();
-    let location = body.location.filter(|it| !it.is_empty()).or_else(|| answer.module_location.clone());
+    let location = body.location.filter(|it| !it.is_empty()).or_else(|| answer.module_location());
     let location = location.ok_or_else(|| http::malformed(&answer.url, "It names no location."))?;
     let Some(wish) = body.use_registry_credentials else {
         return referred_to(&answer.asked, &location).map(|(remote, within)| (Place::Source(remote), within));

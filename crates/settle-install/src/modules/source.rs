@@ -66,6 +66,7 @@ pub enum Kind {
     /// A folder or an archive at an absolute path.
     File,
     Bucket(Cloud),
+    Oci,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -148,7 +149,8 @@ impl Remote {
             ("file", "file") => Kind::File,
             ("s3", _) => Kind::Bucket(Cloud::Aws),
             ("gcs", _) => Kind::Bucket(Cloud::Google),
-            ("git", _) => return Err(unrecognised()),
+            ("oci", "oci") => Kind::Oci,
+            ("git" | "oci", _) => return Err(unrecognised()),
             (kind, _) => return Err(unsupported(&format!("`{kind}`"))),
         };
         let within = Vec::from_iter([&more_within, within].into_iter().filter(|part| !part.is_empty())).join("/");
@@ -228,9 +230,8 @@ pub fn decoded_path(url: &Url) -> String {
 }
 
 fn unsupported(kind: &str) -> Diagnostic {
-    Diagnostic::error(format!("settle does not install modules from {kind} sources yet")).help(
-        "use a registry, git or an archive over HTTPS; or run `tofu get` here, and settle will use what it installs",
-    )
+    Diagnostic::error(format!("settle does not install modules from {kind} sources"))
+        .help("use a registry, `git::`, `hg::`, `s3::`, `gcs::`, `oci://` or an archive over HTTPS")
 }
 
 fn unrecognised() -> Diagnostic {

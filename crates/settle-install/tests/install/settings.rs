@@ -50,10 +50,16 @@ fn plugin_dirs_replace_every_other_source() {
 }
 
 #[test]
-fn unsupported_methods_are_refused_where_they_apply() {
-    let mirror = r#"oci_mirror { repository_template = "" }"#;
-    assert_fails(with_method(mirror), &["`oci_mirror` is not supported yet", ".tofurc:3"]);
-    with_method(&mirror.replace('}', "exclude = [\"acme/*\"] }")).unwrap();
+fn an_oci_template_must_tell_its_providers_apart() {
+    let mirror = |template: &str, include: &str| {
+        with_method(&format!("oci_mirror {{ repository_template = \"{template}\", include = [{include}] }}"))
+    };
+    mirror("127.0.0.1/${type}", r#""other/*""#).unwrap();
+    mirror(r#"127.0.0.1/${ {"a.test" = "a"}[hostname] }/${type}"#, r#""*/other/*""#).unwrap();
+    assert_fails(mirror("127.0.0.1/${type}", r#""one/*", "two/*""#), &["must use `namespace`", ".tofurc:3"]);
+    assert_fails(mirror("127.0.0.1/${namespace}/${type}", ""), &["must use `hostname`"]);
+    assert_fails(mirror("127.0.0.1/${name}", ""), &["but not `name`"]);
+    assert_fails(mirror("127.0.0.1/UPPER", r#""acme/thing""#), &["gives no repository for", "lower case"]);
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! `settle init`
 
-use settle_install::{CliConfig, InstallOptions};
+use settle_install::{CliConfig, InstallOptions, ModuleInstaller};
 use settle_project::providers;
 use settle_state::State;
-use settle_syntax::{Diagnostic, Diagnostics};
+use settle_syntax::Diagnostics;
 
 use super::{modules, progress};
 use crate::arguments::InitFlags;
@@ -13,10 +13,6 @@ use crate::command::{backend, test};
 use crate::style::{GREEN, paint};
 
 pub async fn run(context: &Context, flags: &InitFlags) -> CommandResult {
-    if flags.from_module.is_some() {
-        let error = Diagnostic::error("settle does not support `-from-module` yet");
-        return Err(error.help("copy the module's files into this folder, then run `settle init`").into());
-    }
     let folders = context.root.install_folders();
     let settings = CliConfig::from_environment(&folders)?;
     let options = InstallOptions {
@@ -25,7 +21,15 @@ pub async fn run(context: &Context, flags: &InitFlags) -> CommandResult {
         lock_is_read_only: flags.lockfile.is_some(),
         stop: context.root.stop.clone(),
     };
-    let (config, tests) = match flags.get {
+    let starter = flags.from_module.as_deref().filter(|source| !source.is_empty());
+    if let Some(source) = starter {
+        let report = |step| context.terminal.print(&format!("{step}...\n"));
+        tokio::task::block_in_place(|| {
+            ModuleInstaller::new(&folders, &settings, &options, &report).copy_into_root(source)
+        })?;
+    }
+    // As in OpenTofu, a copy comes with its modules even under `-get=false`.
+    let (config, tests) = match flags.get || starter.is_some() {
         true => modules::install(context, &settings, &options, &flags.test_folder)?,
         false => test::with_config(context, &flags.test_folder)?,
     };

@@ -1,6 +1,8 @@
 //! Requests to registries, mirrors and download servers.
 
-use std::error::Error;
+mod address;
+mod failure;
+
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
@@ -9,46 +11,87 @@ use std::time::{Duration, Instant};
 
 use flate2::read::MultiGzDecoder;
 use reqwest::blocking::{Client, RequestBuilder, Response};
-use reqwest::{StatusCode, header, redirect};
+use reqwest::header::{self, HeaderMap};
+use reqwest::{StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use settle_net::{Proxies, Tls, is_end_by_closing};
 use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
-use url::Url;
+use url::{Url, form_urlencoded};
 
+use self::address::without_login;
+pub use self::address::{below, folder_of, resolve, shown};
+use self::failure::{Failure, HOW_TO_LOG_IN, causes, refusal, unreachable};
+pub use self::failure::{interrupted, malformed, missing, printable};
 use crate::file_error;
 use crate::retries::{self, Retries};
 
 /// For a download to begin, and for each further part of it. A caching proxy may first fetch all of it.
 const PATIENCE: Duration = Duration::from_secs(600);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 const MOST_REDIRECTS: usize = 10;
+/// A stored token may be refused, and then the one that replaces it.
+const MOST_CHALLENGES: usize = 2;
 const LARGEST_DOCUMENT: u64 = 64 << 20;
 
 /// Hears how many bytes have come, and how many there will be.
 pub type Meter<'a> = &'a dyn Fn(u64, Option<u64>);
+
+/// What tells a server who asks. It goes to the first server alone, however redirects run.
+pub trait Login {
+    /// The value of `Authorization`.
+    fn header(&self) -> Option<String>;
+
+    /// Hears the headers of a 401. True if [`Self::header`] now has something better to try.
+    fn meet(&self, _http: &Http, _challenge: &HeaderMap) -> Result<bool, Diagnostic> {
+        Ok(false)
+    }
+
+    /// The next step for a user who is refused.
+    fn advice(&self) -> &'static str {
+        HOW_TO_LOG_IN
+    }
+}
+
+pub struct Bearer(pub String);
+
+impl Login for Bearer {
+    fn header(&self) -> Option<String> {
+        Some(format!("Bearer {}", self.0))
+    }
+}
+
+impl<L: Login> Login for Option<L> {
+    fn header(&self) -> Option<String> {
+        self.as_ref()?.header()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub url: &'a Url,
+    pub login: Option<&'a dyn Login>,
+    pub accept: Option<&'a str>,
+    /// Makes it a POST. A form holds secrets, so it too stays with the first server.
+    pub form: Option<&'a [(&'a str, &'a str)]>,
+}
+
+impl<'a> Request<'a> {
+    pub fn to(url: &'a Url) -> Self {
+        Self { url, login: None, accept: None, form: None }
+    }
+
+    pub fn by(self, login: &'a dyn Login) -> Self {
+        Self { login: Some(login), ..self }
+    }
+}
 
 pub struct Http {
     /// Made on first use, since it starts a thread.
     client: OnceLock<Result<Client, String>>,
     pub stop: CancellationToken,
     retries: Retries,
-}
-
-/// Why an attempt failed, and whether another could succeed.
-struct Failure {
-    error: Box<Diagnostic>,
-    is_transient: bool,
-    /// The pause that the server asks for.
-    retry_after: Option<Duration>,
-}
-
-impl From<Diagnostic> for Failure {
-    fn from(error: Diagnostic) -> Self {
-        Self { error: error.into(), is_transient: false, retry_after: None }
-    }
 }
 
 impl Http {
@@ -61,15 +104,14 @@ impl Http {
     }
 
     /// A small answer, or nothing if the server has no such thing.
-    pub fn get(&self, url: &Url, token: Option<&str>) -> Result<Option<Answer>, Diagnostic> {
+    pub fn ask(&self, request: Request) -> Result<Option<Answer>, Diagnostic> {
         let prepare = |request: RequestBuilder| {
             request.timeout(self.retries.document_timeout).header("X-Terraform-Version", LANGUAGE_VERSION)
         };
         self.with_retries(self.retries.for_documents, || {
-            let Some((last, response)) = self.follow(url, token, &prepare)? else { return Ok(None) };
-            let header = response.headers().get("x-terraform-get").filter(|it| !it.is_empty());
-            let module_location = header.map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
-            let mut answer = Answer { asked: url.clone(), url: last, module_location, body: vec![] };
+            let Some((url, response)) = self.follow(request, &prepare)? else { return Ok(None) };
+            let mut answer =
+                Answer { asked: request.url.clone(), url, headers: response.headers().clone(), body: vec![] };
             self.receive(response, LARGEST_DOCUMENT, &mut |part| {
                 answer.body.extend_from_slice(part);
                 Ok(())
@@ -78,21 +120,14 @@ impl Http {
         })
     }
 
-    pub fn require(&self, url: &Url) -> Result<Answer, Diagnostic> {
-        self.get(url, None)?.ok_or_else(|| missing(url))
+    pub fn require(&self, request: Request) -> Result<Answer, Diagnostic> {
+        self.ask(request)?.ok_or_else(|| missing(request.url))
     }
 
     /// Returns the SHA-256 of the file, in hexadecimal.
-    pub fn download(
-        &self,
-        url: &Url,
-        token: Option<&str>,
-        path: &Path,
-        limit: u64,
-        meter: Meter,
-    ) -> Result<String, Diagnostic> {
+    pub fn download(&self, request: Request, path: &Path, limit: u64, meter: Meter) -> Result<String, Diagnostic> {
         self.with_retries(self.retries.for_downloads, || {
-            let (_, response) = self.follow(url, token, &|request| request)?.ok_or_else(|| missing(url))?;
+            let (_, response) = self.follow(request, &|it| it)?.ok_or_else(|| missing(request.url))?;
             let mut file = File::create(path).map_err(file_error("write", path))?;
             let (mut hasher, mut received, total) = (Sha256::new(), 0, response.content_length());
             self.receive(response, limit, &mut |part| {
@@ -121,31 +156,48 @@ impl Http {
         }
     }
 
-    /// Follows redirects here, so that the token goes to the first server alone however the chain runs.
+    /// Follows redirects here, to decide what each server gets.
     ///
     /// Also gives the last address, since that of the response lacks the user and password.
     fn follow(
         &self,
-        first: &Url,
-        token: Option<&str>,
+        request: Request,
         prepare: &dyn Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Option<(Url, Response)>, Failure> {
-        let mut url = first.clone();
+        let (mut url, mut challenges) = (request.url.clone(), 0..MOST_CHALLENGES);
+        let is_first_server = |url: &Url| url.origin() == request.url.origin();
         for _ in 0..=MOST_REDIRECTS {
-            let request = match token.filter(|_| url.origin() == first.origin()) {
-                Some(token) => self.client()?.get(without_login(&url)).bearer_auth(token),
-                None => self.client()?.get(url.clone()),
-            };
-            let response = self.send(prepare(request), &url)?;
+            let login = request.login.filter(|_| is_first_server(&url));
+            let response = self.send(prepare(self.build(Request { url: &url, login, ..request })?), &url)?;
             let location = response.headers().get(header::LOCATION).and_then(|it| it.to_str().ok());
-            match (response.status(), location) {
-                (status, Some(location)) if status.is_redirection() => url = resolve(&url, location)?,
-                (status, _) if status.is_success() => return Ok(Some((url, response))),
-                (StatusCode::NOT_FOUND, _) => return Ok(None),
-                _ => return Err(refusal(&url, &response)),
+            match (response.status(), location, login) {
+                (status, Some(location), _) if status.is_redirection() => {
+                    url = resolve(&url, location)?;
+                    if request.form.is_some() && !is_first_server(&url) {
+                        return Err(malformed(request.url, "It redirects a login to another server.").into());
+                    }
+                }
+                (status, ..) if status.is_success() => return Ok(Some((url, response))),
+                (StatusCode::NOT_FOUND, ..) => return Ok(None),
+                (StatusCode::UNAUTHORIZED, _, Some(login))
+                    if challenges.next().is_some() && login.meet(self, response.headers())? => {}
+                _ => return Err(refusal(&url, response, request.login)),
             }
         }
-        Err(malformed(first, format!("It redirects more than {MOST_REDIRECTS} times.")).into())
+        Err(malformed(request.url, format!("It redirects more than {MOST_REDIRECTS} times.")).into())
+    }
+
+    fn build(&self, Request { url, login, accept, form }: Request) -> Result<RequestBuilder, Diagnostic> {
+        let authorization = login.and_then(Login::header);
+        let url = if authorization.is_some() { without_login(url) } else { url.clone() };
+        let request = match form {
+            Some(pairs) => (self.client()?.post(url).header(header::CONTENT_TYPE, "application/x-www-form-urlencoded"))
+                .body(form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()),
+            None => self.client()?.get(url),
+        };
+        let headers = [(header::AUTHORIZATION, authorization.as_deref()), (header::ACCEPT, accept)];
+        let given = headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        Ok(given.fold(request, |request, (name, value)| request.header(name, value)))
     }
 
     /// Waits in another thread, so that a slow server does not hold up an interrupt.
@@ -206,94 +258,21 @@ pub struct Answer {
     pub asked: Url,
     /// After redirects. Relative addresses in the answer start from it.
     pub url: Url,
-    /// The header `X-Terraform-Get`.
-    pub module_location: Option<String>,
+    headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
 impl Answer {
+    /// An empty one counts as absent.
+    pub fn header(&self, name: &str) -> Option<String> {
+        self.headers.get(name).filter(|it| !it.is_empty()).map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned())
+    }
+
+    pub fn module_location(&self) -> Option<String> {
+        self.header("x-terraform-get")
+    }
+
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
         serde_json::from_slice(&self.body).map_err(|error| malformed(&self.url, error.to_string()))
     }
-}
-
-/// An address that a server gave. It keeps the user and password of `base` only if it names no host.
-pub fn resolve(base: &Url, reference: &str) -> Result<Url, Diagnostic> {
-    let url = base.join(reference).map_err(|error| malformed(base, format!("An address in it is wrong: {error}.")))?;
-    match url.scheme() {
-        "https" | "http" => Ok(url),
-        _ => Err(malformed(base, format!("It leads to `{}`, which is neither HTTPS nor HTTP.", shown(&url)))),
-    }
-}
-
-/// Where addresses that are relative to `url` start: after its last `/`.
-pub fn folder_of(url: &Url) -> Url {
-    url.join("./").unwrap_or_else(|_| url.clone())
-}
-
-fn without_login(url: &Url) -> Url {
-    let mut url = url.clone();
-    // These fail only for a URL that cannot have a login.
-    let _ = url.set_password(None).and(url.set_username(""));
-    url
-}
-
-/// `base` with further parts of a path, each of which stays one part whatever it holds.
-pub fn below(base: &Url, parts: &[&str]) -> Url {
-    let mut url = base.clone();
-    if let Ok(mut path) = url.path_segments_mut() {
-        path.pop_if_empty().extend(parts);
-    }
-    url
-}
-
-/// Without the parts that may be secret.
-pub fn shown(url: &Url) -> String {
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-    format!("{}://{}{port}{}", url.scheme(), url.host_str().unwrap_or_default(), url.path())
-}
-
-pub fn malformed(url: &Url, cause: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(format!("the answer from `{}` cannot be used", shown(url)))
-        .detail(cause)
-        .help("check the address; if it is right, tell whoever runs the server")
-}
-
-pub fn interrupted() -> Diagnostic {
-    Diagnostic::error("the installation was interrupted").help("run the command again")
-}
-
-fn missing(url: &Url) -> Diagnostic {
-    Diagnostic::error(format!("there is nothing at `{}`", shown(url))).help("check the address")
-}
-
-fn unreachable(url: &Url, error: &dyn Error) -> Failure {
-    let error = Diagnostic::error(format!("cannot fetch `{}`", shown(url)))
-        .detail(causes(error))
-        .help("check the network, `HTTPS_PROXY` and `SSL_CERT_FILE`, then try again");
-    Failure { error: error.into(), is_transient: true, retry_after: None }
-}
-
-fn refusal(url: &Url, response: &Response) -> Failure {
-    let status = response.status();
-    let help = match status {
-        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-            "for a registry or a mirror, give a token for its host in a `credentials` block or in `TF_TOKEN_<host>`"
-        }
-        _ => "try again later",
-    };
-    let error = Diagnostic::error(format!("`{}` answered {status}", shown(url))).help(help);
-    let seconds = response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
-    Failure {
-        error: error.into(),
-        is_transient: status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
-        retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(LONGEST_RETRY_AFTER)),
-    }
-}
-
-fn causes(error: &dyn Error) -> String {
-    std::iter::successors(Some(error), |error| (*error).source())
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ")
 }
