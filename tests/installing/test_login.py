@@ -6,6 +6,7 @@ import json
 import signal
 import socket
 import ssl
+from contextlib import nullcontext, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -107,7 +108,9 @@ def come_back(host: Host, **query: str) -> int:
 
 def log_in(project: Project, host: Host, engine: Path | None = None) -> str:
     running, _ = start_login(project, host, engine)
-    assert come_back(host, code="a code") == 200
+    # tofu may close its server as soon as it has the code, before it has answered.
+    with suppress(ConnectionError) if engine else nullcontext():
+        assert come_back(host, code="a code") == 200
     return project.finish(running).output
 
 
