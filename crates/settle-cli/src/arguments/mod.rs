@@ -8,6 +8,7 @@ mod fmt;
 mod grammar;
 mod install;
 mod json;
+mod login;
 #[cfg(feature = "operator")]
 mod operator;
 mod query;
@@ -32,6 +33,7 @@ pub use fmt::*;
 pub use grammar::*;
 pub use install::*;
 pub use json::JsonOutput;
+pub use login::LoginCommand;
 #[cfg(feature = "operator")]
 pub use operator::*;
 pub use query::*;

@@ -14,6 +14,12 @@ pub const CLI_FILES: &[Place] =
     &[("HOME", ".tofurc"), ("HOME", ".terraformrc"), ("XDG_CONFIG_HOME", "opentofu/tofurc")];
 /// More of it, and stored tokens, are in the first of these that exists.
 pub const CLI_FOLDERS: &[Place] = &[("HOME", ".terraform.d"), ("XDG_CONFIG_HOME", "opentofu")];
+/// Where credentials helpers are looked for.
+pub const HELPER_FOLDERS: &[Place] = &[("HOME", ".terraform.d/plugins"), ("XDG_DATA_HOME", "opentofu/plugins")];
+/// The folder above `containers/auth.json`, where Podman and its kin store their logins.
+pub const CONTAINER_LOGINS: Place = if IS_MACOS { ("HOME", ".config") } else { ("XDG_RUNTIME_DIR", "") };
+/// Its name in the user's home.
+pub const NETRC: &str = ".netrc";
 /// The folder for what can be made again is the first of these whose variable is set.
 pub const CACHE_FOLDERS: &[Place] = &[("XDG_CACHE_HOME", ""), ("HOME", ".cache")];
 /// Where an SSH agent listens if no variable says so.

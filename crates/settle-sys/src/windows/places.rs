@@ -7,6 +7,9 @@ use crate::{Account, Place};
 
 pub const CLI_FILES: &[Place] = &[("APPDATA", "tofu.rc"), ("APPDATA", "terraform.rc")];
 pub const CLI_FOLDERS: &[Place] = &[("APPDATA", "terraform.d")];
+pub const HELPER_FOLDERS: &[Place] = &[("APPDATA", "terraform.d/plugins")];
+pub const CONTAINER_LOGINS: Place = ("HOME", ".config");
+pub const NETRC: &str = "_netrc";
 pub const CACHE_FOLDERS: &[Place] = &[("XDG_CACHE_HOME", ""), ("LOCALAPPDATA", "")];
 pub const USUAL_SSH_AGENT: Option<&str> = Some(r"\\.\pipe\openssh-ssh-agent");
 
