@@ -11,6 +11,7 @@ import fcntl
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -23,7 +24,9 @@ SERVERS = {
     "openssh": ["openssh==10.5p1", "nss_wrapper==1.1.16"],
     "consul": ["consul==1.7.3"],
     "vault": ["vault==1.21.4"],
+    "azurite": ["nodejs==22.22.3"],
 }
+FROM_NPM = {"azurite": ["azurite@3.35.0"]}
 TEAM_TOOLS = {"conftest": "0.68.0", "terragrunt": "1.0.6"}
 PROVIDERS = {
     "cyrilgdn/postgresql": "1.26.0",
@@ -116,7 +119,7 @@ def install(tools: Path, wanted: Environments, providers: list[str]) -> None:
 
 def add_server(tools: Path, name: str) -> None:
     """Each has a stamp of its own, so that a new release does not cost the providers' download."""
-    folder, description = tools / name, json.dumps([str(tools), SERVERS[name]])
+    folder, description = tools / name, json.dumps([str(tools), SERVERS[name], *FROM_NPM.get(name, [])])
     stamp = folder / "installed"
     if stamp.exists() and stamp.read_text() == description:
         return
@@ -125,6 +128,9 @@ def add_server(tools: Path, name: str) -> None:
     if name == "openssh" and os.geteuid() == 0:
         link_to_public_folder(folder)
     asyncio.run(install_packages(tools, {name: SERVERS[name]}))
+    if name in FROM_NPM:
+        npm = [folder / "bin" / "node", folder / "bin" / "npm", "install", "--ignore-scripts", "--no-audit"]
+        subprocess.run([*npm, "--loglevel=error", "--prefix", folder, *FROM_NPM[name]], stdout=sys.stderr, check=True)
     stamp.write_text(description)
 
 

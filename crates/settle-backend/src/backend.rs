@@ -49,6 +49,8 @@ impl Backend {
     pub fn new(settings: &BackendSettings) -> Result<Self, Diagnostic> {
         let arguments = settings.arguments();
         Ok(Self(match settings.kind() {
+            #[cfg(feature = "azure")]
+            "azurerm" => Place::Remote(Arc::new(crate::azurerm::Azurerm::new(arguments)?)),
             "http" => Place::Remote(Arc::new(Http::new(arguments)?)),
             "pg" => Place::Remote(Arc::new(Pg::new(arguments)?)),
             #[cfg(feature = "aws")]

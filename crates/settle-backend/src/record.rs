@@ -25,7 +25,13 @@ pub struct BackendRecord {
 
 impl BackendRecord {
     pub fn new(block: &BackendSettings, complete: &BackendSettings) -> Self {
-        Self { kind: block.kind.clone(), config: complete.values.clone(), hash: Some(hash(block, &block.values)) }
+        let mut config = complete.values.clone();
+        if block.kind == "azurerm" {
+            // An engine refuses a record with an argument that it lacks, even a null one.
+            let foreign = crate::azurerm::foreign_arguments(&config);
+            config.retain(|name, value| !value.is_null() || !foreign.contains(&name.as_str()));
+        }
+        Self { kind: block.kind.clone(), hash: Some(hash(block, &config)), config }
     }
 
     pub fn read(data_folder: &Path) -> Result<Option<Self>, Diagnostic> {

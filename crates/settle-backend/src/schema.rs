@@ -34,6 +34,7 @@ impl BackendSettings {
         check_kind(kind)?;
         let schema = match kind {
             "local" => object(&[(Type::String, "path workspace_dir")]),
+            "azurerm" => crate::azurerm::schema(),
             "http" => http(),
             "pg" => pg(),
             "s3" => s3(),
@@ -95,7 +96,7 @@ impl BackendSettings {
 }
 
 /// Each type with the names of the attributes that have it.
-fn object(groups: &[(Type, &str)]) -> Type {
+pub(crate) fn object(groups: &[(Type, &str)]) -> Type {
     Type::object(groups.iter().flat_map(|(ty, names)| names.split_whitespace().map(move |name| (name, ty.clone()))))
 }
 
