@@ -1,5 +1,6 @@
 //! Where states are kept: local files, S3, PostgreSQL or an HTTP server, laid out and locked as tofu does.
 
+#[cfg(feature = "azure")]
 mod azurerm;
 mod backend;
 mod http;

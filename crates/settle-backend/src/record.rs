@@ -28,7 +28,7 @@ impl BackendRecord {
         let mut config = complete.values.clone();
         if block.kind == "azurerm" {
             // An engine refuses a record with an argument that it lacks, even a null one.
-            let foreign = crate::azurerm::foreign_arguments(&config);
+            let foreign = crate::schema::azurerm::foreign_arguments(&config);
             config.retain(|name, value| !value.is_null() || !foreign.contains(&name.as_str()));
         }
         Self { kind: block.kind.clone(), hash: Some(hash(block, &config)), config }

@@ -1,5 +1,7 @@
 //! The arguments that each backend takes. They are exactly tofu's, since the hash in the record covers them all.
 
+pub(crate) mod azurerm;
+
 use serde_json::{Map, Value as Json};
 use settle_syntax::Diagnostic;
 use settle_value::{Type, Value, json};
@@ -34,7 +36,7 @@ impl BackendSettings {
         check_kind(kind)?;
         let schema = match kind {
             "local" => object(&[(Type::String, "path workspace_dir")]),
-            "azurerm" => crate::azurerm::schema(),
+            "azurerm" => azurerm::schema(),
             "http" => http(),
             "pg" => pg(),
             "s3" => s3(),
@@ -96,7 +98,7 @@ impl BackendSettings {
 }
 
 /// Each type with the names of the attributes that have it.
-pub(crate) fn object(groups: &[(Type, &str)]) -> Type {
+fn object(groups: &[(Type, &str)]) -> Type {
     Type::object(groups.iter().flat_map(|(ty, names)| names.split_whitespace().map(move |name| (name, ty.clone()))))
 }
 

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "aws")]
 mod aws_kms;
+#[cfg(feature = "azure")]
+mod azure_vault;
 mod external;
 mod openbao;
 pub(crate) mod pbkdf2;
@@ -20,6 +22,8 @@ use settle_value::Type;
 const KINDS: &[&Kind] = &[
     #[cfg(feature = "aws")]
     &aws_kms::KIND,
+    #[cfg(feature = "azure")]
+    &azure_vault::KIND,
     &external::KIND,
     &openbao::KIND,
 ];

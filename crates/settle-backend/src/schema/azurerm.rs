@@ -3,13 +3,13 @@
 use serde_json::{Map, Value as Json};
 use settle_value::Type;
 
-use crate::schema::object;
+use super::object;
 
 const OF_TERRAFORM: [&str; 2] = ["lookup_blob_endpoint", "ado_pipeline_service_connection_id"];
 const OF_TOFU: [&str; 1] = ["timeout_seconds"];
 const SINCE_TOFU_1_12: [&str; 3] = ["ado_service_connection_id", "customer_provided_key", "encryption_scope"];
 
-pub(crate) fn schema() -> Type {
+pub(super) fn schema() -> Type {
     object(&[
         (Type::String, "storage_account_name container_name key resource_group_name subscription_id"),
         (Type::String, "environment metadata_host endpoint access_key sas_token tenant_id msi_endpoint"),

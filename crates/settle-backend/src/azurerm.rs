@@ -1,4 +1,4 @@
-//! States in blobs. A lock is a lease with the lock's ID, and the blob's metadata says whose it is.
+//! The `azurerm` backend: a blob for each workspace. A lock is a lease with its ID, and the metadata names its holder.
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
