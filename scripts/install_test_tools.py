@@ -129,8 +129,8 @@ def add_server(tools: Path, name: str) -> None:
         link_to_public_folder(folder)
     asyncio.run(install_packages(tools, {name: SERVERS[name]}))
     if name in FROM_NPM:
-        npm = [folder / "bin" / "node", folder / "bin" / "npm", "install", "--ignore-scripts", "--no-audit"]
-        subprocess.run([*npm, "--loglevel=error", "--prefix", folder, *FROM_NPM[name]], stdout=sys.stderr, check=True)
+        npm = [f"{folder}/bin/node", f"{folder}/bin/npm", "install", "--ignore-scripts", "--no-audit"]
+        subprocess.run([*npm, "--loglevel=error", f"--prefix={folder}", *FROM_NPM[name]], stdout=sys.stderr, check=True)
     stamp.write_text(description)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from backends import pg_relay
+from backends.azurerm_store import azure, azure_certificate, azurerm, azurite, relayed_azurerm  # noqa: F401
 from backends.front import Front
 from backends.relay import Relay, Relayed, Step
 from backends.stores import REMOTE, Moto, StateServer, Store, serving_moto

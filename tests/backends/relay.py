@@ -43,7 +43,7 @@ class Relayed:
 
 
 @dataclass
-class _Verbatim(Request):
+class Verbatim(Request):
     target: str = ""  # As it was sent, since a signature may cover it.
 
 
@@ -61,7 +61,7 @@ class Relay(Mock):
         self._trust = ssl.create_default_context(cafile=trust) if upstream.startswith("https:") else None
 
     def _dispatch(self, request: Request) -> Reply:
-        assert isinstance(request, _Verbatim)
+        assert isinstance(request, Verbatim)
         host, trust = self._upstream, self._trust
         with closing(HTTPSConnection(host, context=trust) if trust else HTTPConnection(host)) as connection:
             headers = {name: value for name, value in request.headers.items() if name not in FRAMING}
@@ -121,7 +121,7 @@ class _Connection(BaseHTTPRequestHandler):
         path, _, query = target.partition("?")
         headers = {name.lower(): value for name, value in self.headers.items()}
         arguments = dict(parse_qsl(query, keep_blank_values=True))
-        request = _Verbatim(self.command, unquote(path), arguments, headers, self.read_body(), target=target)
+        request = Verbatim(self.command, unquote(path), arguments, headers, self.read_body(), target=target)
         reply = self.server.relay.answer(request)
         if reply is HANG_UP:
             self.close_connection = True

@@ -20,6 +20,7 @@ REMOTE = [
     "dynamodb",
     "pg",
     "http",
+    "azurerm",
 ]
 ENCRYPTION = """
     terraform {
