@@ -32,7 +32,7 @@ fn arguments() -> Type {
     ])
 }
 
-fn new(arguments: Arguments, _folder: &Path) -> Result<Box<dyn KeyProvider>, Diagnostic> {
+fn new(arguments: Arguments, folder: &Path) -> Result<Box<dyn KeyProvider>, Diagnostic> {
     let algorithm = match arguments.text("symmetric_key_size").as_deref() {
         _ if !arguments.flag("symmetric", &[]) => "RSA-OAEP-256".to_owned(),
         Some(bits @ ("128" | "192" | "256")) => format!("A{bits}GCM"),
@@ -40,7 +40,12 @@ fn new(arguments: Arguments, _folder: &Path) -> Result<Box<dyn KeyProvider>, Dia
     };
     let length = arguments.count("key_length", &[])?.filter(|length| (1..=1024).contains(length));
     let length = length.ok_or_else(|| arguments.invalid("key_length", "give 1 to 1,024 bytes, such as 32"))?;
-    Ok(Box::new(WrappedKeys { vault_key: VaultKey::new(arguments)?, algorithm, length: length as usize }))
+    let mut values = arguments.values.clone();
+    for (name, value) in values.iter_mut().filter(|(name, _)| name.ends_with("_path")) {
+        *value = arguments.text(name).map(|path| folder.join(path).display().to_string()).into();
+    }
+    let vault_key = VaultKey::new(Arguments { values: &values, ..arguments })?;
+    Ok(Box::new(WrappedKeys { vault_key, algorithm, length: length as usize }))
 }
 
 struct WrappedKeys {
