@@ -25,8 +25,10 @@ SERVERS = {
     "openssh": ["openssh==10.5p1", "nss_wrapper==1.1.16"],
     "consul": ["consul==1.7.3"],
     "vault": ["vault==1.21.4"],
+    "azurite": ["nodejs==22.22.3"],
 }
 GCS_EMULATOR = ["gcp-storage-emulator==2026.7.19", "google-crc32c==1.9.1"]
+FROM_NPM = {"azurite": ["azurite@3.35.0"]}
 TEAM_TOOLS = {"conftest": "0.68.0", "terragrunt": "1.0.6"}
 PROVIDERS = {
     "cyrilgdn/postgresql": "1.26.0",
@@ -119,7 +121,7 @@ def install(tools: Path, wanted: Environments, providers: list[str]) -> None:
 
 def add_server(tools: Path, name: str) -> None:
     """Each has a stamp of its own, so that a new release does not cost the providers' download."""
-    folder, description = tools / name, json.dumps([str(tools), SERVERS[name]])
+    folder, description = tools / name, json.dumps([str(tools), SERVERS[name], *FROM_NPM.get(name, [])])
     stamp = folder / "installed"
     if stamp.exists() and stamp.read_text() == description:
         return
@@ -128,6 +130,9 @@ def add_server(tools: Path, name: str) -> None:
     if name == "openssh" and os.geteuid() == 0:
         link_to_public_folder(folder)
     asyncio.run(install_packages(tools, {name: SERVERS[name]}))
+    if name in FROM_NPM:
+        npm = [f"{folder}/bin/node", f"{folder}/bin/npm", "install", "--ignore-scripts", "--no-audit"]
+        subprocess.run([*npm, "--loglevel=error", f"--prefix={folder}", *FROM_NPM[name]], stdout=sys.stderr, check=True)
     stamp.write_text(description)
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from backends import pg_relay
 from backends.consul_store import consul, consul_agent, relayed_consul  # noqa: F401
+from backends.azurerm_store import azure, azure_certificate, azurerm, azurite, relayed_azurerm  # noqa: F401
 from backends.front import Front
 from backends.kubernetes_store import kubernetes, relayed_kubernetes  # noqa: F401
 from backends.gcs_store import gcs, relayed_gcs  # noqa: F401

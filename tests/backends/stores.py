@@ -23,6 +23,7 @@ REMOTE = [
     "gcs",
     "pg",
     "http",
+    "azurerm",
 ]
 ENCRYPTION = """
     terraform {

@@ -54,6 +54,8 @@ impl Backend {
             "kubernetes" => Place::Remote(Arc::new(crate::kubernetes::Kubernetes::new(arguments)?)),
             #[cfg(feature = "gcp")]
             "gcs" => Place::Remote(Arc::new(crate::gcs::Gcs::new(arguments)?)),
+            #[cfg(feature = "azure")]
+            "azurerm" => Place::Remote(Arc::new(crate::azurerm::Azurerm::new(arguments)?)),
             "http" => Place::Remote(Arc::new(Http::new(arguments)?)),
             "pg" => Place::Remote(Arc::new(Pg::new(arguments)?)),
             #[cfg(feature = "aws")]

@@ -3,6 +3,7 @@
 mod consul;
 mod kubernetes;
 mod gcs;
+pub(crate) mod azurerm;
 
 use serde_json::{Map, Value as Json};
 use settle_syntax::Diagnostic;
@@ -41,6 +42,7 @@ impl BackendSettings {
             "kubernetes" => kubernetes::schema(),
             "local" => object(&[(Type::String, "path workspace_dir")]),
             "gcs" => gcs::schema(),
+            "azurerm" => azurerm::schema(),
             "http" => http(),
             "pg" => pg(),
             "s3" => s3(),

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "aws")]
 mod aws_kms;
+#[cfg(feature = "azure")]
+mod azure_vault;
 mod external;
 #[cfg(feature = "gcp")]
 mod gcp_kms;
@@ -22,6 +24,8 @@ use settle_value::Type;
 const KINDS: &[&Kind] = &[
     #[cfg(feature = "aws")]
     &aws_kms::KIND,
+    #[cfg(feature = "azure")]
+    &azure_vault::KIND,
     &external::KIND,
     #[cfg(feature = "gcp")]
     &gcp_kms::KIND,
