@@ -108,7 +108,7 @@ fn lacking(name: &str) -> io::Error {
 fn proof(pem: &str, address: &str) -> io::Result<String> {
     let key = SecretKey::from_sec1_pem(pem.trim()).ok().or_else(|| SecretKey::from_pkcs8_pem(pem.trim()).ok());
     let key = SigningKey::from(key.ok_or_else(|| io::Error::other("its `dpopKey` is not a P-256 key"))?);
-    let point = key.verifying_key().to_encoded_point(false);
+    let point = key.verifying_key().to_sec1_point(false);
     let [x, y] = [point.x(), point.y()].map(|part| part.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part)));
     let header = json!({ "typ": "dpop+jwt", "alg": "ES256", "jwk": { "kty": "EC", "crv": "P-256", "x": x, "y": y } });
     let (id, now) = (Uuid::new_v4().to_string(), Timestamp::now().as_second());

@@ -3,7 +3,7 @@
 use md5::Md5;
 use rsa::pkcs1::DecodeRsaPrivateKey;
 use rsa::pkcs8::DecodePrivateKey;
-use rsa::{BigUint, Pkcs1v15Encrypt, RsaPrivateKey};
+use rsa::{Pkcs1v15Encrypt, RsaPrivateKey};
 use settle_value::{Type, Value};
 use sha1::Sha1;
 use sha2::digest::DynDigest;
@@ -115,13 +115,7 @@ fn private_key(pem: &str) -> Option<RsaPrivateKey> {
     match label {
         "RSA PRIVATE KEY" => RsaPrivateKey::from_pkcs1_der(&bytes).ok(),
         "PRIVATE KEY" => RsaPrivateKey::from_pkcs8_der(&bytes).ok(),
-        "OPENSSH PRIVATE KEY" => {
-            let key = ssh_key::PrivateKey::from_bytes(&bytes).ok()?;
-            let pair = key.key_data().rsa()?;
-            let [n, e, d, p, q] = [&pair.public.n, &pair.public.e, &pair.private.d, &pair.private.p, &pair.private.q]
-                .map(|integer| BigUint::from_bytes_be(integer.as_bytes()));
-            RsaPrivateKey::from_components(n, e, d, vec![p, q]).ok()
-        }
+        "OPENSSH PRIVATE KEY" => ssh_key::PrivateKey::from_bytes(&bytes).ok()?.key_data().rsa()?.try_into().ok(),
         _ => None,
     }
 }

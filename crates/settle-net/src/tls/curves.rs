@@ -5,9 +5,10 @@ use std::sync::Arc;
 use p521::ecdh::EphemeralSecret;
 use p521::ecdsa::signature::Signer as _;
 use p521::ecdsa::signature::hazmat::PrehashVerifier;
-use p521::elliptic_curve::rand_core::OsRng;
+use p521::elliptic_curve::Generate;
+use p521::elliptic_curve::sec1::ToSec1Point;
 use p521::pkcs8::{DecodePrivateKey, EncodePublicKey};
-use p521::{EncodedPoint, PublicKey, SecretKey};
+use p521::{PublicKey, Sec1Point, SecretKey};
 use rustls::SignatureScheme::{self, ECDSA_NISTP256_SHA256, ECDSA_NISTP384_SHA384, ECDSA_NISTP521_SHA512};
 use rustls::crypto::{ActiveKeyExchange, SharedSecret, SupportedKxGroup};
 use rustls::pki_types::{
@@ -17,8 +18,6 @@ use rustls::pki_types::{
 use rustls::sign::{Signer, SigningKey};
 use rustls::{Error, NamedGroup, PeerMisbehaved, SignatureAlgorithm};
 use sha2::{Digest, Sha256, Sha384, Sha512};
-
-const P521_BYTES: usize = 66;
 
 pub(super) static ECDSA: [Ecdsa; 5] = [
     Ecdsa { curve: Curve::P521, scheme: ECDSA_NISTP521_SHA512 },
@@ -54,12 +53,8 @@ impl Ecdsa {
                 .verify_prehash(&hash, &p256::ecdsa::Signature::from_der(signature)?),
             Curve::P384 => p384::ecdsa::VerifyingKey::from_sec1_bytes(key)?
                 .verify_prehash(&hash, &p384::ecdsa::Signature::from_der(signature)?),
-            Curve::P521 => {
-                // The same number, at a length that the library takes.
-                let padded = [vec![0; P521_BYTES - hash.len()], hash].concat();
-                p521::ecdsa::VerifyingKey::from_sec1_bytes(key)?
-                    .verify_prehash(&padded, &p521::ecdsa::Signature::from_der(signature)?)
-            }
+            Curve::P521 => p521::ecdsa::VerifyingKey::from_sec1_bytes(key)?
+                .verify_prehash(&hash, &p521::ecdsa::Signature::from_der(signature)?),
         }
     }
 }
@@ -92,13 +87,13 @@ pub(super) struct P521Exchange;
 
 struct StartedExchange {
     secret: EphemeralSecret,
-    public: EncodedPoint,
+    public: Sec1Point,
 }
 
 impl SupportedKxGroup for P521Exchange {
     fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
-        let secret = EphemeralSecret::random(&mut OsRng);
-        Ok(Box::new(StartedExchange { public: secret.public_key().into(), secret }))
+        let secret = EphemeralSecret::try_generate().map_err(|_| Error::FailedToGetRandomBytes)?;
+        Ok(Box::new(StartedExchange { public: secret.public_key().to_sec1_point(false), secret }))
     }
 
     fn name(&self) -> NamedGroup {
@@ -145,7 +140,7 @@ impl SigningKey for P521Key {
 
 impl Signer for P521Key {
     fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
-        let signature = p521::ecdsa::SigningKey::from_bytes(&self.0.to_bytes()).and_then(|key| key.try_sign(message));
+        let signature: Result<p521::ecdsa::Signature, _> = p521::ecdsa::SigningKey::from(&self.0).try_sign(message);
         Ok(signature.map_err(|error| Error::General(error.to_string()))?.to_der().as_bytes().to_vec())
     }
 
