@@ -7,7 +7,6 @@ from urllib.parse import parse_qs
 import pytest
 
 from encryption.steps import SECRET, check_sharing, encrypt, keyed, target
-from mocks.aws import action_of
 from mocks.faults import first, refuse
 from mocks.moto_front import MotoFront
 from mocks.server import Reply, Request
@@ -39,6 +38,10 @@ def new_key(kms: MotoFront) -> str:
     kms.log.clear()
     assert isinstance(reply.body, bytes)
     return str(json.loads(reply.body)["KeyMetadata"]["Arn"])
+
+
+def action_of(request: Request) -> str:
+    return request.headers["x-amz-target"].removeprefix("TrentService.")
 
 
 def method(key: str, more: str = "", spec: str = "AES_256") -> str:

@@ -146,6 +146,13 @@ def test_an_apply_outlasts_the_service(project: Project, bao: Front) -> None:
     project.assert_at_rest()
 
 
+def test_a_module_is_tested_without_its_key(project: Project, bao: Front) -> None:
+    project.write("main.tftest.hcl", 'run "first" {}\nrun "second" {}')
+    bao.faults.append(refuse(DENIED))
+    project.tofu("test")
+    project.run("test")
+
+
 def test_the_wait_for_a_key_can_be_interrupted(project: Project, bao: Front) -> None:
     bao.faults.append(stall := Stall())
     running = project.start("apply", "-auto-approve")
@@ -165,7 +172,7 @@ def test_a_loop_follows_a_rotation_and_outlasts_an_outage(project: Project, bao:
     loop = Loop(project, OFTEN)
     loop.wait_for_passes(1)
     bao.faults.append(refuse(DENIED, first(1)))
-    loop.wait_for("permission denied")
+    loop.wait_until(lambda: "permission denied" in loop.process.output, "a pass fails")
     bao.server.write(f"transit/keys/{bao.key}/rotate")
     project.set(round=1)
     loop.wait_until_settled(lambda: stored_key().startswith(b"vault:v2:"))

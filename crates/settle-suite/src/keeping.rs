@@ -1,5 +1,6 @@
 //! States that hold real objects are on disk while a file runs, so that nothing is lost to a kill.
 
+use std::cell::OnceCell;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -20,6 +21,8 @@ pub(crate) struct Keeper {
     root: PathBuf,
     /// Absent if the module encrypts its state with keys that a test is not given. Nothing is on disk then.
     keys: Option<Encryption>,
+    /// Nor is it if a key service cannot be reached, which is asked once.
+    can_encrypt: OnceCell<bool>,
 }
 
 pub(crate) struct Kept {
@@ -33,6 +36,7 @@ impl Keeper {
             folder: root.data_folder().join("tests"),
             root: root.path.clone(),
             keys: encryption::of(root, config).ok(),
+            can_encrypt: OnceCell::new(),
         }
     }
 
@@ -44,7 +48,8 @@ impl Keeper {
     /// A folder that cannot be written does not keep a test from running, as it does not in tofu.
     pub async fn on_disk(&self) -> Result<Kept, Diagnostic> {
         let folder = self.folder.join(format!("{:016x}", fastrand::u64(..)));
-        match &self.keys {
+        let can_encrypt = |keys: &&Encryption| *self.can_encrypt.get_or_init(|| keys.seal_state(b"{}").is_ok());
+        match self.keys.as_ref().filter(can_encrypt) {
             Some(keys) if std::fs::create_dir_all(&folder).is_ok() => open(folder, keys).await,
             _ => Self::in_memory().await,
         }
