@@ -35,7 +35,7 @@ def calls(project: Project) -> list[str]:
 
 def test_the_engines_share_a_key_provider(project: Project) -> None:
     check_sharing(project, provider())
-    
+
 
 def test_the_engines_share_a_method(project: Project) -> None:
     check_sharing(project, provider() + method(more="keys = key_provider.external.main"), "external.main")

@@ -23,10 +23,12 @@ from encryption.steps import (
     target,
 )
 from mocks.faults import Stall, first, refuse
+from mocks.github import GitHub
 from mocks.server import Mock, Reply, Request, error, listening
 from reconcile.loops import OFTEN, Loop
 from support import vault
 from support.certificates import AUTHORITY, Maker
+from support.configurations import variables
 from support.project import Project
 
 DENIED = error(403, "permission denied")
@@ -146,11 +148,12 @@ def test_an_apply_outlasts_the_service(project: Project, bao: Front) -> None:
     project.assert_at_rest()
 
 
-def test_a_module_is_tested_without_its_key(project: Project, bao: Front) -> None:
+def test_a_module_is_tested_without_its_key(project: Project, bao: Front, github: GitHub) -> None:
+    project.configure(variables(1))
     project.write("main.tftest.hcl", 'run "first" {}\nrun "second" {}')
     bao.faults.append(refuse(DENIED))
-    project.tofu("test")
     project.run("test")
+    assert bao.actions() == ["datakey"] and len(github.writes("POST")) == 1
 
 
 def test_the_wait_for_a_key_can_be_interrupted(project: Project, bao: Front) -> None:
@@ -230,8 +233,8 @@ def test_certificates_come_from_the_variables(project: Project, bao: Front, tmp_
         ({"VAULT_SKIP_VERIFY": "true"}, 1),
     ]
     with listening(server):
-        for variables, code in cases:
-            project.environment = base | variables
+        for settings, code in cases:
+            project.environment = base | settings
             project.run("output", code=code)
 
 

@@ -1,13 +1,15 @@
-"""A certificate and OpenPGP keys (RFC 4880), made anew for each run with the `openssl` command."""
+"""A certificate and OpenPGP keys (RFC 9580), made anew for each run with the `openssl` command."""
 
 import base64
 import hashlib
+import os
 import subprocess
 import time
 from pathlib import Path
 
-RSA = 1
-DIGESTS = {"md5": 1, "sha1": 2, "sha256": 8, "sha512": 10}
+RSA, DSA, ECDSA, LEGACY_EDDSA, ED25519, ED448 = 1, 17, 19, 22, 27, 28
+DIGESTS = {"md5": 1, "sha1": 2, "sha256": 8, "sha384": 9, "sha512": 10, "sha224": 11, "sha3-256": 12, "sha3-512": 14}
+SALT_LENGTHS = {"sha256": 16, "sha384": 24, "sha512": 32}
 SIGNATURE_PACKET, KEY_PACKET, USER_PACKET, SUBKEY_PACKET = 2, 6, 13, 14
 MAY_CERTIFY, MAY_SIGN, MAY_ENCRYPT = 1, 2, 12
 USER = b"Test <test@example.com>"
@@ -30,6 +32,44 @@ def _number(value: int) -> bytes:
     return value.bit_length().to_bytes(2) + value.to_bytes((value.bit_length() + 7) // 8)
 
 
+def _elements(der: bytes) -> list[bytes]:
+    """The content of each DER element in a row."""
+    if not der:
+        return []
+    start = 2 + (der[1] & 0x7F if der[1] & 0x80 else 0)
+    end = start + (int.from_bytes(der[2:start]) if start > 2 else der[1])
+    return [der[start:end], *_elements(der[end:])]
+
+
+def _numbers(*values: bytes) -> bytes:
+    return b"".join(_number(int.from_bytes(value)) for value in values)
+
+
+def _make_key(file: Path, kind: str) -> tuple[int, bytes]:
+    """Returns its algorithm, and its public half as OpenPGP has it."""
+    family, _, variant = kind.partition(" ")
+    if family == "DSA":
+        sizes = zip(("bits", "q_bits"), variant.split("/"), strict=True)
+        options = [part for name, size in sizes for part in ("-pkeyopt", f"dsa_paramgen_{name}:{size}")]
+        file.write_bytes(_openssl("genpkey", "-genparam", "-algorithm", "DSA", *options))
+        file.write_bytes(_openssl("genpkey", "-paramfile", file))
+    else:
+        options = ["-pkeyopt", f"ec_paramgen_curve:{variant}"] if family == "EC" else []
+        _openssl("genpkey", "-algorithm", family, *options, "-out", file)
+    named, bits = _elements(*_elements(_openssl("pkey", "-in", file, "-pubout", "-outform", "DER")))
+    parameters, public = _elements(named)[-1], bits[1:]
+    match family:
+        case "RSA":
+            return RSA, _numbers(*_elements(*_elements(public)))
+        case "DSA":
+            return DSA, _numbers(*_elements(parameters), *_elements(public))
+        case "EC":
+            return ECDSA, bytes([len(parameters)]) + parameters + _numbers(public)
+        case "ED25519" if variant == "legacy":
+            return LEGACY_EDDSA, bytes.fromhex("092b06010401da470f01") + _numbers(b"\x40" + public)
+    return ED25519 if family == "ED25519" else ED448, public
+
+
 def _packet(tag: int, body: bytes) -> bytes:
     return bytes([0xC0 | tag, 0xFF]) + len(body).to_bytes(4) + body
 
@@ -50,7 +90,20 @@ def _subpacket(kind: int, body: bytes) -> bytes:
 KEY_EXPIRED, SIGNATURE_EXPIRED = (_subpacket(kind, (60).to_bytes(4)) for kind in (9, 3))
 CRITICAL_PRIVATE_PART = _subpacket(0x80 | 101, b"x")
 CRITICAL_NOTATION = _subpacket(0x80 | 20, bytes([0x80, 0, 0, 0, 0, 3, 0, 1]) + b"a@bc")
+FOR_SIGNING = _subpacket(27, bytes([MAY_SIGN]))
 MAIN_USER = _subpacket(25, b"\x01")
+
+
+def with_unsigned(signature: bytes, subpackets: bytes) -> bytes:
+    """Adds to the part of a signature of version 4 that anyone can change."""
+    body = signature[6:]
+    end = 6 + int.from_bytes(body[4:6])
+    return _packet(SIGNATURE_PACKET, body[:end] + len(subpackets).to_bytes(2) + subpackets + body[end + 2 :])
+
+
+def in_legacy_framing(packet: bytes) -> bytes:
+    """As GnuPG writes it."""
+    return bytes([0x81 | (packet[0] & 0x0F) << 2]) + packet[4:]
 
 
 def armored(packets: bytes) -> str:
@@ -61,17 +114,26 @@ def armored(packets: bytes) -> str:
 class SigningKey:
     """It is an hour old, and so are its signatures unless they are made some seconds `later`."""
 
-    def __init__(self, file: Path) -> None:
-        self._file, self._created = file, int(time.time() - 3600)
-        _openssl("genrsa", "-out", file, 2048)
-        modulus = int(_openssl("rsa", "-in", file, "-noout", "-modulus").partition(b"=")[2], 16)
-        self._key = bytes([4, *self._created.to_bytes(4), RSA]) + _number(modulus) + _number(65537)
-        self._hashed = b"\x99" + len(self._key).to_bytes(2) + self._key
-        self.id = hashlib.sha1(self._hashed).digest()[-8:]
+    def __init__(self, file: Path, kind: str = "RSA", version: int = 4) -> None:
+        self._file, self._created, self._version = file, int(time.time() - 3600), version
+        self._algorithm, public = _make_key(file, kind)
+        start = bytes([version, *self._created.to_bytes(4), self._algorithm])
+        if version == 4:
+            self._key = start + public
+            self._hashed = b"\x99" + len(self._key).to_bytes(2) + self._key
+            self.id = hashlib.sha1(self._hashed).digest()[-8:]
+            self._issuer = _subpacket(16, self.id)
+        else:
+            self._key = start + len(public).to_bytes(4) + public
+            self._hashed = b"\x9b" + len(self._key).to_bytes(4) + self._key
+            fingerprint = hashlib.sha256(self._hashed).digest()
+            self.id, self._issuer = fingerprint[:8], _subpacket(33, b"\x06" + fingerprint)
         self.packet = _packet(KEY_PACKET, self._key)
         self.armor = armored(self.certificate())
 
     def certificate(self, uses: int = MAY_CERTIFY | MAY_SIGN, more: bytes = b"") -> bytes:
+        if self._version == 6:
+            return self.packet + self._sign(0x1F, self._hashed, _subpacket(27, bytes([uses])) + more)
         return self.packet + self.user(uses, more)
 
     def user(self, uses: int, more: bytes = b"", name: bytes = USER, later: int = 0) -> bytes:
@@ -93,9 +155,9 @@ class SigningKey:
         consent = key.consent(self) if consent is None else consent
         return self._sign(0x18, self._hashed + key._hashed, _subpacket(27, bytes([uses])) + more + consent, later)
 
-    def consent(self, owner: "SigningKey") -> bytes:
+    def consent(self, owner: "SigningKey", kind: int = 0x19) -> bytes:
         """A subkey's signature on its primary key."""
-        return _subpacket(32, self._sign(0x19, owner._hashed + self._hashed)[6:])
+        return _subpacket(32, self._sign(kind, owner._hashed + self._hashed)[6:])
 
     def revocation(self) -> bytes:
         return self._sign(0x20, self._hashed)
@@ -106,15 +168,27 @@ class SigningKey:
     def user_revocation(self, name: bytes = USER) -> bytes:
         return self._sign(0x30, self._hashed_user(name))
 
-    def sign(self, document: bytes, more: bytes = b"", digest: str = "sha256", later: int = 0) -> bytes:
-        return self._sign(0x00, document, more, later, digest)
+    def sign(self, document: bytes, more: bytes = b"", digest: str = "sha256", later: int = 0, kind: int = 0) -> bytes:
+        return self._sign(kind, document, more, later, digest)
 
     def _hashed_user(self, name: bytes) -> bytes:
         return self._hashed + b"\xb4" + len(name).to_bytes(4) + name
 
     def _sign(self, kind: int, data: bytes, more: bytes = b"", later: int = 0, digest: str = "sha256") -> bytes:
-        subpackets = bytes([5, 2, *(self._created + later).to_bytes(4), 9, 16, *self.id]) + more
-        header = bytes([4, kind, RSA, DIGESTS[digest]]) + len(subpackets).to_bytes(2) + subpackets
-        signed = data + header + b"\x04\xff" + len(header).to_bytes(4)
-        value = int.from_bytes(_openssl("dgst", f"-{digest}", "-sign", self._file, data=signed))
-        return _packet(SIGNATURE_PACKET, header + bytes(2) + hashlib.new(digest, signed).digest()[:2] + _number(value))
+        subpackets = bytes([5, 2, *(self._created + later).to_bytes(4)]) + self._issuer + more
+        width, salt = (2, b"") if self._version == 4 else (4, os.urandom(SALT_LENGTHS[digest]))
+        start = bytes([self._version, kind, self._algorithm, DIGESTS[digest]])
+        header = start + len(subpackets).to_bytes(width) + subpackets
+        signed = salt + data + header + bytes([self._version, 0xFF]) + len(header).to_bytes(4)
+        hashed, counted_salt = hashlib.new(digest, signed).digest(), bytes([len(salt), *salt]) if salt else b""
+        proof = self._prove(signed, hashed, digest)
+        return _packet(SIGNATURE_PACKET, header + bytes(width) + hashed[:2] + counted_salt + proof)
+
+    def _prove(self, signed: bytes, hashed: bytes, digest: str) -> bytes:
+        if self._algorithm in (RSA, DSA, ECDSA):
+            proof = _openssl("dgst", f"-{digest}", "-sign", self._file, data=signed)
+            return _numbers(proof) if self._algorithm == RSA else _numbers(*_elements(*_elements(proof)))
+        message = self._file.with_suffix(".message")
+        message.write_bytes(hashed)
+        proof = _openssl("pkeyutl", "-sign", "-rawin", "-inkey", self._file, "-in", message)
+        return _numbers(proof[:32], proof[32:]) if self._algorithm == LEGACY_EDDSA else proof

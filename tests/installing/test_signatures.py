@@ -8,6 +8,7 @@ import pytest
 from installing.keys import (
     CRITICAL_NOTATION,
     CRITICAL_PRIVATE_PART,
+    FOR_SIGNING,
     KEY_EXPIRED,
     MAIN_USER,
     MAY_CERTIFY,
@@ -16,6 +17,8 @@ from installing.keys import (
     SIGNATURE_EXPIRED,
     SigningKey,
     armored,
+    in_legacy_framing,
+    with_unsigned,
 )
 from installing.registry import Page, Registry
 from installing.steps import init_both, require
@@ -72,6 +75,10 @@ GOOD: dict[str, Case] = {
     "second signature": lambda r: r.with_signature(r.other.sign(r.sums) + r.own.sign(r.sums)),
     "SHA-1": lambda r: r.with_signature(r.own.sign(r.sums, digest="sha1")),
     "SHA-512": lambda r: r.with_signature(r.own.sign(r.sums, digest="sha512")),
+    "SHA-3": lambda r: r.with_signature(r.own.sign(r.sums, digest="sha3-512")),
+    "text": lambda r: r.with_signature(r.own.sign(r.sums.replace(b"\n", b"\r\n"), kind=1)),
+    "legacy framing": lambda r: r.with_signature(in_legacy_framing(r.own.sign(r.sums))),
+    "unsigned expiry": lambda r: r.with_signature(with_unsigned(r.own.sign(r.sums), SIGNATURE_EXPIRED)),
 }
 EXPIRED: dict[str, Case] = {
     "key": lambda r: r.with_keys(r.own.certificate(more=KEY_EXPIRED)),
@@ -119,6 +126,16 @@ BAD: dict[str, tuple[str, Case]] = {
     "after a false signature": ("does not fit", lambda r: r.with_signature(r.own.sign(b"a") + r.own.sign(r.sums))),
     "critical private part": ("No key", lambda r: r.with_signature(r.own.sign(r.sums, CRITICAL_PRIVATE_PART))),
     "critical notation": ("notation", lambda r: r.with_signature(r.own.sign(r.sums, CRITICAL_NOTATION))),
+    "signature of another kind": ("does not fit", lambda r: r.with_signature(r.own.sign(r.sums, kind=0x13))),
+    "consent of another kind": (
+        UNREADABLE,
+        lambda r: r.with_subkey(r.sub.subkey_packet() + r.own.binding(r.sub, consent=r.sub.consent(r.own, 0x18))),
+    ),
+    "unsigned permission": (
+        UNKNOWN,
+        lambda r: r.with_subkey(r.sub.subkey_packet() + with_unsigned(r.own.binding(r.sub, MAY_ENCRYPT), FOR_SIGNING)),
+    ),
+    "signature cut short": (UNREADABLE, lambda r: r.with_signature(r.own.sign(r.sums)[:-1])),
     "MD5": (UNKNOWN, lambda r: r.with_signature(r.own.sign(r.sums, digest="md5"))),
     "no signature": (UNKNOWN, lambda r: r.with_signature(b"")),
     "text for a signature": (UNREADABLE, lambda r: r.with_signature(b"<html></html>")),
@@ -144,6 +161,31 @@ def test_a_good_signature_is_taken(project: Project, registry: Registry, more_ke
     publish(project, registry, more_keys, GOOD[name])
     project.environment |= {"OPENTOFU_ENFORCE_GPG_EXPIRATION": "true", "OPENTOFU_ENFORCE_GPG_VALIDATION": "true"}
     assert f"(signed, key ID {registry.key.id.hex().upper()})" in init_both(project)
+
+
+@pytest.mark.parametrize(
+    ("kind", "version", "digest"),
+    [
+        ("RSA", 6, "sha384"),
+        ("DSA 1024/160", 4, "sha1"),
+        ("DSA 2048/256", 4, "sha224"),
+        ("EC P-256", 4, "sha512"),
+        ("EC P-384", 6, "sha384"),
+        ("EC P-521", 4, "sha256"),
+        ("EC secp256k1", 4, "sha3-256"),
+        ("ED25519 legacy", 4, "sha1"),
+        ("ED25519", 6, "sha256"),
+        ("ED448", 6, "sha512"),
+    ],
+)
+def test_each_algorithm_tells_true_from_false(
+    project: Project, registry: Registry, more_keys, kind: str, version: int, digest: str
+) -> None:
+    key = SigningKey(project.folder / "key.pem", kind, version)
+    publish(project, registry, more_keys, lambda r: ([key.armor], key.sign(r.sums + b" ", digest=digest)))
+    assert "does not fit" in project.run("init", code=1).output
+    publish(project, registry, more_keys, lambda r: ([key.armor], key.sign(r.sums, digest=digest)))
+    assert f"(signed, key ID {key.id.hex().upper()})" in init_both(project)
 
 
 @pytest.mark.parametrize("name", EXPIRED)

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use pgp::errors::Error;
-use pgp::packet::{Packet, PublicKey, PublicSubkey, RevocationCode, Signature, SignatureType, SubpacketType, UserId};
-use pgp::types::{KeyDetails, KeyVersion, Tag, Timestamp};
-
-use super::packets::{self, critical_parts, is_issued_by};
+use super::algorithms::Verdict;
+use super::key::Key;
+use super::packets::{self, Packet};
+use super::statement::{Signature, kind};
 
 /// From best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,15 +25,9 @@ pub struct SigningKey {
     key: Key,
 }
 
-enum Key {
-    Primary(PublicKey),
-    Subkey(PublicSubkey),
-}
-
 /// A primary key, a user or a subkey, with the signatures that follow it.
 struct Part {
-    tag: Tag,
-    packet: Option<Packet>,
+    packet: Packet,
     signatures: Vec<Signature>,
 }
 
@@ -51,16 +44,16 @@ enum Flaw {
 }
 
 /// An invalid key is passed over, unless the block has no other.
-pub fn signing_keys(armor: &str, now: Timestamp) -> Result<Vec<SigningKey>, &'static str> {
+pub fn signing_keys(armor: &str, now: u64) -> Result<Vec<SigningKey>, &'static str> {
     let mut parts: Vec<Part> = Vec::new();
     for packet in packets::read(&packets::dearmor(armor)?) {
         match (packet?, parts.last_mut()) {
-            ((_, Some(Packet::Signature(signature))), Some(part)) => part.signatures.push(signature),
-            ((tag, packet), _) => parts.push(Part { tag, packet, signatures: Vec::new() }),
+            (Packet::Signature(signature), Some(part)) => part.signatures.push(signature),
+            (packet, _) => parts.push(Part { packet, signatures: Vec::new() }),
         }
     }
     let (mut keys, mut cause) = (None, None);
-    for certificate in parts.chunk_by(|_, next| next.tag != Tag::PublicKey) {
+    for certificate in parts.chunk_by(|_, next| !matches!(next.packet, Packet::PrimaryKey(_))) {
         match keys_of(certificate, now) {
             Ok(more) => keys.get_or_insert_with(Vec::new).extend(more),
             Err(Flaw::Unsupported) => _ = keys.get_or_insert_with(Vec::new),
@@ -74,27 +67,31 @@ pub fn signing_keys(armor: &str, now: Timestamp) -> Result<Vec<SigningKey>, &'st
 }
 
 /// One signature of the owner's that does not hold spoils the whole certificate.
-fn keys_of(certificate: &[Part], now: Timestamp) -> Result<Vec<SigningKey>, Flaw> {
-    let [Part { packet: Some(Packet::PublicKey(primary)), signatures, .. }, parts @ ..] = certificate else {
+fn keys_of(certificate: &[Part], now: u64) -> Result<Vec<SigningKey>, Flaw> {
+    let [Part { packet: Packet::PrimaryKey(Some(primary)), signatures, .. }, parts @ ..] = certificate else {
         return Err(Flaw::Invalid("it has no primary key"));
     };
-    let of_type = |wanted| signatures.iter().filter(move |it| it.typ() == Some(wanted));
-    let direct =
-        of_type(SignatureType::Key).filter(|it| primary.version() == KeyVersion::V6 && is_issued_by(it, primary));
-    let own = Binding::of(direct.chain(of_type(SignatureType::KeyRevocation)), |it| it.verify_key(primary))?;
+    let is_direct = |it: &&Signature| primary.version == 6 && it.kind == kind::DIRECT_KEY && primary.is_named_by(it);
+    let revocations = certificate.iter().flat_map(|part| &part.signatures).filter(|it| it.kind == kind::KEY_REVOCATION);
+    let own = Binding::of(signatures.iter().filter(is_direct).chain(revocations), |signature| {
+        primary.judge(signature, &[kind::DIRECT_KEY, kind::KEY_REVOCATION], &[&primary.as_signed])
+    })?;
     let user = primary_user(primary, parts)?;
-    let main = if primary.version() == KeyVersion::V6 { Some(&own) } else { user.as_ref() };
+    let main = if primary.version == 6 { Some(&own) } else { user.as_ref() };
     let main = main.ok_or(Flaw::Invalid("its owner has signed no user ID"))?;
+    if primary.version == 6 && own.newest.is_none() {
+        return Err(Flaw::Invalid("its owner has not signed it"));
+    }
     let standing = main.standing(primary, now).max(own.standing(primary, now));
 
-    let owner = primary.legacy_key_id().to_string().to_uppercase();
-    let signing_key = |key, standing| SigningKey { owner: owner.clone(), standing, key };
-    let mut keys = Vec::from_iter(main.may_sign().then(|| signing_key(Key::Primary(primary.clone()), standing)));
+    let owner = format!("{:016X}", u64::from_be_bytes(primary.id));
+    let signing_key = |key: &Key, standing| SigningKey { owner: owner.clone(), standing, key: key.clone() };
+    let mut keys = Vec::from_iter(main.may_sign().then(|| signing_key(primary, standing)));
     for part in parts {
-        let Some(Packet::PublicSubkey(subkey)) = &part.packet else { continue };
+        let Packet::Subkey(subkey) = &part.packet else { continue };
         match subkey_binding(primary, subkey, &part.signatures) {
             Ok(binding) if binding.may_sign() => {
-                keys.push(signing_key(Key::Subkey(subkey.clone()), standing.max(binding.standing(subkey, now))));
+                keys.push(signing_key(subkey, standing.max(binding.standing(subkey, now))));
             }
             Ok(_) | Err(Flaw::Unsupported) => {}
             Err(invalid) => return Err(invalid),
@@ -104,48 +101,55 @@ fn keys_of(certificate: &[Part], now: Timestamp) -> Result<Vec<SigningKey>, Flaw
 }
 
 /// Before version 6, a key's uses and lifetime are in the signature on its main user ID.
-fn primary_user<'a>(primary: &PublicKey, parts: &'a [Part]) -> Result<Option<Binding<'a>>, Flaw> {
-    let binding = |user: &UserId, part: &'a Part| {
-        let own = part.signatures.iter().filter(|signature| is_issued_by(signature, primary));
-        Binding::of(own, |signature| signature.verify_certification(primary, Tag::UserId, user))
+fn primary_user<'a>(primary: &Key, parts: &'a [Part]) -> Result<Option<Binding<'a>>, Flaw> {
+    let binding = |user: &[u8], part: &'a Part| {
+        let subject = [&primary.as_signed[..], &[0xb4], &(user.len() as u32).to_be_bytes(), user];
+        let own = part.signatures.iter().filter(|signature| primary.is_named_by(signature));
+        Binding::of(own, |signature| primary.judge(signature, &kind::ON_USER, &subject))
     };
     let users = parts.iter().filter_map(|part| match &part.packet {
-        Some(Packet::UserId(user)) => Some(binding(user, part)),
+        Packet::User(user) => Some(binding(user, part)),
         _ => None,
     });
     let users = users.collect::<Result<Vec<_>, _>>()?.into_iter();
     let signed = users.filter(|user| user.newest.is_some() || !user.revocations.is_empty());
-    Ok(signed.max_by_key(|it| (Reverse(it.revocations.len()), it.newest.map(|it| (it.is_primary(), created(it))))))
+    let rank = |signature: &Signature| (signature.terms.is_primary_user, signature.terms.created);
+    Ok(signed.max_by_key(|user| (Reverse(user.revocations.len()), user.newest.map(rank))))
 }
 
 /// A signing subkey must sign its owner in turn, or anyone could claim it and its signatures.
-fn subkey_binding<'a>(
-    primary: &PublicKey,
-    subkey: &PublicSubkey,
-    signatures: &'a [Signature],
-) -> Result<Binding<'a>, Flaw> {
-    let binding = Binding::of(signatures.iter(), |signature| signature.verify_subkey_binding(primary, subkey))?;
-    for signature in signatures.iter().filter(|signature| signature.key_flags().sign()) {
-        let consent =
-            signature.embedded_signature().ok_or(Flaw::Invalid("a signing subkey has not signed its owner"))?;
-        consent.verify_primary_key_binding(subkey, primary)?;
+fn subkey_binding<'a>(primary: &Key, subkey: &Key, signatures: &'a [Signature]) -> Result<Binding<'a>, Flaw> {
+    let both = [&primary.as_signed[..], &subkey.as_signed];
+    let binding = Binding::of(signatures.iter(), |signature| {
+        primary.judge(signature, &[kind::SUBKEY_BINDING, kind::SUBKEY_REVOCATION], &both)
+    })?;
+    for signature in signatures.iter().filter(|signature| signature.terms.key_may_sign) {
+        let consent = signature.embedded().ok_or(Flaw::Invalid("a signing subkey has not signed its owner"))?;
+        demand(subkey.judge(&consent, &[kind::PRIMARY_KEY_BINDING], &both))?;
     }
     binding.newest.ok_or(Flaw::Invalid("a subkey is not signed by its owner"))?;
     Ok(binding)
 }
 
+fn demand(verdict: Verdict) -> Result<(), Flaw> {
+    match verdict {
+        Verdict::Holds => Ok(()),
+        Verdict::Fails => Err(Flaw::Invalid("a signature within it does not hold")),
+        Verdict::Unknown => Err(Flaw::Unsupported),
+    }
+}
+
 impl<'a> Binding<'a> {
     fn of(
         signatures: impl Iterator<Item = &'a Signature>,
-        verify: impl Fn(&Signature) -> Result<(), Error>,
+        judge: impl Fn(&Signature) -> Verdict,
     ) -> Result<Self, Flaw> {
-        use SignatureType::{CertRevocation, KeyRevocation, SubkeyRevocation};
         let mut binding = Self { newest: None, revocations: Vec::new() };
         for signature in signatures {
-            verify(signature)?;
-            if matches!(signature.typ(), Some(KeyRevocation | SubkeyRevocation | CertRevocation)) {
+            demand(judge(signature))?;
+            if matches!(signature.kind, kind::KEY_REVOCATION | kind::SUBKEY_REVOCATION | kind::USER_REVOCATION) {
                 binding.revocations.push(signature);
-            } else if binding.newest.is_none_or(|newest| created(signature) > created(newest)) {
+            } else if binding.newest.is_none_or(|newest| signature.terms.created > newest.terms.created) {
                 binding.newest = Some(signature);
             }
         }
@@ -153,27 +157,25 @@ impl<'a> Binding<'a> {
     }
 
     fn may_sign(&self) -> bool {
-        self.newest.is_some_and(|signature| signature.key_flags().sign())
+        self.newest.is_some_and(|signature| signature.terms.key_may_sign)
     }
 
-    fn standing(&self, key: &impl KeyDetails, now: Timestamp) -> Standing {
-        let is_in_force = |revocation: &&Signature| {
-            revocation.revocation_reason_code() == Some(&RevocationCode::KeyCompromised) || is_current(revocation, now)
-        };
+    fn standing(&self, key: &Key, now: u64) -> Standing {
+        let is_in_force = |revocation: &&Signature| revocation.terms.key_is_compromised || is_current(revocation, now);
         if self.revocations.iter().any(is_in_force) {
             return Standing::Revoked;
         }
-        let lifetime = self.newest.and_then(Signature::key_expiration_time).and_then(|it| it.as_secs());
-        let of_key =
-            if is_within(key.created_at().as_secs(), lifetime, now) { Standing::Good } else { Standing::Expired };
-        let signatures = self.newest.into_iter().chain(self.newest.and_then(Signature::embedded_signature));
+        let lifetime = self.newest.map_or(0, |signature| signature.terms.key_lifetime);
+        let of_key = if is_within(key.created, lifetime, now) { Standing::Good } else { Standing::Expired };
+        let consent = self.newest.and_then(Signature::embedded);
+        let signatures = self.newest.into_iter().chain(&consent);
         signatures.map(|signature| Standing::of(signature, now)).fold(of_key, Standing::max)
     }
 }
 
 impl Standing {
-    pub fn of(signature: &Signature, now: Timestamp) -> Self {
-        if critical_parts(signature).any(|part| part.typ() == SubpacketType::Notation) {
+    pub fn of(signature: &Signature, now: u64) -> Self {
+        if signature.terms.has_critical_notation {
             Standing::Restricted
         } else if is_current(signature, now) {
             Standing::Good
@@ -185,37 +187,32 @@ impl Standing {
 
 impl SigningKey {
     pub fn is_named_by(&self, signature: &Signature) -> bool {
-        match &self.key {
-            Key::Primary(key) => is_issued_by(signature, key),
-            Key::Subkey(key) => is_issued_by(signature, key),
-        }
+        self.key.is_named_by(signature)
     }
 
     pub fn has_made(&self, signature: &Signature, document: &[u8]) -> bool {
-        match &self.key {
-            Key::Primary(key) => signature.verify(key, document).is_ok(),
-            Key::Subkey(key) => signature.verify(key, document).is_ok(),
-        }
+        let text = (signature.kind == kind::TEXT_DOCUMENT).then(|| with_crlf(document));
+        let kinds = [kind::BINARY_DOCUMENT, kind::TEXT_DOCUMENT];
+        self.key.judge(signature, &kinds, &[text.as_deref().unwrap_or(document)]) == Verdict::Holds
     }
 }
 
-impl From<Error> for Flaw {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Unsupported { .. } | Error::Unimplemented { .. } => Flaw::Unsupported,
-            _ => Flaw::Invalid("a signature within it does not hold"),
+/// The form in which a text is signed.
+fn with_crlf(text: &[u8]) -> Vec<u8> {
+    let mut signed = Vec::new();
+    for byte in text {
+        if *byte == b'\n' && signed.last() != Some(&b'\r') {
+            signed.push(b'\r');
         }
+        signed.push(*byte);
     }
+    signed
 }
 
-fn created(signature: &Signature) -> u32 {
-    signature.created().map_or(0, Timestamp::as_secs)
+fn is_current(signature: &Signature, now: u64) -> bool {
+    is_within(signature.terms.created, signature.terms.lifetime, now)
 }
 
-fn is_current(signature: &Signature, now: Timestamp) -> bool {
-    is_within(created(signature), signature.signature_expiration_time().and_then(|it| it.as_secs()), now)
-}
-
-fn is_within(start: u32, lifetime: Option<u32>, now: Timestamp) -> bool {
-    now.as_secs().checked_sub(start).is_some_and(|age| lifetime.is_none_or(|limit| age <= limit))
+fn is_within(start: u32, lifetime: u32, now: u64) -> bool {
+    now.checked_sub(start.into()).is_some_and(|age| lifetime == 0 || age <= lifetime.into())
 }

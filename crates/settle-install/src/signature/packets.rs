@@ -1,10 +1,21 @@
-//! Reading OpenPGP data into packets.
+//! Reading OpenPGP data (RFC 9580) into packets.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use pgp::crypto::hash::HashAlgorithm;
-use pgp::packet::{Packet, PacketParser, Signature, SignatureVersion, Subpacket, SubpacketType};
-use pgp::types::{KeyDetails, Tag};
+
+use super::fields::Fields;
+use super::key::Key;
+use super::statement::Signature;
+
+pub enum Packet {
+    Signature(Signature),
+    /// `None` if it cannot be read.
+    PrimaryKey(Option<Key>),
+    Subkey(Key),
+    User(Vec<u8>),
+    /// Such as a photo, or a subkey that cannot be read. The signatures that follow are about it.
+    Other,
+}
 
 /// The content of the first block. Its checksum is not checked, as RFC 9580 asks.
 pub fn dearmor(text: &str) -> Result<Vec<u8>, &'static str> {
@@ -17,41 +28,58 @@ pub fn dearmor(text: &str) -> Result<Vec<u8>, &'static str> {
     STANDARD.decode(body).map_err(|_| "its block is damaged")
 }
 
-/// Leaves out what means nothing here, and signatures that cannot be relied on.
-/// A packet that cannot be read has only its tag.
-pub fn read(data: &[u8]) -> impl Iterator<Item = Result<(Tag, Option<Packet>), &'static str>> {
-    let mut parser = PacketParser::new(data);
-    let packets = std::iter::from_fn(move || {
-        let Ok(mut body) = parser.next_ref()? else { return Some(Err("a packet is damaged")) };
-        let header = body.packet_header();
-        Some(Ok((header.tag(), Packet::from_reader(header, &mut body).ok())))
-    });
-    packets.filter(|packet| match packet {
-        Ok((_, Some(Packet::Signature(signature)))) => is_understood(signature),
-        Ok((Tag::Signature | Tag::Marker | Tag::Padding | Tag::Trust, _)) => false,
-        _ => true,
+/// Leaves out what means nothing here, and signatures that cannot be relied on. Nothing follows an error.
+pub fn read(data: &[u8]) -> impl Iterator<Item = Result<Packet, &'static str>> {
+    let mut fields = Fields(data);
+    std::iter::from_fn(move || {
+        while !fields.0.is_empty() {
+            let Some((tag, body)) = frame(&mut fields) else {
+                fields.0 = &[];
+                return Some(Err("a packet is damaged"));
+            };
+            if let Some(packet) = interpret(tag, body) {
+                return Some(Ok(packet));
+            }
+        }
+        None
     })
 }
 
-fn is_understood(signature: &Signature) -> bool {
-    use HashAlgorithm::{Sha1, Sha3_256, Sha3_512, Sha224, Sha256, Sha384, Sha512};
-    matches!(signature.version(), SignatureVersion::V4 | SignatureVersion::V6)
-        && matches!(signature.hash_alg(), Some(Sha1 | Sha224 | Sha256 | Sha384 | Sha512 | Sha3_256 | Sha3_512))
-        && signature.created().is_some()
-        && !critical_parts(signature)
-            .any(|part| matches!(part.typ(), SubpacketType::Other(_) | SubpacketType::Experimental(_)))
+fn interpret(tag: u8, body: Vec<u8>) -> Option<Packet> {
+    match tag {
+        2 => Signature::read(&body).map(Packet::Signature),
+        6 => Some(Packet::PrimaryKey(Key::read(&body))),
+        13 => Some(Packet::User(body)),
+        14 => Some(Key::read(&body).map_or(Packet::Other, Packet::Subkey)),
+        // Parts of messages, secret keys and photos.
+        1 | 3..=5 | 7..=9 | 11 | 17..=20 => Some(Packet::Other),
+        // Markers, trust, padding, and kinds that have no meaning yet.
+        _ => None,
+    }
 }
 
-/// The parts that a reader must understand, or else refuse the signature.
-pub fn critical_parts(signature: &Signature) -> impl Iterator<Item = &Subpacket> {
-    signature.config().into_iter().flat_map(|config| config.hashed_subpackets()).filter(|part| part.is_critical)
+/// The tag and the body of the next packet, in the present framing or the legacy one.
+fn frame(fields: &mut Fields) -> Option<(u8, Vec<u8>)> {
+    let first = fields.byte()?;
+    match first >> 6 {
+        0b11 => Some((first & 0x3f, body_in_parts(fields)?)),
+        0b10 => {
+            let body = match first & 0b11 {
+                3 => std::mem::take(&mut fields.0),
+                exponent => fields.counted(1 << exponent)?,
+            };
+            Some(((first >> 2) & 0xf, body.to_vec()))
+        }
+        _ => None,
+    }
 }
 
-pub fn has_issuer(signature: &Signature) -> bool {
-    !signature.issuer_key_id().is_empty() || !signature.issuer_fingerprint().is_empty()
-}
-
-pub fn is_issued_by(signature: &Signature, key: &impl KeyDetails) -> bool {
-    signature.issuer_key_id().contains(&&key.legacy_key_id())
-        || signature.issuer_fingerprint().contains(&&key.fingerprint())
+fn body_in_parts(fields: &mut Fields) -> Option<Vec<u8>> {
+    let mut body = Vec::new();
+    while let Some(partial @ 224..=254) = fields.0.first() {
+        fields.byte()?;
+        body.extend(fields.take(1 << (partial & 0x1f))?);
+    }
+    body.extend(fields.variably_counted()?);
+    Some(body)
 }
