@@ -89,11 +89,13 @@ def check_sharing(project: Project, declarations: str, method: str = "aes_gcm.ma
     assert files_with_the_secret(project) == []
 
     # It is now only the fallback of the state, and the method of another state.
-    (project.folder / "other.tfstate").write_bytes(written_by_tofu)
     project.write("reader.tf", READER)
     newer = keyed("pbkdf2", f'passphrase = "{PASSPHRASE}"\niterations = 200000', "newer")
     state = target(extra=target("fallback", method=method), method="aes_gcm.newer")
     encrypt(project, declarations, newer, state, "remote_state_data_sources {", target("default", method=method), "}")
+    (project.folder / "other.tfstate").write_bytes(project.state_file.read_bytes())
+    assert f'seen = "{SECRET}-2"' in project.tofu("plan", "-var=round=2").stdout
+    (project.folder / "other.tfstate").write_bytes(written_by_tofu)
     project.apply(round=2)
     encrypt(project, newer, target(method="aes_gcm.newer"))
     assert project.output("seen") == f"{SECRET}-1"
