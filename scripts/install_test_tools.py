@@ -1,8 +1,8 @@
 """Install OpenTofu and the other programs and providers that the tests use from conda-forge, and print the folder.
 
 The folder gets `bin/`, a filesystem mirror in `mirror/`, `cli.tfrc`, which points an engine at that mirror alone,
-`kubernetes/`, `consul/`, `vault/`, and `postgresql/` and `openssh/` (for root, links into /var/cache). `scripts/test` runs this with
-`py-rattler`.
+and a folder for each server. For root, `postgresql/` and `openssh/` are links into /var/cache. `scripts/test` runs this
+with `py-rattler`.
 """
 
 import argparse

@@ -62,7 +62,7 @@ impl Site {
         let mut builder = settle_service::client(config).no_proxy().redirect(Policy::none());
         let mut url = url.clone();
         if let Some(path) = &route.socket {
-            builder = through_socket(builder, path)?;
+            builder = settle_service::through_socket(builder, path.as_ref())?;
         } else if let Some(proxy) = proxy {
             builder = builder.proxy(Proxy::all(proxy).map_err(|error| explain(&error.without_url()))?);
         } else if let Some(name) = route.server_name.as_ref().filter(|_| url.scheme() == "https") {
@@ -87,10 +87,6 @@ impl Site {
         let mark = if query.is_empty() { "" } else { "?" };
         self.client.request(method, format!("{}{path}{mark}{}", self.base, encode_pairs(query)))
     }
-}
-
-fn through_socket(builder: ClientBuilder, path: &str) -> io::Result<ClientBuilder> {
-    settle_sys::with_unix_socket!(builder, path)
 }
 
 /// Answers every name with the addresses of one host.

@@ -4,7 +4,7 @@ mod arguments;
 mod web;
 
 pub use arguments::Arguments;
-pub use web::{Reply, Retries, client, explain, md5_base64, parse_url};
+pub use web::{Reply, Retries, client, explain, md5_base64, parse_url, through_socket};
 
 use settle_syntax::Diagnostic;
 

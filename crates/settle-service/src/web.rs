@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::io;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use backon::{ExponentialBuilder, Retryable};
@@ -24,6 +25,11 @@ pub fn client(tls: rustls::ClientConfig) -> ClientBuilder {
         .user_agent(concat!("settle/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .read_timeout(SILENCE_TIMEOUT)
+}
+
+/// Sends every request to a Unix socket.
+pub fn through_socket(builder: ClientBuilder, path: &Path) -> io::Result<ClientBuilder> {
+    settle_sys::with_unix_socket!(builder, path)
 }
 
 pub fn parse_url(text: &str) -> Option<Url> {

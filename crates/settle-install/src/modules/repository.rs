@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use settle_syntax::Diagnostic;
+use settle_sys::program;
 use tempfile::NamedTempFile;
 use url::Url;
 
@@ -31,7 +32,7 @@ pub fn clone_git(remote: &Remote, project: &Path, folder: &Path) -> Result<(), D
     let key = take_parameter(&mut url, "sshkey").map(|key| key_file(&key)).transpose()?;
     take_parameter(&mut url, "archive");
     let git = |within: &Path, subcommand: &[&str]| {
-        let mut command = Command::new("git");
+        let mut command = program("git");
         command.args(subcommand).current_dir(within);
         REPOSITORY_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         if let Some(key) = &key {
@@ -61,8 +62,8 @@ pub fn clone_mercurial(remote: &Remote, folder: &Path) -> Result<(), Diagnostic>
     let revision = take_parameter(&mut url, "rev");
     let address = remote.written_with(url.query());
     let run = |command: &mut Command| run(command, &address, &url, "check the address, the `rev` and your access");
-    run(Command::new("hg").args(["clone", "--noupdate", "--", &address]).arg(folder))?;
-    run(Command::new("hg").args(["update", "--"]).args(revision).current_dir(folder))
+    run(program("hg").args(["clone", "--noupdate", "--", &address]).arg(folder))?;
+    run(program("hg").args(["update", "--"]).args(revision).current_dir(folder))
 }
 
 /// Only its owner can read the file, and dropping it removes it.

@@ -33,7 +33,7 @@ pub async fn connect_locally(path: &Path) -> io::Result<LocalStream> {
 macro_rules! with_unix_socket {
     ($builder:expr, $path:expr) => {{
         drop($builder);
-        Err(std::io::Error::other(format!("`{}` is a Unix socket, which settle cannot use on Windows", $path)))
+        Err(std::io::Error::other(format!("`{}` is a Unix socket, which settle cannot use on Windows", $path.display())))
     }};
 }
 

@@ -57,7 +57,8 @@ impl Server {
             .ok_or_else(|| arguments.invalid("address", "give an https:// or http:// URL, there or in BAO_ADDR"))?;
         let mut builder = builder(folder)?.default_headers(headers(arguments)?);
         if let Some(socket) = socket {
-            builder = through_socket(builder, &folder.join(socket))?;
+            builder = settle_service::through_socket(builder, &folder.join(socket))
+                .map_err(|error| arguments.invalid("address", error.to_string()))?;
         }
         if let Some(name) = setting("TLS_SERVER_NAME").filter(|_| url.scheme() == "https") {
             builder = under_name(builder, &mut url, &name).map_err(|cause| {
@@ -178,14 +179,4 @@ fn under_name(builder: ClientBuilder, url: &mut Url, name: &str) -> io::Result<C
         return Err(io::Error::other("it must be a host name, and cannot go with a proxy"));
     }
     Ok(builder.no_proxy().resolve_to_addrs(name, &addresses).default_headers(header))
-}
-
-#[cfg(unix)]
-fn through_socket(builder: ClientBuilder, socket: &Path) -> Result<ClientBuilder, Diagnostic> {
-    Ok(builder.unix_socket(socket))
-}
-
-#[cfg(not(unix))]
-fn through_socket(_: ClientBuilder, _: &Path) -> Result<ClientBuilder, Diagnostic> {
-    Err(Diagnostic::error("a unix:// address cannot be used on this system").help("give an https:// URL"))
 }
