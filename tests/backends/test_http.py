@@ -183,3 +183,12 @@ def test_dots_in_an_address_are_sent_as_written(project, front, path):
 
     kept_at = "/team/state"
     assert project.plan(code=1).errors.names("no state at this path", kept_at)
+
+
+def test_flags_for_a_local_state_only_warn(project, front):
+    front.store().declare(project)
+    project.configure(ITEM)
+
+    assert project.apply("-state-out=out", "-backup=old").warnings.names("-state-out", "remote")
+    assert [it["name"] for it in json.loads(front.states.state)["resources"]] == ["item"]
+    assert not [name for name in ("out", "old") if (project.folder / name).exists()]

@@ -142,7 +142,8 @@ def test_states_that_a_command_makes_are_encrypted(project: Project) -> None:
     encrypt(project, method(), target())
     project.apply()
     project.run("state", "mv", "-state-out=other.tfstate", "terraform_data.kept", "terraform_data.kept")
-    project.run("workspace", "new", "-state=other.tfstate", "blue")
+    project.run("refresh", "-state=other.tfstate", "-state-out=refreshed.tfstate")
+    project.run("workspace", "new", "-state=refreshed.tfstate", "blue")
     assert project.tofu("state", "list").stdout.split() == ["terraform_data.kept"]
     assert files_with_the_secret(project) == []
 

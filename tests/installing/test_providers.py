@@ -238,3 +238,14 @@ def test_provider_logs_are_passed_on_when_asked_for(project: Project) -> None:
     log = (project.folder / "log").read_text()
     assert "[DEBUG] provider.null: " in log
     assert "[TRACE]" not in log
+
+
+def test_mirror_ignores_the_lock_file_on_request(project: Project, registry: Registry) -> None:
+    registry.publish_provider("1.0.0")
+    require(project)
+    project.run("init")
+    registry.publish_provider("1.1.0")
+
+    for flag, version in (("-lock-file=true", "1.0.0"), ("-lock-file=false", "1.1.0")):
+        project.run("providers", "mirror", flag, version)
+        assert [file.name.split("_")[1] for file in (project.folder / version).rglob("*.zip")] == [version]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use settle_state::{Access, Keeping, Ledger, LocalStorage, LockInfo, Storage, is_same_file};
+use settle_state::{Access, Backup, Input, Keeping, Ledger, LocalStorage, LockInfo, Storage, is_same_file};
 use settle_syntax::{Diagnostic, Diagnostics};
 use tokio_util::sync::CancellationToken;
 
@@ -42,6 +42,10 @@ pub struct Opening<'a> {
     pub wrap: &'a dyn Fn(Box<dyn Storage>) -> Box<dyn Storage>,
     /// Is told if the lock stays behind when the ledger is dropped.
     pub on_stuck_lock: Box<dyn Fn(Diagnostic)>,
+    /// What a local state begins with, in place of what its file holds.
+    pub input: Option<Input>,
+    /// Of a local state.
+    pub backup: Backup,
 }
 
 impl Backend {
@@ -140,13 +144,14 @@ impl Backend {
     }
 
     /// The lock, if one is asked for, lasts until the ledger is dropped. A remote one needs a multi-thread runtime.
-    pub async fn open(&self, opening: Opening<'_>, warnings: &mut Diagnostics) -> Result<Ledger, Diagnostic> {
+    pub async fn open(&self, mut opening: Opening<'_>, warnings: &mut Diagnostics) -> Result<Ledger, Diagnostic> {
         let Opening { workspace, access, folder, stop, wrap, .. } = opening;
+        let input = opening.input.take();
         self.check_workspace(workspace)?;
         let storage: Box<dyn Storage> = match &self.0 {
             Place::Local(local) => {
                 let storage = stop.run_until_cancelled(LocalStorage::open(&local.state_file(workspace), access)).await;
-                Box::new(storage.ok_or_else(interrupted)??)
+                Box::new(storage.ok_or_else(interrupted)??.with_backup(opening.backup))
             }
             Place::Remote(remote) => Box::new(RemoteStorage::open(remote.clone(), opening).await?),
         };
@@ -155,7 +160,7 @@ impl Backend {
             true => Some(wrap(Box::new(LocalStorage::open(&refuge, Access::Unlocked).await?))),
             false => None,
         };
-        Ledger::open_with(wrap(storage), Keeping { is_remote: self.is_remote(), refuge }, warnings).await
+        Ledger::open_with(wrap(storage), Keeping { is_remote: self.is_remote(), refuge, input }, warnings).await
     }
 
     /// Lifts the lock with this ID, whoever took it.

@@ -81,6 +81,10 @@ impl<'a> EarlyScope<'a> {
         self.module.folder == folder || self.caller.is_some_and(|(_, caller)| caller.is_within(folder))
     }
 
+    fn root_folder(&self) -> &str {
+        self.caller.map_or(self.module.folder.as_str(), |(_, caller)| caller.root_folder())
+    }
+
     pub fn source_text(&self, source: &Expr) -> Result<String, Diagnostic> {
         as_text(&self.plain_value(source, "source")?, "source", &source.span)
     }
@@ -209,7 +213,7 @@ impl Scope for EarlyScope<'_> {
         let value = match (&**reference.root, reference.name(0)) {
             ("var" | "local", Some(name)) => self.named_value(reference.root, name, reference.span)?,
             ("path", Some(name)) if &**name == "module" => Value::string(self.module.folder.as_str()),
-            ("path", Some(name)) if &**name == "root" => Value::string("."),
+            ("path", Some(name)) if &**name == "root" => Value::string(self.root_folder()),
             ("path", Some(name)) if &**name == "cwd" => {
                 Value::string(&*self.context.environment.folder.to_string_lossy())
             }

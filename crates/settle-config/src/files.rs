@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::PathBuf;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 
 use settle_syntax::{Diagnostic, SourceFile};
@@ -22,7 +22,7 @@ pub(crate) fn folder_entry(path: &ModulePath) -> String {
     format!("#modules/{}", path.0.join("."))
 }
 
-/// A tree of files. Paths are clean, use `/`, and start from the root module, whose folder is `.`.
+/// A tree of files. Paths are clean, use `/`, and start from the working folder, which is `.`.
 pub trait Files {
     /// The names of the files directly within a folder, in any order.
     fn list(&self, folder: &str) -> io::Result<Vec<String>>;
@@ -37,6 +37,11 @@ pub trait Files {
     /// The root module's query files that are to be read: see [`crate::WithQueries`].
     fn query_files(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// The folder of the root module: see [`Rooted`].
+    fn root_module(&self) -> &str {
+        "."
     }
 
     /// Where a function such as `file` starts from, if the source of a module calls one.
@@ -66,6 +71,40 @@ impl Files for Folder {
 
     fn root(&self) -> PathBuf {
         std::path::absolute(&self.0).unwrap_or_else(|_| self.0.clone())
+    }
+}
+
+/// The same files, with the root module in a given folder. Paths, and so `path.module`, still start from the working one.
+pub struct Rooted<F> {
+    files: F,
+    folder: String,
+}
+
+impl<F> Rooted<F> {
+    pub fn new(files: F, folder: &Path) -> Self {
+        Self { files, folder: join(&folder.to_string_lossy().replace(MAIN_SEPARATOR, "/"), ".") }
+    }
+}
+
+impl<F: Files> Files for Rooted<F> {
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.files.list(folder)
+    }
+
+    fn read(&self, path: &str) -> Result<Arc<SourceFile>, Diagnostic> {
+        self.files.read(path)
+    }
+
+    fn installed_module(&self, request: &ModuleRequest) -> Result<String, Diagnostic> {
+        self.files.installed_module(request)
+    }
+
+    fn root_module(&self) -> &str {
+        &self.folder
+    }
+
+    fn root(&self) -> PathBuf {
+        self.files.root()
     }
 }
 

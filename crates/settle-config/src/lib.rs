@@ -16,8 +16,8 @@ mod test_model;
 mod version;
 
 pub use early::early_scope;
-pub use files::{Files, Folder, ModuleRequest};
-pub use loader::{is_local_source, load, load_in_workspace, load_root};
+pub use files::{Files, Folder, ModuleRequest, Rooted};
+pub use loader::{is_local_source, load, load_alone, load_in_workspace, load_root};
 pub use loose_version::{LooseConstraint, LooseVersion};
 pub use model::*;
 pub use providers::{ProviderRequirement, provider_requirements};

@@ -38,7 +38,7 @@ pub fn load_in_workspace(
     workspace: &str,
     diagnostics: &mut Diagnostics,
 ) -> Option<Config> {
-    load_from(files, (".", None), inputs, workspace, &mut |_| Ok(()), diagnostics)
+    load_from(files, (files.root_module(), None), inputs, workspace, &mut |_| Ok(()), diagnostics)
 }
 
 /// The same from any folder, with the place that names it. `adapt` may change the modules before they are linked.
@@ -70,9 +70,32 @@ pub(crate) fn load_from(
 /// Reads the root module alone, which is enough to find the state. Its calls and providers are not linked.
 pub fn load_root(files: &dyn Files, diagnostics: &mut Diagnostics) -> Option<Config> {
     let mut loader = Loader::new(files, &|_| None, DEFAULT_WORKSPACE);
-    let root = loader.read_folder(".", None);
+    let root = loader.read_folder(files.root_module(), None);
     diagnostics.extend(loader.diagnostics);
     loader.config.modules.insert(ModulePath::default(), root.filter(|root| !root.has_errors)?.module);
+    Some(loader.config)
+}
+
+/// The same as [`load_root`], with the source and the version of each call.
+pub fn load_alone(
+    files: &dyn Files,
+    inputs: &dyn Fn(&Variable) -> Option<Value>,
+    workspace: &str,
+    diagnostics: &mut Diagnostics,
+) -> Option<Config> {
+    let mut loader = Loader::new(files, inputs, workspace);
+    let root = loader.read_folder(files.root_module(), None);
+    diagnostics.extend(loader.diagnostics);
+    let Unlinked { mut module, sources, .. } = root.filter(|root| !root.has_errors)?;
+    let origins: Vec<_> = {
+        let scope = EarlyScope::new(&module, None, loader.early.clone());
+        sources.values().map(|source| diagnostics.take(Origin::evaluate(source, &scope))).collect()
+    };
+    for (call, origin) in module.calls.values_mut().zip(origins) {
+        let Origin { source, version, .. } = origin?;
+        (call.source, call.version) = (source, version);
+    }
+    loader.config.modules.insert(ModulePath::default(), module);
     Some(loader.config)
 }
 
@@ -193,7 +216,7 @@ impl<'a> Loader<'a> {
         } else {
             // An override may be meant for a block that could not be read.
             files.retain(|file| !file.is_override || !found.has_errors());
-            decode::module(folder, files, &mut found)
+            decode::module(folder, folder == self.files.root_module(), files, &mut found)
         };
         found.extend(objections);
         if let Some((root, lists)) = module.as_mut().zip(lists) {

@@ -20,7 +20,7 @@ pub struct Config {
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    /// The value of `path.module`: `.` for the root, otherwise a clean path from it.
+    /// The value of `path.module`: a clean path from the working folder.
     pub folder: String,
     pub variables: BTreeMap<Str, Variable>,
     pub locals: BTreeMap<Str, Attribute>,

@@ -9,6 +9,7 @@ use settle_syntax::{Block, Diagnostic, Diagnostics, SourceFile, parse_file};
 
 use crate::content::{Decoded, Schema, check_name, duplicate};
 use crate::decode::{self, ParsedFile};
+use crate::files::join;
 use crate::{Config, Files, Module, ModuleRequest};
 
 const ENDINGS: [&str; 2] = [".tfquery.hcl", ".tfquery.json"];
@@ -36,16 +37,20 @@ impl<F: Files> Files for WithQueries<F> {
         self.0.installed_module(request)
     }
 
+    fn root_module(&self) -> &str {
+        self.0.root_module()
+    }
+
     fn root(&self) -> PathBuf {
         self.0.root()
     }
 
     fn query_files(&self) -> Vec<String> {
         // A folder that cannot be listed is reported for its other files.
-        let mut names = self.list(".").unwrap_or_default();
+        let mut names = self.list(self.root_module()).unwrap_or_default();
         names.retain(|name| is_query_file(name) && !name.starts_with('.'));
         names.sort();
-        names
+        names.iter().map(|name| join(self.root_module(), name)).collect()
     }
 }
 

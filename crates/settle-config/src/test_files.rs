@@ -23,10 +23,11 @@ pub const DEFAULT_TEST_FOLDER: &str = "tests";
 /// The test files in the root module's folder and in `folder`, in order of their paths.
 pub fn load_tests(files: &dyn Files, folder: &str, diagnostics: &mut Diagnostics) -> Vec<TestFile> {
     let mut paths = BTreeSet::new();
-    for folder in [".".to_owned(), join(".", folder)] {
+    let root = files.root_module();
+    for folder in [root.to_owned(), join(root, folder)] {
         match files.list(&folder) {
             Ok(names) => paths.extend(test_file_names(&names).map(|name| join(&folder, name))),
-            Err(error) if folder == DEFAULT_TEST_FOLDER && is_absent(&error) => {}
+            Err(error) if folder == join(root, DEFAULT_TEST_FOLDER) && is_absent(&error) => {}
             Err(error) => {
                 let mut problem = Diagnostic::error(format!("cannot read the test folder `{folder}`"));
                 if is_absent(&error) {
@@ -82,12 +83,12 @@ impl TestFile {
             Ok(())
         };
         let config = match &run.module {
-            None => load_from(files, (".", None), inputs, DEFAULT_WORKSPACE, &mut adapt, diagnostics),
+            None => load_from(files, (files.root_module(), None), inputs, DEFAULT_WORKSPACE, &mut adapt, diagnostics),
             Some(module) => {
                 let files = Below { files, path: self.module_path(run) };
                 let (path, version) = (&ModulePath::default(), module.version.as_ref());
                 let folder = match is_local_source(&module.source) {
-                    true => Ok(join(".", &module.source)),
+                    true => Ok(join(files.root_module(), &module.source)),
                     false => files.installed_module(&ModuleRequest { path, source: &module.source, version }),
                 };
                 let folder = diagnostics.take(folder.map_err(|error| error.or_at(&module.span)))?;
@@ -181,6 +182,10 @@ impl Files for Below<'_> {
     fn installed_module(&self, request: &ModuleRequest) -> Result<String, Diagnostic> {
         let path = &self.path.join(request.path);
         self.files.installed_module(&ModuleRequest { path, ..*request })
+    }
+
+    fn root_module(&self) -> &str {
+        self.files.root_module()
     }
 
     fn root(&self) -> PathBuf {

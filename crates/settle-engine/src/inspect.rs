@@ -1,4 +1,4 @@
-//! Read-only views of a configuration: its resource graph, and what a plan's changes are computed from.
+//! What a plan's changes are computed from.
 
 use std::collections::BTreeSet;
 
@@ -6,21 +6,10 @@ use settle_address::{ModulePath, ResourcePath};
 use settle_converge::differing_paths;
 use settle_value::Str;
 
-use crate::graph::{Node, NodeId, Read};
+use crate::graph::{Node, Read};
 use crate::{Action, Plan, Program};
 
 impl Program {
-    /// Each resource block with those that it follows directly, be that through variables, locals or outputs.
-    pub fn dependency_graph(&self) -> Vec<(String, Vec<String>)> {
-        let graph = &self.graph;
-        let nearest = |node: NodeId| {
-            let implied: BTreeSet<&NodeId> = graph.upstream(node).iter().flat_map(|it| graph.upstream(*it)).collect();
-            let direct = graph.upstream(node).iter().filter(|earlier| !implied.contains(earlier));
-            direct.map(|earlier| graph.nodes[*earlier].to_string()).collect()
-        };
-        (0..graph.nodes.len()).filter_map(|node| Some((graph.resource_at(node)?.to_string(), nearest(node)))).collect()
-    }
-
     /// The resources, with the attribute where a reference names one, that the plan's changed values come from.
     pub fn attributes_behind(&self, plan: &Plan) -> BTreeSet<(ResourcePath, Option<Str>)> {
         let graph = &self.graph;

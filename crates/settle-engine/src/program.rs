@@ -44,7 +44,8 @@ impl Program {
         });
         let builds: BTreeMap<_, _> = join_all(loading).await.into_iter().collect::<Result<_, Diagnostic>>()?;
         let catalog = Catalog(builds.iter().map(|(source, build)| (source.clone(), build.schemas.clone())).collect());
-        Ok(Rc::new(Self { graph: Graph::build(&config, &catalog)?, config, catalog, builds }))
+        let graph = Graph::build(&config, &catalog).map_err(|tangle| tangle.errors)?;
+        Ok(Rc::new(Self { graph, config, catalog, builds }))
     }
 
     pub(crate) fn build_of(&self, source: &ProviderSource) -> Result<&Build, Diagnostic> {

@@ -29,6 +29,8 @@ pub struct PlatformOptions {
     pub platforms: Vec<String>,
     pub folder_mirror: Option<PathBuf>,
     pub network_mirror: Option<String>,
+    /// Takes the newest versions allowed, whatever the lock file says.
+    pub ignores_lock_file: bool,
     pub stop: CancellationToken,
 }
 
@@ -110,12 +112,13 @@ impl InstallFolders {
         };
         options.platforms.iter().try_for_each(|platform| check_platform(platform))?;
         let platforms = &if options.platforms.is_empty() { vec![platform()] } else { options.platforms.clone() };
-        let (methods, lock) = ([Method::for_all(origin)], LockFile::read(&self.folder)?);
+        let methods = [Method::for_all(origin)];
+        let lock = (!options.ignores_lock_file).then(|| LockFile::read(&self.folder)).transpose()?;
         let (sources, origin) = (&Sources::new(config, &methods, &options.stop), &methods[0].origin);
         let outcomes =
             parallel::map(&Vec::from_iter(plugins(requirements)), report, |(source, requirement), report| {
                 let source = requirement.origin(source);
-                let version = sources.choose(&source, &requirement.constraint(), Some(&lock));
+                let version = sources.choose(&source, &requirement.constraint(), lock.as_ref());
                 version
                     .and_then(|version| work(&Job { source, requirement, version, platforms, sources, origin, report }))
                     .map_err(|error| requirement.explain(error))

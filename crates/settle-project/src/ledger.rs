@@ -2,9 +2,10 @@
 
 use settle_backend::{Backend, Opening};
 use settle_config::Config;
-use settle_state::{Access, Ledger, State};
-use settle_syntax::Diagnostics;
+use settle_state::{Access, Backup, Input, Ledger, State};
+use settle_syntax::{Diagnostic, Diagnostics};
 
+use crate::destination::Destination;
 use crate::root_folder::RootFolder;
 use crate::{backend, encryption};
 
@@ -26,6 +27,31 @@ pub async fn open_in(
     workspace: &str,
     access: Access<'_>,
 ) -> Result<Ledger, Diagnostics> {
+    let (wanted, name) = (&root.parameters.destination, backend.locate(workspace));
+    let Destination { file, backup } = match backend.is_remote() {
+        true if *wanted != Destination::default() => {
+            let warning = Diagnostic::warning("-state-out and -backup have no effect with a remote backend");
+            root.warnings
+                .check(warning.help(format!("the state stays in {name}; `settle state pull` makes a copy")))?;
+            Destination::default()
+        }
+        true => Destination::default(),
+        false => wanted.for_input(name.as_ref())?,
+    };
+    let Some(file) = file else { return open_with(root, config, (backend, workspace), access, None, backup).await };
+    let read = open_with(root, config, (backend, workspace), Access::Read, None, Backup::Nowhere).await?;
+    let input = Input { name, state: read.state().clone() };
+    open_with(root, config, (&backend.clone().with_state_file(file)?, workspace), access, Some(input), backup).await
+}
+
+async fn open_with(
+    root: &RootFolder,
+    config: &Config,
+    (backend, workspace): (&Backend, &str),
+    access: Access<'_>,
+    input: Option<Input>,
+    backup: Backup,
+) -> Result<Ledger, Diagnostics> {
     let (encryption, later_warnings) = (encryption::of(root, config)?, root.warnings.clone());
     let opening = Opening {
         workspace,
@@ -35,6 +61,8 @@ pub async fn open_in(
         stop: &root.stop,
         wrap: &|storage| encryption.wrap_storage(storage),
         on_stuck_lock: Box::new(move |error| later_warnings.push_late_error(error)),
+        input,
+        backup,
     };
     let mut warnings = Diagnostics::default();
     let ledger = backend.open(opening, &mut warnings).await?;

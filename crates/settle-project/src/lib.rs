@@ -5,6 +5,7 @@
 
 mod attendant;
 pub mod backend;
+mod destination;
 pub mod encryption;
 mod environment;
 mod host;
@@ -20,6 +21,7 @@ mod warnings;
 pub mod workspace;
 
 pub use attendant::Attendant;
+pub use destination::{Destination, unused_backup_path};
 pub use environment::Environment;
 pub use host::{HostWithKeys, LocalHost};
 pub use project::{Project, RunOptions, Source, WhenEmpty};

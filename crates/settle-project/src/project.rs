@@ -132,7 +132,8 @@ async fn read_folder(
     if let WhenEmpty::Refuse { help } = when_empty
         && config.files.is_empty()
     {
-        return Err(Diagnostic::error(format!("no configuration files in {}", root.path.display())).help(help).into());
+        let folder = root.parameters.module_folder.as_ref().unwrap_or(&root.path);
+        return Err(Diagnostic::error(format!("no configuration files in {}", folder.display())).help(help).into());
     }
     let (settings_file, declared) = (root.settings_file()?, &config.root().variables);
     root.ask_for_missing(attendant, declared.values(), &mut assignments).await?;

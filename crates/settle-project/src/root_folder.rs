@@ -6,13 +6,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use etcetera::base_strategy::{BaseStrategy, Xdg};
-use settle_config::{Config, Files, Variable, WithQueries};
+use settle_config::{Config, Files, Rooted, Variable, WithQueries};
 use settle_install::InstallFolders;
+use settle_state::is_same_file;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use settle_value::{Str, Value};
 use tokio_util::sync::CancellationToken;
 
 use crate::attendant::Attendant;
+use crate::destination::Destination;
 use crate::environment::Environment;
 use crate::variables::{Assignments, VariableSource};
 use crate::warnings::Warnings;
@@ -28,6 +30,9 @@ pub struct Parameters {
     pub variables: Vec<VariableSource>,
     /// Stands in for the file of a local state.
     pub state_file: Option<PathBuf>,
+    pub destination: Destination,
+    /// Holds the root module's files, in place of the folder, which keeps the variables, the state and `.terraform`.
+    pub module_folder: Option<PathBuf>,
 }
 
 pub struct RootFolder {
@@ -77,7 +82,10 @@ impl RootFolder {
 
     /// The files of the root module and of the modules that are installed.
     pub fn files(&self) -> impl Files + use<> {
-        self.install_folders().files()
+        let folder =
+            self.parameters.module_folder.as_deref().filter(|it| !is_same_file(self.path.join(it), &self.path));
+        let folder = folder.map_or(".".as_ref(), |it| it.strip_prefix(&self.path).unwrap_or(it));
+        Rooted::new(self.install_folders().files(), folder)
     }
 
     pub fn workspace(&self) -> Result<String, Diagnostic> {
@@ -105,6 +113,16 @@ impl RootFolder {
         let config = settle_config::load_root(&self.files(), &mut diagnostics);
         self.warnings.check(diagnostics)?;
         config.ok_or_else(Diagnostics::default)
+    }
+
+    /// One module by itself, which needs nothing to be installed.
+    pub fn lone_module(&self) -> Result<Config, Diagnostics> {
+        self.with_given_values(|values| {
+            let mut diagnostics = Diagnostics::default();
+            let config = settle_config::load_alone(&self.files(), values, &self.workspace()?, &mut diagnostics);
+            self.warnings.check(diagnostics)?;
+            config.ok_or_else(Diagnostics::default)
+        })
     }
 
     pub fn load(&self, files: &dyn Files, values: GivenValues) -> Result<Config, Diagnostics> {

@@ -47,6 +47,9 @@ pub enum Record {
         /// The time of the doubts that this state names ahead. Only those with a record of their own were sent.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         queued: Option<Timestamp>,
+        /// The state that the run began with, if it read that from another file.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        input: Option<String>,
     },
     /// A create is about to be sent, or has gone unanswered. Without a doubt, it is known to have made nothing.
     Doubt {
@@ -134,14 +137,24 @@ pub(crate) fn ends_in(journal: &[u8], state: &[u8]) -> bool {
     last_bases.any(|digest| digest == wanted)
 }
 
+/// The `input` that the journal names. `None` if nothing was done on its strength, so that it is of no account.
+pub(crate) fn input_of(journal: &[u8]) -> Option<Option<String>> {
+    let records = || whole_lines(journal).map(|line| serde_json::from_slice(line).ok());
+    let input = |record| if let Some(Record::Base { input, .. }) = record { input } else { None };
+    records().any(|record| !matches!(record, Some(Record::Base { .. }))).then(|| records().find_map(input))
+}
+
+/// A kill can cut the last line short. Nothing was sent on the strength of that line.
+fn whole_lines(journal: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = journal.split_inclusive(|byte| *byte == b'\n');
+    lines.filter(|line| line.ends_with(b"\n") && !line.ends_with(CANCEL_LINE))
+}
+
 /// Applies to `state`, which was read from `stored`, the records that follow its own `Base`.
 pub(crate) fn replay(journal: &[u8], stored: &[u8], state: &mut State) -> Replay {
     // A server may give a state back in another layout than it was sent in.
     let digests = [digest(stored), digest(&state.encode().unwrap_or_default())];
-    // A kill can cut the last line short. Nothing was sent on the strength of that line.
-    let whole_lines = journal.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n"));
-    let whole_lines = whole_lines.filter(|line| !line.ends_with(CANCEL_LINE));
-    let mut lines: Vec<Option<Record>> = whole_lines.map(|line| serde_json::from_slice(line).ok()).collect();
+    let mut lines: Vec<Option<Record>> = whole_lines(journal).map(|line| serde_json::from_slice(line).ok()).collect();
     let mut start = None;
     for (position, line) in lines.iter().enumerate() {
         match line {

@@ -12,8 +12,8 @@ mod notes;
 mod storage;
 
 pub use journal::{CANCEL_LINE, Journal, Record};
-pub use ledger::{Found, Keeping, Ledger};
-pub use local::{JournalFile, LocalStorage};
+pub use ledger::{Found, Input, Keeping, Ledger};
+pub use local::{Backup, JournalFile, LocalStorage};
 pub use lock::LockInfo;
 pub use memory::{MemoryFiles, MemoryStorage};
 pub use model::*;

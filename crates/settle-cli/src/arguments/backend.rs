@@ -5,7 +5,7 @@ use clap::{ArgAction, Args, Subcommand};
 #[derive(Args)]
 pub struct BackendFlags {
     /// Check the backend, and install the providers of its state too
-    #[arg(long, action = ArgAction::Set, default_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(long, alias = "cloud", action = ArgAction::Set, default_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub backend: bool,
     /// Add to the backend block: NAME=VALUE, or a file of arguments
     #[arg(long, value_name = "SETTING")]

@@ -8,15 +8,18 @@ pub enum Shell {
     Bash,
     Zsh,
     Fish,
+    #[value(alias = "pwsh")]
+    Powershell,
 }
 
 impl Shell {
-    /// Where settle offers nothing, each falls back on file names.
+    /// Where settle offers nothing, each falls back on file names. A release has the same files.
     pub fn script(self) -> &'static str {
         match self {
-            Shell::Bash => "complete -o default -C settle settle\n",
-            Shell::Zsh => "autoload -U +X bashcompinit && bashcompinit\ncomplete -o default -C settle settle\n",
-            Shell::Fish => "complete -c settle -a '(COMP_LINE=(commandline -cp) settle)'\n",
+            Shell::Bash => include_str!("../../completions/settle.bash"),
+            Shell::Zsh => include_str!("../../completions/_settle"),
+            Shell::Fish => include_str!("../../completions/settle.fish"),
+            Shell::Powershell => include_str!("../../completions/settle.ps1"),
         }
     }
 }
@@ -30,7 +33,11 @@ pub fn candidates(mut grammar: Command, line: &str) -> Vec<String> {
     let command = words.fold(&grammar, |command, word| command.find_subcommand(word).unwrap_or(command));
     let dashes = if start.starts_with("--") { "--" } else { "-" };
     let mut all: Vec<String> = if start.starts_with('-') {
-        command.get_arguments().filter_map(|flag| Some(format!("{dashes}{}", flag.get_long()?))).collect()
+        command
+            .get_arguments()
+            .filter(|flag| !flag.is_hide_set())
+            .filter_map(|flag| Some(format!("{dashes}{}", flag.get_long()?)))
+            .collect()
     } else {
         command.get_subcommands().map(|inner| inner.get_name().to_owned()).collect()
     };

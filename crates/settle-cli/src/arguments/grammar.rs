@@ -10,7 +10,9 @@ use settle_engine::DeprecationScope;
 
 use super::backend::BackendCommand;
 use super::completion::Shell;
+use super::destination::DestinationFlags;
 use super::fmt::FmtFlags;
+use super::graph::GraphFlags;
 use super::install::InstallCommand;
 use super::operator::OperatorCommand;
 use super::query::QueryFlags;
@@ -51,7 +53,11 @@ pub enum Command {
     #[command(subcommand)]
     Operator(OperatorCommand),
     /// Evaluate expressions over the configuration and the state
-    Console,
+    Console {
+        /// Make a plan first, and give objects the values that it expects
+        #[arg(long)]
+        plan: bool,
+    },
     /// Print the resources and their dependencies, for Graphviz
     Graph(GraphFlags),
     /// Trace why an object changes, or is pending, held or in doubt
@@ -64,6 +70,11 @@ pub enum Command {
     Show(ShowCommand),
     /// Take an existing object into the state
     Import {
+        /// Read the root module from this folder; all else still comes from the working one
+        #[arg(long, value_name = "DIR")]
+        config: Option<PathBuf>,
+        #[command(flatten)]
+        destination: DestinationFlags,
         #[arg(value_parser = address::<ResourceInstance>)]
         address: ResourceInstance,
         /// The id under which the provider finds the object
@@ -86,6 +97,23 @@ pub enum Command {
     Version(VersionFlags),
     /// Print what a shell needs to complete commands and flags
     Completions { shell: Shell },
+    /// Add completion to the start-up files of your shells; also spelt -install-autocomplete
+    InstallAutocomplete,
+    /// Take that out again; also spelt -uninstall-autocomplete
+    UninstallAutocomplete,
+    /// Describe the language, for editors and other tools
+    #[command(subcommand)]
+    Metadata(MetadataCommand),
+}
+
+#[derive(Subcommand)]
+pub enum MetadataCommand {
+    /// Print the signatures of the built-in functions
+    Functions {
+        /// Print JSON, which is the only form
+        #[arg(long, required = true)]
+        json: bool,
+    },
 }
 
 #[derive(Args, Clone)]
@@ -171,19 +199,9 @@ pub struct ValidateFlags {
     /// Check the .tfquery.hcl files too
     #[arg(long)]
     pub query: bool,
-    /// The working folder, which is the only choice
-    #[arg(value_name = "DIR", hide = true)]
+    /// Check the module in this folder, with what is installed in the working one
+    #[arg(value_name = "DIR")]
     pub folder: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct GraphFlags {
-    /// The graph of a plan, which is the only choice
-    #[arg(long = "type", value_name = "TYPE", value_parser = ["plan"])]
-    pub kind: Option<String>,
-    /// Has no effect, as a cycle is an error that names its members
-    #[arg(long)]
-    pub draw_cycles: bool,
 }
 
 #[derive(Args)]
@@ -204,6 +222,8 @@ pub struct SelectionFlags {
 
 #[derive(Args)]
 pub struct RefreshFlags {
+    #[command(flatten)]
+    pub destination: DestinationFlags,
     #[command(flatten)]
     pub selection: SelectionFlags,
     /// Print a line of JSON for each event
@@ -249,6 +269,8 @@ pub struct PlanFlags {
 pub struct PlanCommand {
     #[command(flatten)]
     pub planning: PlanFlags,
+    #[command(flatten)]
+    pub destination: DestinationFlags,
     /// Save the plan, for `settle apply FILE`
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
@@ -267,6 +289,8 @@ pub struct PlanCommand {
 pub struct ApplyFlags {
     #[command(flatten)]
     pub planning: PlanFlags,
+    #[command(flatten)]
+    pub destination: DestinationFlags,
     /// Do not ask for approval
     #[arg(long)]
     pub auto_approve: bool,
@@ -330,6 +354,9 @@ pub struct ShowCommand {
     /// Print the configuration
     #[arg(long, requires = "json", conflicts_with_all = ["file", "plan"])]
     pub config: bool,
+    /// Print what the module in this folder declares, which needs nothing to be installed
+    #[arg(long, value_name = "DIR", requires = "json", conflicts_with_all = ["file", "plan", "config"])]
+    pub module: Option<PathBuf>,
     /// A saved plan or a state file, in place of the current state
     pub file: Option<PathBuf>,
 }
@@ -339,18 +366,31 @@ pub struct TaintCommand {
     /// Succeed even if the state has no such object
     #[arg(long)]
     pub allow_missing: bool,
+    #[command(flatten)]
+    pub destination: DestinationFlags,
     #[arg(value_parser = address::<ResourceInstance>)]
     pub address: ResourceInstance,
 }
 
 impl Command {
+    /// Where the root module is, if the command names that.
+    pub fn module_folder(&self) -> Option<PathBuf> {
+        match self {
+            Command::Validate(ValidateFlags { folder, .. })
+            | Command::Import { config: folder, .. }
+            | Command::Show(ShowCommand { module: folder, .. }) => folder.clone(),
+            _ => None,
+        }
+    }
+
     /// Whether a program may be reading standard output, so that warnings must stay out of it.
     pub fn prints_data(&self) -> bool {
         match self {
             Command::Output(_) | Command::Show(_) | Command::Status(_) | Command::Fmt(_) | Command::Operator(_) => true,
             Command::Install(command) => command.prints_data(),
             Command::Backend(command) => command.prints_data(),
-            Command::Console | Command::Graph(_) | Command::Completions { .. } | Command::Reconcile(_) => true,
+            Command::Console { .. } | Command::Graph(_) | Command::Completions { .. } => true,
+            Command::Reconcile(_) | Command::Metadata(_) => true,
             Command::State(command) => command.prints_data(),
             Command::Validate(ValidateFlags { json, .. }) | Command::Version(VersionFlags { json, .. }) => *json,
             _ => false,

@@ -40,6 +40,9 @@ pub enum ProvidersCommand {
         /// Such as linux_amd64; may be repeated
         #[arg(long, value_name = "OS_ARCH")]
         platform: Vec<String>,
+        /// With false, take the newest versions allowed, whatever the lock file says
+        #[arg(long, action = ArgAction::Set, default_value = "true", value_name = "BOOL", hide_possible_values = true)]
+        lock_file: bool,
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
@@ -62,6 +65,9 @@ pub struct LockFlags {
     /// Take the packages from this network mirror, and not from their registries
     #[arg(long, value_name = "URL")]
     pub net_mirror: Option<String>,
+    /// Has no effect: checksums always come from the packages' origin
+    #[arg(long, hide = true)]
+    pub enable_plugin_cache: bool,
     #[command(flatten)]
     pub test_folder: TestFolder,
     /// Only these, such as hashicorp/aws

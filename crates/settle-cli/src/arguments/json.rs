@@ -31,7 +31,7 @@ const WITH_MESSAGES: [&str; 17] = [
 ];
 
 /// These, and all below them, get no `-json-into`.
-const WITH_ONE_OUTPUT: [&str; 3] = ["operator", "providers schema", "version"];
+const WITH_ONE_OUTPUT: [&str; 4] = ["metadata", "operator", "providers schema", "version"];
 
 /// What the command line asks of output for programs.
 pub struct JsonOutput {

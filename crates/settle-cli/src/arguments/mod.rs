@@ -3,14 +3,15 @@
 mod backend;
 mod completion;
 mod conversion;
+mod destination;
 mod fmt;
 mod grammar;
+mod graph;
 mod install;
 mod json;
 mod operator;
 mod query;
 mod reconcile;
-mod refusals;
 mod spelling;
 mod state;
 mod test;
@@ -24,9 +25,11 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use settle_project::VariableSource;
 
 pub use backend::*;
+pub use completion::Shell;
 pub use conversion::HandBackFlags;
 pub use fmt::*;
 pub use grammar::*;
+pub use graph::*;
 pub use install::*;
 pub use json::JsonOutput;
 pub use operator::*;
@@ -71,9 +74,6 @@ impl Usage {
 
 impl From<clap::Error> for Usage {
     fn from(error: clap::Error) -> Self {
-        if let Some(refusal) = refusals::explain(&error) {
-            return Self::mistake(refusal);
-        }
         let text = spelling::with_single_dashes(&error.render().to_string());
         let text = text.strip_prefix("error:").map_or(text.clone(), |rest| format!("Error:{rest}"));
         Self { text, is_mistake: error.use_stderr() }

@@ -3,8 +3,19 @@
 use clap::{Arg, Command};
 
 /// A pipeline writes `-out=$PLAN`, and leaves the variable empty to go without.
-const UNSET_BY_EMPTY: [&str; 9] =
-    ["out", "generate-config-out", "state", "state-out", "backup", "backup-out", "lockfile", "plugin-dir", "json-into"];
+const UNSET_BY_EMPTY: [&str; 11] = [
+    "out",
+    "plan",
+    "module",
+    "generate-config-out",
+    "state",
+    "state-out",
+    "backup",
+    "backup-out",
+    "lockfile",
+    "plugin-dir",
+    "json-into",
+];
 
 /// Gives every flag two dashes and its value after `=`, and adds the words of `TF_CLI_ARGS`.
 pub fn for_clap(
@@ -38,7 +49,12 @@ fn split_command(grammar: &Command, words: Vec<String>) -> (Vec<String>, Vec<Str
         && let Some(word) = words.next()
     {
         let is_version = names.is_empty() && matches!(word.as_str(), "-v" | "-version" | "--version");
-        if let Some(inner) = level.find_subcommand(if is_version { "version" } else { &word }) {
+        let name = match as_flag(&word) {
+            _ if is_version => "version",
+            Some((name @ ("install-autocomplete" | "uninstall-autocomplete"), None)) => name,
+            _ => word.as_str(),
+        };
+        if let Some(inner) = level.find_subcommand(name) {
             names.push(inner.get_name().to_owned());
             rest.extend(is_version.then(|| "-version".to_owned()));
             level = inner;
@@ -103,7 +119,9 @@ fn kind(flag: &Arg) -> Kind {
 }
 
 fn find_flag<'a>(command: &'a Command, name: &str) -> Option<&'a Arg> {
-    command.get_arguments().find(|flag| flag.get_long() == Some(name))
+    command
+        .get_arguments()
+        .find(|flag| flag.get_long() == Some(name) || flag.get_all_aliases().is_some_and(|all| all.contains(&name)))
 }
 
 fn as_flag(word: &str) -> Option<(&str, Option<&str>)> {

@@ -86,17 +86,17 @@ fn mistakes_are_told_from_requests_for_help() {
 }
 
 #[test]
-fn what_settle_lacks_is_refused_by_name() {
-    let cases = [
-        ("login example.com", "`login`"),
-        ("metadata functions -json", "`metadata`"),
-        ("apply -state-out=x", "`-state-out`"),
-        ("apply -backup x", "`-backup`"),
-        ("graph -plan=x", "`-plan`"),
-    ];
-    for (line, name) in cases {
-        let usage = parse_with(line, &[]).err().unwrap();
-        assert!(usage.is_mistake && usage.text.contains(name) && usage.text.contains("help:"), "{}", usage.text);
+fn the_rarer_flags_of_other_engines_are_taken() {
+    for line in [
+        "plan -state-out=x -backup=y",
+        "destroy -backup -",
+        "graph -module-depth -1 -verbose -plan= -type=plan-refresh-only",
+        "init -cloud=0",
+        "providers lock -enable-plugin-cache",
+        "-install-autocomplete",
+        "--uninstall-autocomplete",
+    ] {
+        assert!(parse_with(line, &[]).is_ok(), "{line}");
     }
 }
 

@@ -4,20 +4,26 @@ use std::io::{self, IsTerminal};
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use settle_engine::Run;
+use settle_engine::{Plan, PlanOptions, Run};
 use settle_lang::{Scope, evaluate};
+use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics, ExprKind, SourceFile, parse_expression};
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
-use super::session::Session;
+use super::plan;
+use super::session::{Needs, Session};
+use crate::terminal::Format;
 use crate::view::literal;
 use crate::view::progress::Progress;
 
 const HELP: &str = "Type an expression to see its value, or `type(EXPRESSION)` to see its type.\n\
     Resources have the values in the state. `exit` or Ctrl-D ends the console.";
 
-pub async fn run(context: &Context) -> CommandResult {
+pub async fn run(context: &Context, is_planned: bool) -> CommandResult {
+    if is_planned {
+        return run_planned(context).await;
+    }
     let config = context.root.config()?;
     let state = context.read_state(&config).await?;
     let mut session = Session::inspect(context, config, &state)?;
@@ -25,13 +31,28 @@ pub async fn run(context: &Context) -> CommandResult {
     session.project.inputs =
         context.root.assignments()?.inputs(&session.project.config.root().variables, &mut diagnostics);
     context.check(diagnostics)?;
-    let work = async |run: &Run, _: &Progress| {
-        let mut ending = Ok(());
-        let diagnostics = run.console(&state, async |scope: &dyn Scope| ending = converse(context, scope)).await;
+    session.run(context, async |run: &Run, _: &Progress| serve(context, run, &state, None).await).await
+}
+
+async fn run_planned(context: &Context) -> CommandResult {
+    let needs = Needs { operation: "plan", allows_empty_folder: true, converge: true };
+    let (session, ledger) = Session::open(context, needs).await?;
+    // Standard output is for the answers.
+    context.terminal.choose(Format::Concise);
+    let work = async move |run: &Run, progress: &Progress| {
+        let (plan, diagnostics) = plan::make(run, progress, &ledger, PlanOptions::default()).await?;
+        // A person may stay for hours, and must not keep other runs out.
+        drop(ledger);
         context.check(diagnostics)?;
-        Ok(ending?)
+        serve(context, run, &plan.prior, Some(&plan)).await
     };
-    session.run(context, work).await?;
+    session.run(context, work).await
+}
+
+async fn serve(context: &Context, run: &Run, state: &State, plan: Option<&Plan>) -> CommandResult {
+    let mut ending = Ok(());
+    context.check(run.console(state, plan, async |scope: &dyn Scope| ending = converse(context, scope)).await)?;
+    ending?;
     Ok(Exit::Success)
 }
 

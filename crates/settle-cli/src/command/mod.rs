@@ -2,6 +2,7 @@
 
 mod apply;
 mod approval;
+mod autocomplete;
 mod backend;
 mod console;
 mod context;
@@ -38,13 +39,13 @@ use settle_syntax::Diagnostic;
 
 use self::context::Context;
 use self::exit::{CommandResult, Exit};
-use crate::arguments::{Command, Invocation, JsonOutput};
+use crate::arguments::{Command, Invocation, JsonOutput, MetadataCommand};
 use crate::json_file::JsonFile;
 use crate::message::Level;
 use crate::release::RELEASE;
 use crate::reporter::Reporter;
 use crate::terminal::{Format, Terminal};
-use crate::view::json::stream;
+use crate::view::json::{self, stream};
 use crate::{interrupt, log};
 
 pub async fn run(Invocation { command, shared: flags, variables, json }: Invocation) -> Exit {
@@ -62,8 +63,13 @@ pub async fn run(Invocation { command, shared: flags, variables, json }: Invocat
     terminal.emit(stream::version());
     let exit = match folders {
         Ok((start_folder, folder)) => {
-            let parameters =
-                Parameters { environment: Environment::of_process(), variables, state_file: flags.state.clone() };
+            let parameters = Parameters {
+                environment: Environment::of_process(),
+                variables,
+                state_file: flags.state.clone(),
+                destination: command.destination(),
+                module_folder: command.module_folder(),
+            };
             let root = RootFolder::new(folder, start_folder, parameters, stop).entered();
             let context = Context { flags, terminal, root, reporter };
             let result = dispatch(&context, command).await;
@@ -113,17 +119,23 @@ async fn dispatch(context: &Context, command: Command) -> CommandResult {
         Command::Test(flags) => test::run(context, &flags).await,
         Command::Operator(command) => operator::run(context, command).await,
         Command::Reconcile(flags) => reconcile::run(context, &flags).await,
-        Command::Console => console::run(context).await,
-        Command::Graph(_) => graph::run(context).await,
+        Command::Console { plan } => console::run(context, plan).await,
+        Command::Graph(flags) => graph::run(context, &flags).await,
         Command::Completions { shell } => {
             context.terminal.print_data(shell.script())?;
+            Ok(Exit::Success)
+        }
+        Command::InstallAutocomplete => autocomplete::install(context),
+        Command::UninstallAutocomplete => autocomplete::uninstall(context),
+        Command::Metadata(MetadataCommand::Functions { .. }) => {
+            context.terminal.print_data(format!("{}\n", json::functions()))?;
             Ok(Exit::Success)
         }
         Command::Why(command) => why::run(context, &command).await,
         Command::Status(flags) => status::run(context, &flags).await,
         Command::Output(command) => output::run(context, &command).await,
         Command::Show(command) => show::run(context, &command).await,
-        Command::Import { address, id } => import::run(context, &address, &id).await,
+        Command::Import { address, id, .. } => import::run(context, &address, &id).await,
         Command::Query(flags) => query::run(context, &flags).await,
         Command::Taint(command) => taint::run(context, &command, true).await,
         Command::Untaint(command) => taint::run(context, &command, false).await,

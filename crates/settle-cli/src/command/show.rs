@@ -19,6 +19,10 @@ use crate::view::progress::Progress;
 use crate::view::{self, json};
 
 pub async fn run(context: &Context, command: &ShowCommand) -> CommandResult {
+    if command.module.is_some() {
+        context.terminal.print_data(format!("{}\n", json::lone_module(&context.root.lone_module()?)))?;
+        return Ok(Exit::Success);
+    }
     if command.config {
         return show_config(context).await;
     }

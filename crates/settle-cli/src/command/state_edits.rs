@@ -9,7 +9,7 @@ use settle_address::ProviderSource;
 use settle_backend::file_error;
 use settle_config::Config;
 use settle_encryption::Encryption;
-use settle_project::{backend, encryption, ledger};
+use settle_project::{backend, encryption, ledger, unused_backup_path};
 use settle_state::{Ledger, State, is_same_file, private_file};
 use settle_syntax::{Diagnostic, Diagnostics};
 
@@ -122,10 +122,4 @@ impl EditedState {
         let file = private_file().write(true).truncate(true).open(&path);
         file.and_then(|mut file| file.write_all(&bytes)).map_err(|error| file_error("write the backup", &path, &error))
     }
-}
-
-/// Edits in a script follow each other within a second, and must not share a name.
-fn unused_backup_path(state: &Path) -> PathBuf {
-    let named = |second: i64| PathBuf::from(format!("{}.{second}.backup", state.display()));
-    (jiff::Timestamp::now().as_second()..i64::MAX).map(named).find(|path| !path.exists()).unwrap_or_default()
 }

@@ -12,7 +12,7 @@ use crate::arguments::TaintCommand;
 
 pub async fn run(
     context: &Context,
-    TaintCommand { address, allow_missing }: &TaintCommand,
+    TaintCommand { address, allow_missing, .. }: &TaintCommand,
     tainted: bool,
 ) -> CommandResult {
     if address.resource.mode != Mode::Managed {

@@ -17,11 +17,6 @@ use crate::view::json;
 use crate::view::progress::Progress;
 
 pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
-    if let Some(other) = flags.folder.as_ref().filter(|it| it.canonicalize().ok().as_ref() != Some(&context.root.path))
-    {
-        let error = Diagnostic::error(format!("`{}` is not the working folder", other.display()));
-        return Err(error.help(format!("run `settle -chdir={} validate`", other.display())).into());
-    }
     let mut diagnostics = validate(context, flags).await.unwrap_or_else(|errors| errors);
     if !flags.no_tests {
         diagnostics.extend(test::validate(context, &flags.test_folder).await.unwrap_or_else(|errors| errors));

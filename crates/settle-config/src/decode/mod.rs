@@ -88,7 +88,12 @@ struct Gathered {
 }
 
 /// `files` has the overrides last.
-pub(crate) fn module(folder: &str, files: Vec<ParsedFile>, diagnostics: &mut Diagnostics) -> Option<Unlinked> {
+pub(crate) fn module(
+    folder: &str,
+    is_root: bool,
+    files: Vec<ParsedFile>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Unlinked> {
     let mut gathered = Gathered::default();
     gathered.module.folder = folder.to_owned();
     for ParsedFile { body, is_override } in files {
@@ -100,7 +105,7 @@ pub(crate) fn module(folder: &str, files: Vec<ParsedFile>, diagnostics: &mut Dia
     }
     let Gathered { module, settings, named, unnamed, .. } = gathered;
     let mut unlinked = Unlinked { module, ..Unlinked::default() };
-    settings.finish(&mut unlinked.module, diagnostics);
+    settings.finish(&mut unlinked.module, is_root, diagnostics);
     for (subject, content) in named {
         unlinked.add_named(subject, content, diagnostics);
     }

@@ -86,12 +86,12 @@ impl Settings {
         Ok(())
     }
 
-    pub fn finish(self, module: &mut Module, diagnostics: &mut Diagnostics) {
+    pub fn finish(self, module: &mut Module, is_root: bool, diagnostics: &mut Diagnostics) {
         module.required_providers = self.required_providers;
         module.provider_metas = self.provider_metas;
-        module.encryption = self.encryption.filter(|_| module.folder == ".");
+        module.encryption = self.encryption.filter(|_| is_root);
         let Some(Block { kind, labels, body, header }) = self.storage else { return };
-        if module.folder != "." {
+        if !is_root {
             let warning = Diagnostic::warning(format!("a `{kind}` block has no effect in a called module"));
             diagnostics.push(warning.at(&header).help("the root module decides where the state is kept"));
         } else if let ("backend", [label]) = (&*kind, labels.as_slice()) {

@@ -7,7 +7,7 @@ use settle_config::{Config, ResourceBlock};
 use settle_provider::ResourceType;
 use settle_syntax::Diagnostics;
 
-use super::cycles::cycle_error;
+use super::cycles::{Tangle, cycle_error};
 use super::functions::wait_for_providers;
 use super::links::{Declarations, Links};
 use super::resource::link_triggers;
@@ -17,7 +17,7 @@ use crate::{Catalog, schedule};
 
 impl Graph {
     /// Only a cycle leaves no graph. Other errors are kept in it.
-    pub fn build(config: &Config, catalog: &Catalog) -> Result<Graph, Diagnostics> {
+    pub fn build(config: &Config, catalog: &Catalog) -> Result<Graph, Tangle> {
         let nodes = declared_nodes(config);
         let mut errors: BTreeMap<NodeId, Diagnostics> = BTreeMap::new();
         // The first node is the root module's own, which takes what belongs to no other.
@@ -72,10 +72,13 @@ impl Graph {
             }
         }
         wait_for_providers(&mut waits, function_callers);
-        let order = schedule::sorted(&waits).map_err(|cycle| {
-            let cycle = cycle_error(config, cycle.iter().map(|id| &nodes[*id]));
-            errors.values().cloned().flatten().chain([cycle]).collect::<Diagnostics>()
-        })?;
+        let order = match schedule::sorted(&waits) {
+            Ok(order) => order,
+            Err(cycle) => {
+                let cycle = cycle_error(config, cycle.iter().map(|id| &nodes[*id]));
+                return Err(Tangle { errors: errors.into_values().flatten().chain([cycle]).collect(), nodes, waits });
+            }
+        };
         let Builder { resources, provider_bodies, explicit_waits, .. } = builder;
         let followers = schedule::reversed(&waits);
         let mut graph = Graph {

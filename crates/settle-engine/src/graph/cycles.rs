@@ -1,9 +1,16 @@
 //! The error for declarations that wait for each other.
 
 use settle_config::Config;
-use settle_syntax::{Diagnostic, Span};
+use settle_syntax::{Diagnostic, Diagnostics, Span};
 
-use super::Node;
+use super::{Node, NodeId};
+
+/// What there is of a graph that has a cycle.
+pub(crate) struct Tangle {
+    pub errors: Diagnostics,
+    pub nodes: Vec<Node>,
+    pub waits: Vec<Vec<NodeId>>,
+}
 
 pub(super) fn cycle_error<'a>(config: &Config, cycle: impl Iterator<Item = &'a Node>) -> Diagnostic {
     let cycle: Vec<&Node> = cycle.collect();

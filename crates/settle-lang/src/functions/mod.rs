@@ -3,6 +3,7 @@
 mod conversion;
 mod crypto;
 mod csv;
+mod description;
 mod encoding;
 mod files;
 mod format;
@@ -15,6 +16,7 @@ mod marks;
 mod network;
 mod numbers;
 mod paths;
+mod purposes;
 mod regex;
 mod selection;
 mod sets;
@@ -31,6 +33,7 @@ use std::sync::LazyLock;
 use settle_value::Value;
 
 use crate::{Environment, Scope};
+pub use description::{DescribedParameter, Description, descriptions};
 pub use paths::expand_home;
 use signature::Function;
 pub use time::duration::parse as parse_duration;

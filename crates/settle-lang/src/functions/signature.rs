@@ -35,8 +35,8 @@ pub(super) fn wrong_type(position: usize, expected: &str, found: &Value) -> Call
 
 #[derive(Clone)]
 pub(super) struct Parameter {
-    ty: Type,
-    takes_null: bool,
+    pub ty: Type,
+    pub takes_null: bool,
     takes_unknown: bool,
     takes_untyped: bool,
     takes_marks: bool,
@@ -90,9 +90,9 @@ impl From<Type> for Returns {
 
 pub(super) struct Function {
     pub name: &'static str,
-    parameters: Vec<Parameter>,
-    rest: Option<Parameter>,
-    returns: Returns,
+    pub parameters: Vec<Parameter>,
+    pub rest: Option<Parameter>,
+    pub returns: Returns,
     may_return_null: bool,
     handles_marks: bool,
     is_impure: bool,

@@ -1,5 +1,6 @@
 //! The state of a run in progress: every change goes to the journal first, and the state file is a checkpoint.
 
+mod input;
 mod notices;
 mod recovery;
 mod refuge;
@@ -16,6 +17,7 @@ use settle_syntax::Diagnostic;
 use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, sleep_until};
 
+pub use self::input::Input;
 use self::notices::Notices;
 pub use self::recovery::Found;
 use crate::{Journal, Record, State, Storage, journal};
@@ -32,12 +34,16 @@ pub struct Keeping {
     pub is_remote: bool,
     /// Takes the state if the last write fails.
     pub refuge: Option<Box<dyn Storage>>,
+    /// What to begin with, in place of what the storage holds.
+    pub input: Option<Input>,
 }
 
 pub struct Ledger {
     storage: Box<dyn Storage>,
     refuge: Option<Box<dyn Storage>>,
     found: Option<Found>,
+    /// What the journal calls the [`Input`].
+    input: Option<String>,
     /// What the storage holds, but for the creates that are named ahead.
     saved: RefCell<State>,
     /// Of that, in bytes.
@@ -133,8 +139,11 @@ impl Ledger {
 
     /// Saves the state and begins a journal on it, unless there is one.
     pub async fn begin(&self) -> Result<(), Diagnostic> {
-        if self.appended.get() == 0 {
+        // With an input, the journal of an interrupted run goes on, and its last base lacks what was edited since.
+        if self.appended.get() == 0 || self.input.is_some() {
             self.checkpoint().await?;
+        }
+        if self.appended.get() == 0 {
             self.append_base(&self.saved.borrow(), None, None)?;
         }
         Ok(())
@@ -302,6 +311,7 @@ impl Ledger {
             serial: state.serial,
             digest,
             queued,
+            input: self.input.clone(),
         })
     }
 

@@ -6,10 +6,12 @@ use std::io;
 
 use settle_address::ResourceInstance;
 use settle_syntax::{Diagnostic, Diagnostics};
+use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use super::input::{Beginning, Input};
 use super::notices::Notices;
-use super::{Keeping, Ledger};
+use super::{Keeping, Ledger, Version};
 use crate::journal::{self, Replay};
 use crate::{Explained, State, Storage, format};
 
@@ -32,7 +34,7 @@ impl Ledger {
 
     pub async fn open_with(
         storage: Box<dyn Storage>,
-        Keeping { is_remote, refuge }: Keeping,
+        Keeping { is_remote, refuge, input }: Keeping,
         warnings: &mut Diagnostics,
     ) -> Result<Ledger, Diagnostic> {
         let name = storage.name();
@@ -46,20 +48,33 @@ impl Ledger {
                 Diagnostic::error(format!("cannot read {name} or its journal")).detail(error.to_string()).help(help)
             }
         };
-        let stored = storage.read_state().await.map_err(unreadable)?;
-        let saved = State::decode(&stored, &name)?;
+        let mut stored = storage.read_state().await.map_err(unreadable)?;
+        let mut saved = State::decode(&stored, &name)?;
         let holds_error_text = Cell::new(!saved.notes.doubts.is_empty() && format::has_first_notes(&stored));
         if holds_error_text.get() {
             storage.substitute_backup(saved.encode()?);
         }
-        let journal = storage.read_journal().await.map_err(unreadable)?;
+        let mut journal = storage.read_journal().await.map_err(unreadable)?;
+        let (identity, mut unconfirmed) = (input.as_ref().map(Input::identity), None);
+        if let Some(input) = input {
+            let beginning = input.beginning((&name, &stored, &saved), journal.as_deref(), warnings)?;
+            if matches!(beginning, Beginning::Afresh) && journal.take().is_some() && storage.is_writable() {
+                storage.remove_journal().map_err(unreadable)?;
+            }
+            if !matches!(beginning, Beginning::Resumed) {
+                (stored, saved) = (Vec::new(), input.state);
+                // The storage does not hold it, so it is saved even if nothing changes.
+                unconfirmed = Some(Version { lineage: saved.lineage.clone(), serial: saved.serial });
+            }
+        }
         let mut notices = Notices::default();
         notices.confirm(&saved.notes.doubts, false);
-        let (appended, synced, is_journal_broken, unconfirmed, has_records, recorded, refusal) = Default::default();
+        let (appended, synced, is_journal_broken, has_records, recorded, refusal) = Default::default();
         let ledger = Ledger {
             storage,
             refuge,
             found: journal.as_ref().map(|journal| Found { digest: journal::digest(journal), state: saved.clone() }),
+            input: identity,
             working: RefCell::new(saved.clone()),
             saved: RefCell::new(saved),
             size: Cell::new(stored.len()),
@@ -70,7 +85,7 @@ impl Ledger {
             appended,
             synced,
             is_journal_broken,
-            unconfirmed,
+            unconfirmed: Mutex::new(unconfirmed),
             notices: is_remote.then(|| RefCell::new(notices)),
             refusal,
         };
@@ -106,6 +121,14 @@ impl Ledger {
                     self.is_journal_broken.set(true);
                 }
                 self.take_from_refuge(journal).await;
+                if self.input.is_some() {
+                    self.checkpoint().await?;
+                    return Ok(Some(
+                        Diagnostic::warning("the last apply was interrupted")
+                            .detail(format!("This run goes on from what it left in {name}, and not from its input."))
+                            .help(format!("after it, pass -state={name} to keep what both did")),
+                    ));
+                }
                 self.finish().await?;
                 Ok((count > 0).then(|| {
                     Diagnostic::warning("the last apply was interrupted")

@@ -33,6 +33,15 @@ pub struct LocalStorage {
     backup_substitute: RefCell<Option<Vec<u8>>>,
 }
 
+/// Where what a run's first write replaces is kept.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Backup {
+    #[default]
+    Beside,
+    In(PathBuf),
+    Nowhere,
+}
+
 /// The file that says who holds the lock.
 struct Holder(PathBuf);
 
@@ -63,6 +72,15 @@ impl LocalStorage {
         Ok(Self { name, paths, journal, _holder: holder, file, has_backup, backup_substitute })
     }
 
+    pub fn with_backup(mut self, backup: Backup) -> Self {
+        match backup {
+            Backup::Beside => {}
+            Backup::In(path) => self.paths.backup = path,
+            Backup::Nowhere => self.has_backup.set(true),
+        }
+        self
+    }
+
     /// The state as it is stored, without a lock and without the journal. Empty if there is none.
     pub fn read(path: &Path) -> io::Result<Vec<u8>> {
         let Paths { state, copy, .. } = Paths::of(path);
@@ -75,9 +93,12 @@ impl LocalStorage {
             return Ok(());
         };
         let original = self.backup_substitute.borrow().clone().map_or_else(|| self.file.borrow().read(), Ok)?;
-        let mut backup = sys::create_no_wider_than(&state, &self.paths.backup)?;
+        let path = &self.paths.backup;
+        let made = fs::create_dir_all(folder_of(path)).and_then(|()| sys::create_no_wider_than(&state, path));
+        let mut backup = made.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
         backup.write_all(&original)?;
-        sys::sync(&backup)
+        // A device, such as the one that discards all, cannot be synced.
+        if backup.metadata()?.is_file() { sys::sync(&backup) } else { Ok(()) }
     }
 }
 
@@ -128,7 +149,7 @@ impl Storage for LocalStorage {
     }
 
     async fn write_state(&self, bytes: &[u8]) -> io::Result<()> {
-        fs::create_dir_all(folder_of(&self.paths.backup))?;
+        fs::create_dir_all(folder_of(&self.paths.lock_info))?;
         if !self.has_backup.get() {
             self.back_up()?;
             self.has_backup.set(true);

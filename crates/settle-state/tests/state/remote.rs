@@ -23,7 +23,7 @@ struct Apply {
 }
 
 async fn open(storage: MemoryStorage) -> Ledger {
-    let keeping = Keeping { is_remote: true, refuge: None };
+    let keeping = Keeping { is_remote: true, ..Keeping::default() };
     Ledger::open_with(Box::new(storage), keeping, &mut Diagnostics::default()).await.expect("the state opens")
 }
 

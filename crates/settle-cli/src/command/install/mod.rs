@@ -18,8 +18,8 @@ pub async fn run(context: &Context, command: InstallCommand) -> CommandResult {
         InstallCommand::Providers { command, test_folder } => match command {
             None => tree::run(context, &test_folder).await,
             Some(ProvidersCommand::Lock(flags)) => platforms::lock(context, flags),
-            Some(ProvidersCommand::Mirror { platform, folder }) => {
-                platforms::mirror(context, platform, &folder, &test_folder)
+            Some(ProvidersCommand::Mirror { platform, lock_file, folder }) => {
+                platforms::mirror(context, platform, lock_file, &folder, &test_folder)
             }
             Some(ProvidersCommand::Schema { .. }) => schema::run(context).await,
         },

@@ -27,6 +27,7 @@ pub fn lock(context: &Context, flags: LockFlags) -> CommandResult {
         platforms: flags.platform,
         folder_mirror: flags.fs_mirror,
         network_mirror: flags.net_mirror,
+        ignores_lock_file: false,
         stop: context.root.stop.clone(),
     };
     let folders = context.root.install_folders();
@@ -34,10 +35,21 @@ pub fn lock(context: &Context, flags: LockFlags) -> CommandResult {
     Ok(Exit::Success)
 }
 
-pub fn mirror(context: &Context, platforms: Vec<String>, folder: &Path, test_folder: &TestFolder) -> CommandResult {
+pub fn mirror(
+    context: &Context,
+    platforms: Vec<String>,
+    uses_lock_file: bool,
+    folder: &Path,
+    test_folder: &TestFolder,
+) -> CommandResult {
     let (settings, requirements) =
         (CliConfig::from_environment(&context.root.install_folders())?, requirements(context, test_folder)?);
-    let options = PlatformOptions { platforms, stop: context.root.stop.clone(), ..Default::default() };
+    let options = PlatformOptions {
+        platforms,
+        ignores_lock_file: !uses_lock_file,
+        stop: context.root.stop.clone(),
+        ..Default::default()
+    };
     progress::shown(&context.terminal, |report| {
         context.root.install_folders().mirror_providers(&settings, &requirements, &options, folder, report)
     })?;

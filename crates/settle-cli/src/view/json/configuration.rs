@@ -14,21 +14,40 @@ use super::members::{merged, sparse, unless_empty};
 use super::value::plain;
 
 pub fn configuration(config: &Config, catalog: &Catalog) -> Json {
-    let describer = Describer { config, catalog };
-    let root = describer.module(&ModulePath::default(), config.root());
-    sparse([("provider_config", unless_empty(describer.providers())), ("root_module", Some(root))])
+    Describer { config, catalog, is_alone: false }.all()
+}
+
+/// For `show -module`. Without schemas, blocks cannot be told from arguments, so this has no expressions.
+pub fn lone_module(config: &Config) -> Json {
+    Describer { config, catalog: &Catalog::default(), is_alone: true }.all()
 }
 
 struct Describer<'a> {
     config: &'a Config,
     catalog: &'a Catalog,
+    is_alone: bool,
 }
 
 impl Describer<'_> {
+    fn all(&self) -> Json {
+        let root = self.module(&ModulePath::default(), self.config.root());
+        sparse([("provider_config", unless_empty(self.providers())), ("root_module", Some(root))])
+    }
+
+    fn expressions(&self, json: Json) -> Option<Json> {
+        (!self.is_alone).then_some(json)
+    }
+
     fn providers(&self) -> Json {
         let modules = self.config.modules.values();
         let used =
             modules.clone().flat_map(|module| module.resources.values()).map(|block| (&block.provider.config, None));
+        // Alone, a module also tells of the providers that only the modules below it use.
+        let required = self.config.root().required_providers.values().filter(|_| self.is_alone);
+        let required: Vec<_> = required
+            .map(|it| ProviderConfig { module: ModulePath::default(), source: it.source.clone(), alias: None })
+            .collect();
+        let used = required.iter().map(|address| (address, None)).chain(used);
         let declared = modules.flat_map(|module| &module.providers).map(|block| (&block.address, Some(&block.body)));
         let describe = |(address, arguments): (&ProviderConfig, Option<&Body>)| {
             let name = self.local_name(address);
@@ -42,7 +61,7 @@ impl Describer<'_> {
                 ("alias", address.alias.as_deref().map(Json::from)),
                 ("version_constraint", versions.and_then(unless_empty)),
                 ("module_address", unless_empty(address.module.to_string())),
-                ("expressions", arguments.and_then(|arguments| unless_empty(body(arguments, schema)))),
+                ("expressions", arguments.and_then(|it| self.expressions(body(it, schema))).and_then(unless_empty)),
             ]);
             (self.provider_key(address), description)
         };
@@ -80,7 +99,7 @@ impl Describer<'_> {
         });
         let outputs = module.outputs.iter().map(|(name, output)| {
             let members = [
-                ("expression", Some(expression(&output.value))),
+                ("expression", self.expressions(expression(&output.value))),
                 ("description", output.description.as_deref().and_then(unless_empty)),
                 ("sensitive", flag(output.sensitive)),
                 ("depends_on", dependencies(&output.depends_on)),
@@ -106,30 +125,34 @@ impl Describer<'_> {
         let members = sparse([
             ("source", Some(json!(call.source))),
             ("version_constraint", call.version.as_deref().map(Json::from)),
-            ("expressions", unless_empty(arguments)),
+            ("expressions", self.expressions(arguments).and_then(unless_empty)),
             ("module", self.config.modules.get(path).map(|module| self.module(path, module))),
             ("depends_on", dependencies(&call.depends_on)),
         ]);
-        merged(members, repetition(&call.repetition))
+        merged(members, self.expressions(repetition(&call.repetition)).unwrap_or_default())
     }
 
     fn resource(&self, block: &ResourceBlock) -> Json {
         let schema =
             self.catalog.resource_type(&block.provider.config.source, &block.resource).ok().map(|ty| ty.schema);
-        let provisioners =
-            block.provisioners.iter().map(|it| json!({ "type": it.kind.name(), "expressions": body(&it.body, None) }));
+        let provisioners = block.provisioners.iter().map(|it| {
+            sparse([("type", Some(json!(it.kind.name()))), ("expressions", self.expressions(body(&it.body, None)))])
+        });
         let members = sparse([
             ("address", Some(json!(block.resource.to_string()))),
             ("mode", (block.resource.mode != Mode::Action).then(|| json!(block.resource.mode.name()))),
             ("type", Some(json!(&*block.resource.type_name))),
             ("name", Some(json!(&*block.resource.name))),
             ("provider_config_key", Some(json!(self.provider_key(&block.provider.config)))),
-            ("expressions", unless_empty(body(&block.body, schema.as_ref().map(|schema| &schema.block)))),
+            (
+                "expressions",
+                self.expressions(body(&block.body, schema.as_ref().map(|it| &it.block))).and_then(unless_empty),
+            ),
             ("schema_version", schema.map(|schema| json!(schema.version))),
             ("provisioners", unless_empty(provisioners.collect::<Json>())),
             ("depends_on", dependencies(&block.depends_on)),
         ]);
-        merged(members, repetition(&block.repetition))
+        merged(members, self.expressions(repetition(&block.repetition)).unwrap_or_default())
     }
 }
 

@@ -3,6 +3,7 @@
 mod actions;
 mod checks;
 mod configuration;
+mod functions;
 pub mod hooks;
 pub mod listings;
 pub mod members;
@@ -13,7 +14,8 @@ mod state;
 pub mod stream;
 mod value;
 
-pub use configuration::configuration;
+pub use configuration::{configuration, lone_module};
+pub use functions::functions;
 pub use plan::plan;
 pub use reports::{status, validation};
 pub use state::{outputs, state};

@@ -1,0 +1,1 @@
+complete -c settle -a '(COMP_LINE=(commandline -cp) settle)'
