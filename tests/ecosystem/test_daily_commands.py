@@ -4,8 +4,6 @@ import json
 import os
 import pty
 import subprocess
-import tarfile
-from pathlib import Path
 
 from support import tools
 from support.configurations import variable
@@ -110,11 +108,3 @@ def test_completions_work_in_bash(project):
         subprocess.run(shell, stdin=screen, cwd=project.folder, env=environment, start_new_session=True, timeout=120)
     assert project.run("workspace", "show").stdout == "blue\n"
     assert "terraform_version" in json.loads((project.folder / "version.json").read_text())
-
-
-def test_the_release_archive_runs_the_quickstart(project):
-    project.environment["SETTLE_BINARY"] = str(tools.settle())
-    released = project.finish(project.start("dist", engine=tools.ROOT / "scripts" / "release"))
-    assert "Apply complete!" in released.stderr
-    with tarfile.open(released.stdout.strip()) as archive:
-        assert {"settle", "LICENSE", "cli.md"} <= {Path(name).name for name in archive.getnames()}

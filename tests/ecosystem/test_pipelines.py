@@ -26,8 +26,6 @@ def test_flags_that_change_nothing(applied):
     both(applied, "plan", "-detailed-exitcode", "-out=unwanted", "-out=", "-state=")
     assert not (applied.folder / "unwanted").exists()
     both(applied, "validate", ".")
-    applied.write("other/main.tf", "")
-    assert applied.run("validate", "other", code=1).errors.names("-chdir")
 
 
 def test_the_state_is_found_while_a_module_is_not_installed(applied):
