@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use reqwest::{Method, StatusCode};
+use settle_service::Arguments;
+use settle_service::{Reply, md5_base64};
 use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 
@@ -14,8 +16,6 @@ use crate::address;
 use crate::identity::Identity;
 use crate::network::Network;
 use crate::service::{Call, Headers, Service, encode, encode_pairs, has_code, is_transient, xml_texts};
-use settle_service::Arguments;
-use settle_service::{Reply, md5_base64};
 
 const SHA256_HEADER: &str = "x-amz-checksum-sha256";
 

@@ -4,6 +4,7 @@
 use aws_config::sso::SsoCredentialsProvider;
 use aws_credential_types::Credentials;
 use settle_net::variable;
+use settle_service::Arguments;
 use settle_syntax::Diagnostic;
 
 use crate::container::Container;
@@ -13,7 +14,6 @@ use crate::network::Network;
 use crate::profiles::{KEY_ID, SECRET, TOKEN};
 use crate::role::{Role, Token};
 use crate::sso;
-use settle_service::Arguments;
 
 /// Each of them gives a profile its credentials.
 const RIVAL_SETTINGS: [&str; 4] =

@@ -8,11 +8,11 @@ use aws_credential_types::Credentials;
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 use settle_net::variable;
+use settle_service::explain;
+use settle_service::{Reply, Retries, parse_url};
 use tokio::net::lookup_host;
 
 use crate::process::decode;
-use settle_service::explain;
-use settle_service::{Reply, Retries, parse_url};
 
 const FULL_URI: &str = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
 const ECS: IpAddr = IpAddr::V4(Ipv4Addr::new(169, 254, 170, 2));

@@ -7,13 +7,13 @@ use std::time::Duration;
 use aws_credential_types::Credentials;
 use reqwest::{Client, StatusCode, Url};
 use settle_net::variable;
+use settle_service::Arguments;
+use settle_service::{Reply, parse_url};
 use settle_syntax::Diagnostic;
 use tokio::time::sleep;
 
 use crate::network::Network;
 use crate::process::decode;
-use settle_service::Arguments;
-use settle_service::{Reply, parse_url};
 
 const ROLES: &str = "/latest/meta-data/iam/security-credentials/";
 const TIMEOUT: Duration = Duration::from_secs(2);

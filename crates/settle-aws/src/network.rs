@@ -6,11 +6,11 @@ use std::{fs, io};
 use reqwest::Client;
 use reqwest::redirect::Policy;
 use settle_net::{Check, Proxies, Tls, variable};
+use settle_service::Arguments;
 use settle_syntax::Diagnostic;
 
 use crate::profiles::Profiles;
 use crate::service::Service;
-use settle_service::Arguments;
 
 pub struct Network<'a> {
     arguments: Arguments<'a>,

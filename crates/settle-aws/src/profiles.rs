@@ -4,11 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use settle_net::variable;
+use settle_service::Arguments;
 use settle_syntax::Diagnostic;
 
 use crate::ini::{self, Section, Sections};
 use crate::network::expand_home;
-use settle_service::Arguments;
 
 pub(crate) const KEY_ID: &str = "aws_access_key_id";
 pub(crate) const SECRET: &str = "aws_secret_access_key";

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use jiff::{SignedDuration, Timestamp};
+use settle_service::Arguments;
 use settle_syntax::Diagnostic;
 
 use crate::profiles::expand_path;
-use settle_service::Arguments;
 
 #[derive(Clone)]
 pub(crate) struct Role {

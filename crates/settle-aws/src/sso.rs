@@ -10,9 +10,9 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use reqwest::{Client, Method};
+use settle_service::Reply;
 
 use crate::network::Network;
-use settle_service::Reply;
 
 /// What a profile says about single sign-on.
 pub(crate) struct Login {

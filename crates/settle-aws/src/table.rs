@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use reqwest::Method;
 use serde_json::{Value as Json, json};
+use settle_service::Reply;
 
 use crate::identity::Identity;
 use crate::service::{Call, Service, has_code};
-use settle_service::Reply;
 
 const CONDITION_FAILED: &str = "ConditionalCheckFailedException";
 

@@ -1,12 +1,12 @@
-//! Where states are kept: local files, S3, PostgreSQL or an HTTP server, laid out and locked as tofu does.
+//! Where states are kept: in local files or with a service, laid out and locked as tofu does.
 
 #[cfg(feature = "azure")]
 mod azurerm;
 mod backend;
 mod consul;
-mod gzip;
 #[cfg(feature = "gcp")]
 mod gcs;
+mod gzip;
 mod http;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;

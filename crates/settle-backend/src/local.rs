@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use settle_service::Arguments;
 use settle_syntax::Diagnostic;
 
 use crate::DEFAULT_WORKSPACE;
-use settle_service::Arguments;
 
 const STATE_FILE: &str = "terraform.tfstate";
 

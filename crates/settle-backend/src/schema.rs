@@ -1,19 +1,19 @@
 //! The arguments that each backend takes. They are exactly tofu's, since the hash in the record covers them all.
 
-mod consul;
-mod kubernetes;
-mod gcs;
 pub(crate) mod azurerm;
+mod consul;
+mod gcs;
+mod kubernetes;
 
 use serde_json::{Map, Value as Json};
+use settle_service::Arguments;
 use settle_syntax::Diagnostic;
 use settle_value::{Type, Value, json};
-
-use settle_service::Arguments;
 
 /// The backends of either engine.
 const KINDS: [&str; 13] =
     ["azurerm", "consul", "cos", "gcs", "http", "inmem", "kubernetes", "local", "oci", "oss", "pg", "remote", "s3"];
+const SUPPORTED: &str = "`s3`, `gcs`, `azurerm`, `kubernetes`, `consul`, `pg`, `http` or `local`";
 
 /// Refuses a backend that no engine has.
 pub fn check_kind(kind: &str) -> Result<(), Diagnostic> {
@@ -21,7 +21,7 @@ pub fn check_kind(kind: &str) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let error = Diagnostic::error(format!("there is no backend of the type `{kind}`"));
-    Err(error.suggest(kind, KINDS, "use `s3`, `pg`, `http` or `local`"))
+    Err(error.suggest(kind, KINDS, format!("use {SUPPORTED}")))
 }
 
 /// A kind of backend, and a value or null for each of its arguments.
@@ -47,8 +47,8 @@ impl BackendSettings {
             "pg" => pg(),
             "s3" => s3(),
             _ => {
-                return Err(Diagnostic::error(format!("the `{kind}` backend is not supported yet"))
-                    .help("use `s3`, `pg`, `http` or `local`; `tofu init -migrate-state` moves a state there"));
+                return Err(Diagnostic::error(format!("the `{kind}` backend is not supported"))
+                    .help(format!("use {SUPPORTED}; `tofu init -migrate-state` moves a state there")));
             }
         };
         let unset = |ty| if block_type(ty).is_some() { Json::Array(Vec::new()) } else { Json::Null };

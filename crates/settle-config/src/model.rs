@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use settle_address::{ModulePath, Moment, ProviderConfig, ProviderSource, Resource, ResourcePath, Target};
 use settle_lang::TypeConstraint;
 use settle_syntax::{Attribute, Block, Body, Diagnostics, Expr, Span};
 use settle_value::{Marks, Path, Str, Type, Value};
 
 use crate::is_local_source;
-use settle_address::{ModulePath, Moment, ProviderConfig, ProviderSource, Resource, ResourcePath, Target};
 
 /// The root module and every module that it calls.
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub struct Config {
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    /// The value of `path.module`: `.` for the root, otherwise a clean path from it.
+    /// The value of `path.module`: a clean path from the working folder.
     pub folder: String,
     pub variables: BTreeMap<Str, Variable>,
     pub locals: BTreeMap<Str, Attribute>,

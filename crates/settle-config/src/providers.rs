@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use settle_address::{ModulePath, ProviderConfig, ProviderSource};
 use settle_syntax::{Diagnostic, Diagnostics, Span};
 use settle_value::Str;
 
@@ -10,7 +11,6 @@ use crate::{
     Config, Module, ModuleCall, PassedProvider, ProviderBlock, ProviderChoice, ProviderKey, ProviderReference,
     VersionConstraint,
 };
-use settle_address::{ModulePath, ProviderConfig, ProviderSource};
 
 #[derive(Clone, Debug)]
 pub struct ProviderRequirement {

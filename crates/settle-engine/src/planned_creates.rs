@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 
 use settle_address::ResourceInstance;
-use settle_value::Value;
-
 use settle_lifecycle::{Connection, Planned, Subject};
+use settle_value::Value;
 
 #[derive(Default)]
 pub(crate) struct PlannedCreates(RefCell<HashMap<ResourceInstance, Asked>>);

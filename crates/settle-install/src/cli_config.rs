@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use settle_address::ProviderSource;
-use settle_sys::{self as sys, Place};
 use settle_syntax::{Diagnostic, SourceFile};
+use settle_sys::{self as sys, Place};
 
 use crate::cli_syntax::{self, Item, Node, invalid, labelled, text};
 use crate::credentials::Credentials;

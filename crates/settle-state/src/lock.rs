@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 use settle_syntax::Diagnostic;
-
 use settle_sys as sys;
 
 const TAKEN: &str = "is locked by another run";

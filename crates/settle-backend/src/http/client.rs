@@ -11,12 +11,12 @@ use reqwest::header::{self, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, 
 use reqwest::redirect::Policy;
 use reqwest::{Method, StatusCode, Url};
 use settle_net::{Check, Tls};
-use settle_syntax::Diagnostic;
-
-use super::{Endpoint, setting};
 use settle_service::Arguments;
 use settle_service::explain;
 use settle_service::{self, Reply, Retries, md5_base64};
+use settle_syntax::Diagnostic;
+
+use super::{Endpoint, setting};
 
 const MOST_REDIRECTS: usize = 10;
 const CONTENT_MD5: HeaderName = HeaderName::from_static("content-md5");

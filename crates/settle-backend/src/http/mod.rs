@@ -8,13 +8,13 @@ use std::sync::{Mutex, PoisonError};
 use async_trait::async_trait;
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value as Json;
+use settle_service::Arguments;
 use settle_state::LockInfo;
 use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
 
 use self::client::{Answer, Client};
 use crate::remote::{Attempt, Remote};
-use settle_service::Arguments;
 
 pub(crate) struct Http {
     client: Client,

@@ -13,6 +13,8 @@ use std::io;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use settle_service::Arguments;
+use settle_service::explain;
 use settle_state::LockInfo;
 use settle_syntax::Diagnostic;
 use sha2::{Digest, Sha256};
@@ -24,8 +26,6 @@ use tokio_postgres::types::Type;
 use self::connection::Server;
 use self::table::Table;
 use crate::remote::{Attempt, Remote};
-use settle_service::Arguments;
-use settle_service::explain;
 
 const RETRY_WAITS: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
 /// Every run holds the lock for new rows for a moment, so a refusal of it counts only if it lasts.

@@ -2,13 +2,13 @@
 
 use std::{fmt, io};
 
+use settle_service::Arguments;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
 use super::document::Document;
 use super::failed;
-use settle_service::Arguments;
 
 /// Ids are the keys of locks, so all tables of a database draw them from one sequence.
 const SEQUENCE: &str = "public.global_states_id_seq";

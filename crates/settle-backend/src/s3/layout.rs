@@ -1,10 +1,10 @@
 //! The key of each workspace's state.
 
 use settle_net::clean_path;
+use settle_service::Arguments;
 use settle_syntax::Diagnostic;
 
 use crate::DEFAULT_WORKSPACE;
-use settle_service::Arguments;
 
 pub(super) struct Layout {
     key: String,

@@ -9,18 +9,18 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use md5::{Digest, Md5};
-use settle_state::LockInfo;
-use settle_syntax::Diagnostic;
-use tokio::time::sleep;
-
-use self::layout::Layout;
-use crate::remote::{Attempt, Remote};
 use settle_aws::Bucket;
 use settle_aws::Identity;
 use settle_aws::Network;
 use settle_aws::Table;
 use settle_service::Arguments;
 use settle_service::parse_url;
+use settle_state::LockInfo;
+use settle_syntax::Diagnostic;
+use tokio::time::sleep;
+
+use self::layout::Layout;
+use crate::remote::{Attempt, Remote};
 
 const DIGEST_FIELD: &str = "Digest";
 /// A reader without the lock can fall between a write and its digest.

@@ -4,8 +4,10 @@ mod backend;
 mod completion;
 #[cfg(feature = "operator")]
 mod conversion;
+mod destination;
 mod fmt;
 mod grammar;
+mod graph;
 mod install;
 mod json;
 mod login;
@@ -13,7 +15,6 @@ mod login;
 mod operator;
 mod query;
 mod reconcile;
-mod refusals;
 mod spelling;
 mod state;
 mod test;
@@ -27,10 +28,12 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use settle_project::VariableSource;
 
 pub use backend::*;
+pub use completion::Shell;
 #[cfg(feature = "operator")]
 pub use conversion::HandBackFlags;
 pub use fmt::*;
 pub use grammar::*;
+pub use graph::*;
 pub use install::*;
 pub use json::JsonOutput;
 pub use login::LoginCommand;
@@ -77,9 +80,6 @@ impl Usage {
 
 impl From<clap::Error> for Usage {
     fn from(error: clap::Error) -> Self {
-        if let Some(refusal) = refusals::explain(&error) {
-            return Self::mistake(refusal);
-        }
         let text = spelling::with_single_dashes(&error.render().to_string());
         let text = text.strip_prefix("error:").map_or(text.clone(), |rest| format!("Error:{rest}"));
         Self { text, is_mistake: error.use_stderr() }

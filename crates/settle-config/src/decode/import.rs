@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use settle_address::{InstanceKey, Mode, ResourcePath, Target};
 use settle_syntax::{Block, Diagnostic, Diagnostics, Expr};
 
 use super::provider;
 use crate::content::{Content, Schema};
 use crate::{Import, ImportId, Module, ProviderReference};
-use settle_address::{InstanceKey, Mode, ResourcePath, Target};
 
 const SCHEMA: Schema =
     Schema { attributes: &["to", "id", "identity", "for_each", "provider"], blocks: &[], is_open: false };

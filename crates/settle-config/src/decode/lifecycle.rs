@@ -1,5 +1,6 @@
 //! `lifecycle` blocks, and the three ways to repeat a block, one of which stands there.
 
+use settle_address::{InstanceKey, Mode};
 use settle_lang::references;
 use settle_syntax::{Accessor, AccessorKind, Diagnostic, Diagnostics, Expr, ExprKind, Span};
 use settle_value::{Path, Step};
@@ -8,7 +9,6 @@ use super::reference::{bare, is_own_key, not_static, read_items, split};
 use super::{action, condition};
 use crate::content::{Content, Schema};
 use crate::{IgnoreChanges, Lifecycle, Repetition};
-use settle_address::{InstanceKey, Mode};
 
 const MANAGED: Schema = Schema {
     attributes: &[

@@ -1,5 +1,6 @@
 //! `provider` blocks, the entries of `required_providers`, and references to provider configurations.
 
+use settle_address::{ModulePath, ProviderConfig, ProviderSource, Resource, is_provider_name};
 use settle_lang::constant;
 use settle_syntax::{Accessor, AccessorKind, Attribute, Diagnostic, Diagnostics, Expr, ExprKind, Span};
 use settle_value::Str;
@@ -9,7 +10,6 @@ use crate::content::{Content, Schema, as_text, constant_text};
 use crate::{
     Module, ProviderBlock, ProviderChoice, ProviderKey, ProviderReference, RequiredProvider, VersionConstraint,
 };
-use settle_address::{ModulePath, ProviderConfig, ProviderSource, Resource, is_provider_name};
 
 pub(super) const SCHEMA: Schema = Schema {
     attributes: &["alias", "version", "for_each", "count", "depends_on", "source"],

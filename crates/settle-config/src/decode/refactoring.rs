@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use settle_address::{InstanceKey, Mode, ModulePath, Target};
 use settle_syntax::{Block, Diagnostic, Diagnostics, Span};
 
 use super::provisioner;
 use crate::content::{Content, Schema};
 use crate::{Config, Module, Moved, Removed};
-use settle_address::{InstanceKey, Mode, ModulePath, Target};
 
 const MOVED: Schema = Schema { attributes: &["from", "to"], blocks: &[], is_open: false };
 

@@ -1,5 +1,6 @@
 //! `resource`, `data` and `ephemeral` blocks.
 
+use settle_address::{Mode, Resource};
 use settle_lang::references;
 use settle_syntax::{Block, Diagnostic, Diagnostics};
 use settle_value::Str;
@@ -7,7 +8,6 @@ use settle_value::Str;
 use super::{lifecycle, provider, provisioner, reference};
 use crate::content::{Content, Schema, check_name, entries};
 use crate::{Lifecycle, Module, ResourceBlock};
-use settle_address::{Mode, Resource};
 
 const MANAGED: Schema = Schema {
     attributes: &["count", "for_each", "provider", "depends_on"],

@@ -5,6 +5,10 @@ use std::collections::HashMap;
 
 use settle_address::ResourceInstance;
 use settle_converge::broken_promises;
+use settle_lifecycle::Planned;
+use settle_lifecycle::Subject;
+use settle_lifecycle::describe_difference;
+use settle_lifecycle::rules::marks;
 use settle_syntax::Diagnostic;
 use settle_value::{Path, Str, Value};
 
@@ -12,10 +16,6 @@ use super::execution::Execution;
 use crate::graph::NodeId;
 use crate::walk::Wanted;
 use crate::{Action, Change, Fallible, Halt};
-use settle_lifecycle::Planned;
-use settle_lifecycle::Subject;
-use settle_lifecycle::describe_difference;
-use settle_lifecycle::rules::marks;
 
 /// For each block, the attributes that turned out otherwise than shown, each with its first cause in words.
 #[derive(Default)]

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use settle_address::Mode;
 use settle_config::Provisioner;
 use settle_lang::Scope;
+use settle_lifecycle::Creation;
+use settle_lifecycle::Subject;
 use settle_provider::Object;
 use settle_state::{ObjectAddress, Record};
 use settle_syntax::Diagnostic;
@@ -19,8 +21,6 @@ use crate::walk::Wanted;
 use crate::walk::expansion::Repeat;
 use crate::walk::frame::Frame;
 use crate::{Action, Activity, Change, Fallible, Goal, Halt};
-use settle_lifecycle::Creation;
-use settle_lifecycle::Subject;
 
 impl<'e> Execution<'e> {
     pub(super) async fn write(&self, position: usize) -> Fallible<()> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use settle_lifecycle::Subject;
+use settle_lifecycle::rules::{marks, proposed::proposed};
 use settle_provider::ResourceType;
 use settle_state::{CheckStatus, StoredObject};
 use settle_syntax::{Diagnostic, Severity};
@@ -12,8 +14,6 @@ use super::managed::unchanged;
 use crate::walk::conditions::Checked;
 use crate::walk::{Walk, Wanted};
 use crate::{Action, Change, Fallible, Goal, Halt, Reason};
-use settle_lifecycle::Subject;
-use settle_lifecycle::rules::{marks, proposed::proposed};
 
 impl<'e> Planner<'e> {
     pub(super) async fn plan_data(&self, wanted: &Wanted<'e>) -> Fallible<()> {

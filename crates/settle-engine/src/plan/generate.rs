@@ -5,6 +5,8 @@ use std::fmt::Write;
 use futures::future::LocalBoxFuture;
 use settle_address::{InstanceKey, ProviderInstance, ResourceInstance, Target};
 use settle_config::Import;
+use settle_lifecycle::Subject;
+use settle_lifecycle::rules::marks;
 use settle_provider::{Attribute, Block, Nesting};
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics, is_identifier};
@@ -13,8 +15,6 @@ use settle_value::{Data, Value, json, quote};
 use super::Planner;
 use crate::graph::Node;
 use crate::{Fallible, Goal, Halt, PlanOptions, Run, schedule};
-use settle_lifecycle::Subject;
-use settle_lifecycle::rules::marks;
 
 const INDENT: &str = "  ";
 

@@ -6,6 +6,7 @@ use futures::future::LocalBoxFuture;
 use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Target};
 use settle_config::{Import, ImportId};
 use settle_lang::{Scope, elements, evaluate, evaluate_as};
+use settle_lifecycle::Subject;
 use settle_provider::{Object, ResourceType};
 use settle_state::Ledger;
 use settle_syntax::{Diagnostic, Diagnostics, Expr, Span};
@@ -14,7 +15,6 @@ use settle_value::{Type, Value};
 use super::Planner;
 use crate::walk::expansion::Repeat;
 use crate::{Fallible, Goal, Halt, PlanOptions, Run};
-use settle_lifecycle::Subject;
 
 pub(super) struct Request {
     /// An id, or an identity object.

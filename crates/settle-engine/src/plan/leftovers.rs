@@ -2,6 +2,7 @@
 
 use settle_address::{InstanceKey, Mode, ModulePath, ResourceInstance, ResourcePath, Target};
 use settle_config::{Config, Module, Removed, Repetition};
+use settle_lifecycle::Subject;
 use settle_provider::Object;
 use settle_state::{ObjectAddress, StoredObject};
 
@@ -10,7 +11,6 @@ use super::managed::unchanged;
 use crate::graph::Node;
 use crate::schedule::concurrently;
 use crate::{Action, Change, Fallible, Goal, Reason};
-use settle_lifecycle::Subject;
 
 impl<'e> Planner<'e> {
     /// Plans the objects whose blocks the walk did not reach.

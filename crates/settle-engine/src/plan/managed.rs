@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use settle_address::ResourcePath;
+use settle_lifecycle::rules::marks;
+use settle_lifecycle::{Assessment, Circumstances, Decision, Subject};
 use settle_provider::Object;
 use settle_state::{ObjectAddress, StoredObject};
 use settle_syntax::Diagnostic;
@@ -11,8 +13,6 @@ use settle_value::Value;
 use super::Planner;
 use crate::walk::Wanted;
 use crate::{Action, Activity, Change, Fallible, Goal, Halt, Reason, Remark};
-use settle_lifecycle::rules::marks;
-use settle_lifecycle::{Assessment, Circumstances, Decision, Subject};
 
 impl<'e> Planner<'e> {
     pub(super) async fn plan_managed(&self, wanted: &Wanted<'e>) -> Fallible<()> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use settle_address::ResourceInstance;
 use settle_converge::{Claim, broken_promises, differing_paths};
+use settle_lifecycle::id_of;
 use settle_state::ObjectAddress;
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Path, Str, Type, Value};
@@ -11,7 +12,6 @@ use settle_value::{Path, Str, Type, Value};
 use super::Planner;
 use crate::rivals::{Owner, co_owners};
 use crate::{Action, Change, Goal, Remark};
-use settle_lifecycle::id_of;
 
 /// Pairing removed objects with new ones by their values is quadratic, so it is for plans of an ordinary size.
 const MOST_PAIRS_COMPARED: usize = 250_000;

@@ -22,6 +22,7 @@ use jiff::Timestamp;
 use settle_address::{InstanceKey, ModuleInstance, ModulePath, ProviderInstance, ResourceInstance};
 use settle_config::{Repetition, ResourceBlock};
 use settle_lang::Environment;
+use settle_lifecycle::{Connection, rules};
 use settle_syntax::{Diagnostic, Diagnostics, Span};
 use settle_value::{Marks, Str, Value};
 
@@ -31,7 +32,6 @@ use self::frame::Frame;
 use crate::graph::{BoundResource, Node};
 use crate::program::Declared;
 use crate::{Fallible, Input, Run};
-use settle_lifecycle::{Connection, rules};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Phase {

@@ -5,6 +5,9 @@ use std::rc::Rc;
 use settle_address::{InstanceKey, ProviderConfig, ProviderInstance};
 use settle_config::{ProviderChoice, ProviderKey};
 use settle_lang::{Scope, evaluate_as};
+use settle_lifecycle::rules::marks;
+use settle_lifecycle::{Connection, Placement, Subject};
+use settle_provider::ResourceType;
 use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;
 use settle_value::{Type, Value};
@@ -14,9 +17,6 @@ use super::frame::Frame;
 use super::{Phase, Walk, Wanted};
 use crate::graph::Node;
 use crate::{Fallible, Halt, Program, Run};
-use settle_lifecycle::rules::marks;
-use settle_lifecycle::{Connection, Placement, Subject};
-use settle_provider::ResourceType;
 
 impl<'e> Walk<'e> {
     pub(super) fn evaluate_provider(&self, frame: &Frame<'e>, address: &ProviderConfig) -> Fallible<()> {

@@ -8,6 +8,7 @@ use futures::future::try_join_all;
 use settle_address::{InstanceKey, Mode, ModuleInstance, ModulePath, ProviderSource, ResourceInstance, ResourcePath};
 use settle_config::{Import, ImportId, Repetition};
 use settle_lang::elements;
+use settle_lifecycle::Traffic;
 use settle_provider::Kind;
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
 use settle_value::{Marks, Value};
@@ -18,7 +19,6 @@ use super::{Phase, Walk, Wanted};
 use crate::expression::{evaluate_fully, lies_in};
 use crate::graph::{Node, NodeId};
 use crate::{Fallible, Halt, Run, schedule};
-use settle_lifecycle::Traffic;
 
 impl Run {
     pub fn validate(&self) -> LocalBoxFuture<'_, Diagnostics> {

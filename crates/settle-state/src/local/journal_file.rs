@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use settle_syntax::Diagnostic;
+use settle_sys::{self as sys, private_file};
 use tokio::time::{Instant, sleep};
 
 use super::LOCK_POLL;
 use super::paths::{folder_of, if_present};
 use crate::{Access, LockInfo};
-use settle_sys::{self as sys, private_file};
 
 pub struct JournalFile {
     path: PathBuf,

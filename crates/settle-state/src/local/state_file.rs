@@ -10,9 +10,9 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use serde::de::IgnoredAny;
+use settle_sys::{self as sys, private_file};
 
 use super::paths::{folder_of, read_if_present};
-use settle_sys::{self as sys, private_file};
 
 /// The first byte while the rest is written. With it, no engine can take a mix of two states for one.
 const UNFINISHED: u8 = 0;

@@ -33,7 +33,10 @@ pub async fn connect_locally(path: &Path) -> io::Result<LocalStream> {
 macro_rules! with_unix_socket {
     ($builder:expr, $path:expr) => {{
         drop($builder);
-        Err(std::io::Error::other(format!("`{}` is a Unix socket, which settle cannot use on Windows", $path.display())))
+        Err(std::io::Error::other(format!(
+            "`{}` is a Unix socket, which settle cannot use on Windows",
+            $path.display()
+        )))
     }};
 }
 
