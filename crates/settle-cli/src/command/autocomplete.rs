@@ -6,16 +6,12 @@ use std::path::{Path, PathBuf};
 
 use settle_backend::file_error;
 use settle_syntax::Diagnostic;
+use settle_sys::BASH_FILES;
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
 use crate::arguments::Shell;
 
-/// A terminal on macOS starts a login shell, which does not read `.bashrc`.
-const BASH_FILES: [&str; 3] = match cfg!(target_os = "macos") {
-    true => [".bash_profile", ".bash_login", ".bashrc"],
-    false => [".bashrc", ".bash_profile", ".bash_login"],
-};
 const ZSH_LINE: &str = "if (( $+commands[settle] )); then eval \"$(settle completions zsh)\"; fi";
 
 /// A line that belongs in a start-up file.

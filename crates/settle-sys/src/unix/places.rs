@@ -22,6 +22,11 @@ pub const CONTAINER_LOGINS: Place = if IS_MACOS { ("HOME", ".config") } else { (
 pub const NETRC: &str = ".netrc";
 /// The folder for what can be made again is the first of these whose variable is set.
 pub const CACHE_FOLDERS: &[Place] = &[("XDG_CACHE_HOME", ""), ("HOME", ".cache")];
+/// A terminal on macOS starts a login shell, which does not read `.bashrc`.
+pub const BASH_FILES: [&str; 3] = match IS_MACOS {
+    true => [".bash_profile", ".bash_login", ".bashrc"],
+    false => [".bashrc", ".bash_profile", ".bash_login"],
+};
 /// Where an SSH agent listens if no variable says so.
 pub const USUAL_SSH_AGENT: Option<&str> = None;
 

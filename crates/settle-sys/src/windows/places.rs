@@ -11,6 +11,7 @@ pub const HELPER_FOLDERS: &[Place] = &[("APPDATA", "terraform.d/plugins")];
 pub const CONTAINER_LOGINS: Place = ("HOME", ".config");
 pub const NETRC: &str = "_netrc";
 pub const CACHE_FOLDERS: &[Place] = &[("XDG_CACHE_HOME", ""), ("LOCALAPPDATA", "")];
+pub const BASH_FILES: [&str; 3] = [".bashrc", ".bash_profile", ".bash_login"];
 pub const USUAL_SSH_AGENT: Option<&str> = Some(r"\\.\pipe\openssh-ssh-agent");
 
 /// Its store lacks most roots until its own check has fetched them.
