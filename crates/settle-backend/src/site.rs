@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{HOST, HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
-use reqwest::{Client, ClientBuilder, Method, Proxy, RequestBuilder, Url};
+use reqwest::{Client, Method, Proxy, RequestBuilder, Url};
 use settle_net::{Proxies, Tls};
 use settle_service::explain;
 use tokio::net::lookup_host;

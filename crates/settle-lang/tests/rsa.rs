@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::SeedableRng;
 use rsa::pkcs1::EncodeRsaPrivateKey;
 use rsa::pkcs8::EncodePrivateKey;
-use rsa::{Pkcs1v15Encrypt, RsaPrivateKey};
+use rsa::{Pkcs1v15Encrypt, PrivateKey};
 use settle_lang::{Environment, Variables, evaluate};
 use settle_syntax::{SourceFile, parse_expression};
 use settle_value::Value;
@@ -20,7 +20,7 @@ fn decrypt(ciphertext: &str, label: &str, key: &[u8]) -> Option<Value> {
     evaluate(&call, &Variables { values, environment }).ok()
 }
 
-fn openssh_form(key: &RsaPrivateKey) -> Vec<u8> {
+fn openssh_form(key: &PrivateKey) -> Vec<u8> {
     let pair = RsaKeypair::try_from(key).expect("two primes");
     ssh_key::PrivateKey::from(pair).to_bytes().expect("a key").to_vec()
 }
@@ -28,7 +28,7 @@ fn openssh_form(key: &RsaPrivateKey) -> Vec<u8> {
 #[test]
 fn every_form_of_key_decrypts() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
-    let key = RsaPrivateKey::new(&mut random, 1024).unwrap();
+    let key = PrivateKey::new(&mut random, 1024).unwrap();
     let ciphertext = key.to_public_key().encrypt(&mut random, Pkcs1v15Encrypt, "pass é".as_bytes()).unwrap();
     let ciphertext = STANDARD.encode(ciphertext);
     let forms = [

@@ -42,7 +42,7 @@ pub(super) struct Ecdsa {
 }
 
 impl Ecdsa {
-    fn verify(&self, key: &[u8], message: &[u8], signature: &[u8]) -> p521::ecdsa::Result<()> {
+    fn verify(&self, key: &[u8], message: &[u8], signature: &[u8]) -> p521::ecdsa::signature::Result<()> {
         let hash = match self.scheme {
             ECDSA_NISTP256_SHA256 => Sha256::digest(message).to_vec(),
             ECDSA_NISTP384_SHA384 => Sha384::digest(message).to_vec(),
