@@ -3,7 +3,7 @@
 use md5::Md5;
 use rsa::pkcs1::DecodeRsaPrivateKey;
 use rsa::pkcs8::DecodePrivateKey;
-use rsa::{Pkcs1v15Encrypt, PrivateKey};
+use rsa::{BigUint, Pkcs1v15Encrypt, RsaPrivateKey};
 use settle_value::{Type, Value};
 use sha1::Sha1;
 use sha2::digest::DynDigest;
@@ -109,13 +109,19 @@ fn rsa_decrypt(args: &Arguments<'_>) -> Outcome {
 }
 
 /// Takes any line width and surrounding text, which the strict PEM readers refuse.
-fn private_key(pem: &str) -> Option<PrivateKey> {
+fn private_key(pem: &str) -> Option<RsaPrivateKey> {
     let (label, rest) = pem.split_once("-----BEGIN ")?.1.split_once("-----")?;
     let bytes = from_base64(&rest.split_once("-----END ")?.0.replace([' ', '\t'], "")).ok()?;
     match label {
-        "RSA PRIVATE KEY" => PrivateKey::from_pkcs1_der(&bytes).ok(),
-        "PRIVATE KEY" => PrivateKey::from_pkcs8_der(&bytes).ok(),
-        "OPENSSH PRIVATE KEY" => ssh_key::PrivateKey::from_bytes(&bytes).ok()?.key_data().rsa()?.try_into().ok(),
+        "RSA PRIVATE KEY" => RsaPrivateKey::from_pkcs1_der(&bytes).ok(),
+        "PRIVATE KEY" => RsaPrivateKey::from_pkcs8_der(&bytes).ok(),
+        "OPENSSH PRIVATE KEY" => {
+            let key = ssh_key::PrivateKey::from_bytes(&bytes).ok()?;
+            let pair = key.key_data().rsa()?;
+            let [n, e, d, p, q] = [&pair.public.n, &pair.public.e, &pair.private.d, &pair.private.p, &pair.private.q]
+                .map(|integer| BigUint::from_bytes_be(integer.as_bytes()));
+            RsaPrivateKey::from_components(n, e, d, vec![p, q]).ok()
+        }
         _ => None,
     }
 }
