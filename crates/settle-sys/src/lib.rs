@@ -9,6 +9,7 @@ mod private;
 mod system;
 
 use std::env::{self, consts};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -57,6 +58,22 @@ pub fn platform() -> String {
         other => other,
     };
     format!("{system}_{processor}")
+}
+
+/// What `~` stands for. As in tofu, `HOME` outranks the user's profile on Windows too.
+pub fn home_folder() -> Option<PathBuf> {
+    env::var_os("HOME").filter(|home| !home.is_empty()).map(PathBuf::from).or_else(env::home_dir)
+}
+
+/// Fills in a `~` that is the whole first part.
+pub fn from_home(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    path.strip_prefix("~").ok().and_then(|rest| Some(home_folder()?.join(rest))).unwrap_or_else(|| path.to_owned())
+}
+
+/// Whether two names are of one environment variable.
+pub fn is_same_variable(first: &OsStr, second: &str) -> bool {
+    if cfg!(windows) { first.eq_ignore_ascii_case(second) } else { first == second }
 }
 
 /// Where the user's programs keep what they can make again.

@@ -49,3 +49,9 @@ fn a_file_is_told_from_one_that_takes_its_place() {
     assert!(sys::is_same_file(&path, folder.path().join("./journal")) && !sys::is_same_file(&path, &moved));
     assert!(sys::may_write_in(&folder.path().join("yet/to/be/made")));
 }
+
+#[test]
+fn only_a_whole_tilde_at_the_start_is_the_home_folder() {
+    assert_eq!(sys::from_home("~/a/b"), sys::home_folder().unwrap().join("a/b"));
+    assert_eq!([sys::from_home("~a/b"), sys::from_home("a/~")], ["~a/b", "a/~"].map(std::path::PathBuf::from));
+}

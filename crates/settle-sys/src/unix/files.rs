@@ -77,10 +77,16 @@ pub fn read_at(file: &File, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
 
 /// Makes a file durable. Some shared and virtual file systems cannot, and work without.
 pub fn sync(file: &File) -> io::Result<()> {
-    file.sync_data().or_else(|error| match error.raw_os_error() {
-        Some(libc::EINVAL | libc::ENOTSUP | libc::ENOSYS | libc::ENOTTY) => Ok(()),
-        _ => Err(error),
-    })
+    const UNSUPPORTED: [i32; 5] = [libc::EINVAL, libc::ENOTSUP, libc::EOPNOTSUPP, libc::ENOSYS, libc::ENOTTY];
+    let is_unsupported = |error: &io::Error| error.raw_os_error().is_some_and(|code| UNSUPPORTED.contains(&code));
+    // On macOS the first is `F_FULLFSYNC`, which a share may refuse while it takes a plain `fsync`.
+    let plainly = |error| if is_unsupported(&error) { rustix::fs::fsync(file).map_err(Into::into) } else { Err(error) };
+    file.sync_data().or_else(plainly).or_else(|error| if is_unsupported(&error) { Ok(()) } else { Err(error) })
+}
+
+/// Moves a file or a folder that has just been written.
+pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)
 }
 
 /// Makes the names in a folder durable.
@@ -103,7 +109,7 @@ pub fn link(target: &Path, at: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, at)
 }
 
-/// A link to a folder by its absolute path, which every user may make.
+/// A link to a folder by its absolute path, which every user may make. A failure may leave a broken one.
 pub fn link_folder(target: &Path, at: &Path) -> io::Result<()> {
     link(target, at)
 }

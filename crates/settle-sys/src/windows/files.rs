@@ -1,13 +1,17 @@
 //! Links, and the identity of files.
 
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::windows::fs::{OpenOptionsExt, symlink_dir, symlink_file};
 use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
-use windows_sys::Win32::Foundation::{ERROR_INVALID_FUNCTION, ERROR_NOT_SUPPORTED};
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DENIED, ERROR_INVALID_FUNCTION, ERROR_NOT_SUPPORTED, ERROR_SHARING_VIOLATION,
+};
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FileBasicInfo, GetFileInformationByHandle,
     GetFileInformationByHandleEx,
@@ -16,6 +20,8 @@ use windows_sys::Win32::Storage::FileSystem::{
 use super::check;
 use crate::Stamp;
 
+/// A provider may be a gigabyte.
+const LONGEST_SCAN: Duration = Duration::from_secs(60);
 const TICKS_PER_SECOND: i64 = 10_000_000;
 const SECONDS_FROM_1601_TO_1970: i64 = 11_644_473_600;
 
@@ -80,6 +86,20 @@ pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// A virus scanner opens each new file, and no folder can be moved while a file in it is open.
+pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    let is_in_use = |error: &io::Error| {
+        matches!(error.raw_os_error().map(i32::cast_unsigned), Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION))
+    };
+    let started = Instant::now();
+    loop {
+        match fs::rename(from, to) {
+            Err(error) if is_in_use(&error) && started.elapsed() < LONGEST_SCAN => sleep(Duration::from_millis(100)),
+            outcome => return outcome,
+        }
+    }
+}
+
 /// There is no need to know: Windows refuses to remove a file that tofu has open.
 pub fn is_open_elsewhere(_: &Path) -> bool {
     false
@@ -92,8 +112,9 @@ pub fn link(target: &Path, at: &Path) -> io::Result<()> {
 }
 
 pub fn link_folder(target: &Path, at: &Path) -> io::Result<()> {
-    // A junction cannot lead to a share.
-    link(target, at).or_else(|_| junction::create(target, at))
+    link(target, at).or_else(|_| junction::create(target, at))?;
+    // A junction to a share can be made, and leads nowhere.
+    at.read_dir().map(drop)
 }
 
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
