@@ -21,7 +21,7 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 use uuid::Uuid;
 
-use crate::network::{Network, expand_home};
+use crate::network::{Network, usual_file};
 use crate::service::{Call, Service};
 
 const TOKEN_PATH: &str = "v1/token";
@@ -35,8 +35,7 @@ pub(crate) struct Login {
 impl Login {
     /// `session` is the profile's `login_session`.
     pub fn new(session: &str, network: &Network) -> Result<Self, Diagnostic> {
-        let folder =
-            variable("AWS_LOGIN_CACHE_DIRECTORY").map_or_else(|| expand_home("~/.aws/login/cache"), Into::into);
+        let folder = variable("AWS_LOGIN_CACHE_DIRECTORY").map_or_else(|| usual_file("login/cache"), Into::into);
         let cache = folder.join(format!("{:x}.json", Sha256::digest(session.trim())));
         let region = read(&cache).ok().and_then(|cached| text(&cached, "signInRegion").ok());
         Ok(Self { cache, sign_in: network.service_in("signin", region.unwrap_or(network.region.clone()))? })

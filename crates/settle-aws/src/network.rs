@@ -122,13 +122,14 @@ fn sign_in_host(region: &str) -> String {
     format!("{region}.signin.{domain}")
 }
 
-pub(crate) fn expand_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+/// Where AWS's tools keep it. On Windows that is in the user's profile, whatever `HOME` says.
+pub(crate) fn usual_file(name: &str) -> PathBuf {
+    std::env::home_dir().unwrap_or_else(|| "~".into()).join(".aws").join(name)
 }
 
 fn client(arguments: Arguments, profile_bundle: Option<&str>) -> Result<Client, Diagnostic> {
     let bundle = arguments.text_or("custom_ca_bundle", &["AWS_CA_BUNDLE"]);
-    let bundle = bundle.as_deref().or(profile_bundle).map(expand_home);
+    let bundle = bundle.as_deref().or(profile_bundle).map(settle_sys::from_home);
     let roots = bundle.map(|path| fs::read(&path).map_err(|error| unreadable(&path, &error))).transpose()?;
     let check = if arguments.flag("insecure", &[]) { Check::Nothing } else { Check::IssuerAndName };
     let tls = Tls { check, roots, identity: None }.config();

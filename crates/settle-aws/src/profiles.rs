@@ -8,7 +8,7 @@ use settle_service::Arguments;
 use settle_syntax::Diagnostic;
 
 use crate::ini::{self, Section, Sections};
-use crate::network::expand_home;
+use crate::network::usual_file;
 
 pub(crate) const KEY_ID: &str = "aws_access_key_id";
 pub(crate) const SECRET: &str = "aws_secret_access_key";
@@ -71,7 +71,7 @@ impl Profiles {
 
 fn config_files(arguments: Arguments) -> Vec<PathBuf> {
     let named = listed(arguments, "shared_config_files", "AWS_SHARED_CONFIG_FILE");
-    files(named.unwrap_or_default(), "AWS_CONFIG_FILE", "~/.aws/config")
+    files(named.unwrap_or_default(), "AWS_CONFIG_FILE", "config")
 }
 
 fn credentials_files(arguments: Arguments) -> Vec<PathBuf> {
@@ -79,7 +79,7 @@ fn credentials_files(arguments: Arguments) -> Vec<PathBuf> {
     // In tofu the variable outranks the older argument.
     let named = listed(arguments, "shared_credentials_files", VARIABLE)
         .unwrap_or_else(|| arguments.text("shared_credentials_file").into_iter().collect());
-    files(named, VARIABLE, "~/.aws/credentials")
+    files(named, VARIABLE, "credentials")
 }
 
 fn listed(arguments: Arguments, name: &str, stand_in: &str) -> Option<Vec<String>> {
@@ -89,7 +89,7 @@ fn listed(arguments: Arguments, name: &str, stand_in: &str) -> Option<Vec<String
 
 fn files(named: Vec<String>, sdk_variable: &str, usual: &str) -> Vec<PathBuf> {
     if named.is_empty() {
-        return vec![variable(sdk_variable).map_or_else(|| expand_home(usual), PathBuf::from)];
+        return vec![variable(sdk_variable).map_or_else(|| usual_file(usual), PathBuf::from)];
     }
     named.iter().map(|path| expand_path(path)).collect()
 }
@@ -105,7 +105,7 @@ pub(crate) fn expand_path(path: &str) -> PathBuf {
         expanded += &if name.is_empty() { "$".to_owned() } else { variable(name).unwrap_or_default() };
         expanded += rest;
     }
-    expand_home(&expanded)
+    settle_sys::from_home(expanded)
 }
 
 /// A file that cannot be read is empty: one configuration serves both laptops that have it and runners that do not.

@@ -1,7 +1,7 @@
 //! Files that hold secrets. No error quotes their contents.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use serde_json::Value as Json;
 
@@ -13,8 +13,7 @@ pub(crate) fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
 
 /// The file of this name, or else the text itself.
 pub(crate) fn path_or_contents(text: &str) -> io::Result<Vec<u8>> {
-    let below_home = text.strip_prefix('~').and_then(|rest| rest.strip_prefix(['/', '\\']));
-    let path = below_home.and_then(|rest| Some(env::home_dir()?.join(rest))).unwrap_or_else(|| text.into());
+    let path = settle_sys::from_home(text);
     if path.exists() { read(path) } else { Ok(text.into()) }
 }
 

@@ -13,7 +13,8 @@ impl Environment {
 
     /// An empty variable counts as one that is not set.
     pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        let (_, value) = self.0.iter().find(|(known, _)| settle_sys::is_same_variable(known, name))?;
+        Some(value.as_os_str()).filter(|value| !value.is_empty())
     }
 
     /// The variables whose names and values are valid UTF-8.

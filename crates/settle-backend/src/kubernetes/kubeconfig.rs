@@ -54,16 +54,12 @@ fn of_the_pod() -> Option<Choice> {
 /// Neither `KUBECONFIG` nor `~/.kube/config` counts, lest the state follow whatever kubectl last pointed at.
 fn files(arguments: Arguments) -> Vec<PathBuf> {
     let listed = arguments.texts("config_paths");
-    let named = match arguments.text_or("config_path", &["KUBE_CONFIG_PATH"]) {
+    let named: Vec<PathBuf> = match arguments.text_or("config_path", &["KUBE_CONFIG_PATH"]) {
         Some(path) => vec![path.into()],
         None if listed.is_empty() => variable("KUBE_CONFIG_PATHS").iter().flat_map(env::split_paths).collect(),
         None => listed.into_iter().map(PathBuf::from).collect(),
     };
-    let from_home = |path: PathBuf| match (path.strip_prefix("~"), env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path,
-    };
-    named.into_iter().filter(|path| !path.as_os_str().is_empty()).map(from_home).collect()
+    named.into_iter().filter(|path| !path.as_os_str().is_empty()).map(settle_sys::from_home).collect()
 }
 
 fn add_file(config: Kubeconfig, path: &Path) -> Result<Kubeconfig, Diagnostic> {

@@ -27,7 +27,7 @@ pub fn expand_home(path: &str) -> Result<String, String> {
     match path.strip_prefix('~') {
         None => Ok(path.to_owned()),
         Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
-            let home = std::env::home_dir().ok_or("the home folder is not known")?;
+            let home = settle_sys::home_folder().ok_or("the home folder is not known")?;
             Ok(NATIVE.clean(&format!("{}/{rest}", home.display())))
         }
         Some(_) => Err("only your own home folder can be written with `~`".to_owned()),
