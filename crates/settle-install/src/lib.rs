@@ -33,6 +33,7 @@ mod registry;
 mod retries;
 mod signature;
 mod sources;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

@@ -11,6 +11,7 @@ pub use settle_sys::platform;
 use tempfile::TempDir;
 
 use crate::archive::{self, Format};
+use crate::tree::link_or_copy;
 
 pub const EXECUTABLE_PREFIX: &str = "terraform-provider-";
 
@@ -57,7 +58,7 @@ impl Package {
     pub fn stage(&self, target: &Path) -> io::Result<Staged> {
         let staged = Staged::beside(target)?;
         match self {
-            Package::Folder(folder) => settle_sys::link_folder(&settle_sys::real_path(folder)?, &staged.folder())?,
+            Package::Folder(folder) => link_or_copy(&settle_sys::real_path(folder)?, &staged.folder())?,
             Package::Zip(file) => archive::unpack(file, Format::Zip, &staged.folder(), archive::PROVIDER)?,
         }
         Ok(staged)
@@ -88,7 +89,7 @@ impl Staged {
         }
         match fs::rename(&self.target, self.workspace.path().join("replaced")) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ => fs::rename(self.folder(), &self.target),
+            _ => settle_sys::rename_new(&self.folder(), &self.target),
         }
     }
 }

@@ -88,7 +88,7 @@ impl InstallFolders {
                 let name = format!("{EXECUTABLE_PREFIX}{}_{}_{platform}.zip", job.source.name, job.version);
                 let path = folder.join(&name);
                 let fetched = job.fetch(&download, platform, &path)?;
-                fs::rename(fetched.staged.archive(), &path).map_err(file_error("write", &path))?;
+                settle_sys::rename_new(&fetched.staged.archive(), &path).map_err(file_error("write", &path))?;
                 release.archives.insert(platform.clone(), Archive { hashes: Some(vec![fetched.of_files]), url: name });
             }
             write_json(&listing, &json!(release))?;

@@ -1,7 +1,6 @@
 //! Bringing a module's package into a folder.
 
 use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use settle_syntax::Diagnostic;
@@ -15,6 +14,7 @@ use crate::download::unpacking_error;
 use crate::hosts::Network;
 use crate::http::{self, Answer, Request};
 use crate::package::Staged;
+use crate::tree::{copy_tree, link_or_copy};
 use crate::{file_error, oci};
 
 const MOST_REFERRALS: usize = 10;
@@ -111,7 +111,7 @@ fn fetch_or_ask(
         }
         (Kind::File, ..) => {
             let path = local_path(&url);
-            let linked = fs::read_dir(&path).and_then(|_| settle_sys::link_folder(&path, &folder));
+            let linked = fs::read_dir(&path).and_then(|_| link_or_copy(&path, &folder));
             linked.map_err(file_error("read", &path))?;
         }
     }
@@ -133,21 +133,8 @@ fn narrow(staged: &Staged, within: &str) -> Result<(), Diagnostic> {
     let (folder, within) = (staged.folder(), subfolder::find(&staged.folder(), within)?);
     let narrowed = || {
         let whole = Staged::beside(&folder)?;
-        fs::rename(&folder, whole.folder())?;
+        settle_sys::rename_new(&folder, &whole.folder())?;
         copy_tree(&whole.folder().join(within).canonicalize()?, &folder)
     };
     narrowed().map_err(file_error("write", &folder))
-}
-
-/// Links are copied as links.
-pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
-    let kind = from.symlink_metadata()?.file_type();
-    if kind.is_symlink() {
-        return settle_sys::link(&from.read_link()?, to);
-    }
-    if !kind.is_dir() {
-        return fs::copy(from, to).map(drop);
-    }
-    fs::create_dir(to)?;
-    from.read_dir()?.try_for_each(|entry| entry.and_then(|it| copy_tree(&it.path(), &to.join(it.file_name()))))
 }

@@ -26,6 +26,7 @@ use self::registry::Release;
 use self::source::{Package, RegistryModule, Source};
 use crate::hosts::Network;
 use crate::package::Staged;
+use crate::tree::copy_tree;
 use crate::{CliConfig, InstallFolders, InstallOptions, Progress, file_error};
 
 impl InstallFolders {
@@ -153,8 +154,9 @@ impl<'a> ModuleInstaller<'a> {
 
     fn stage(&self, place: &Place, target: &Path) -> Result<Staged, Diagnostic> {
         let staged = Staged::beside(target).map_err(file_error("write", target))?;
-        match self.fetched.iter().find(|(fetched, _)| fetched == place) {
-            Some((_, copy)) => fetch::copy_tree(copy, &staged.folder()).map_err(file_error("copy", copy))?,
+        // A link may be a junction, which cannot be copied.
+        match self.fetched.iter().find(|(fetched, copy)| fetched == place && !copy.is_symlink()) {
+            Some((_, copy)) => copy_tree(copy, &staged.folder()).map_err(file_error("copy", copy))?,
             None => fetch::package(&self.network, place, &self.folders.folder, &staged)?,
         }
         Ok(staged)

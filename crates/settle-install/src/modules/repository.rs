@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use settle_syntax::Diagnostic;
 use settle_sys::program;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 use url::Url;
 
 use super::source::{Remote, take_parameter};
@@ -36,7 +36,7 @@ pub fn clone_git(remote: &Remote, project: &Path, folder: &Path) -> Result<(), D
         command.args(subcommand).current_dir(within);
         REPOSITORY_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         if let Some(key) = &key {
-            command.env("GIT_SSH_COMMAND", ssh_command(key.path()));
+            command.env("GIT_SSH_COMMAND", ssh_command(key));
         }
         command
     };
@@ -66,13 +66,13 @@ pub fn clone_mercurial(remote: &Remote, folder: &Path) -> Result<(), Diagnostic>
     run(program("hg").args(["update", "--"]).args(revision).current_dir(folder))
 }
 
-/// Only its owner can read the file, and dropping it removes it.
-fn key_file(encoded: &str) -> Result<NamedTempFile, Diagnostic> {
+/// Only its owner can read the file, and dropping it removes it. It is closed, or Windows may refuse it to `ssh`.
+fn key_file(encoded: &str) -> Result<TempPath, Diagnostic> {
     // In a query, `+` reads as a space.
     let key = STANDARD.decode(encoded.replace(' ', "+").replace(['\r', '\n'], "")).map_err(|_| {
         Diagnostic::error("the `sshkey` of a git source is not Base64").help("encode the key's file with `base64 -w0`")
     })?;
-    let written = NamedTempFile::new().and_then(|mut file| file.write_all(&key).map(|()| file));
+    let written = NamedTempFile::new().and_then(|mut file| file.write_all(&key).map(|()| file.into_temp_path()));
     written.map_err(file_error("write", &std::env::temp_dir()))
 }
 

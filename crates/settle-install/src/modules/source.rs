@@ -170,9 +170,10 @@ impl Remote {
 /// Gives the kind that a shorthand implies, its URL, and any sub-folder that it names.
 fn expand_shorthand(address: &str) -> Result<(Option<&'static str>, String, String), Diagnostic> {
     let (path, query) = address.split_at(address.find('?').unwrap_or(address.len()));
-    // A drive's letter would pass for a scheme.
+    // A drive's letter would pass for a scheme. tofu records it after two slashes, where a share has its host.
     if NATIVE.is_absolute(path) && !path.starts_with('/') {
-        return Ok((None, format!("file:///{}{query}", NATIVE.with_slashes(path)), String::new()));
+        let path = NATIVE.with_slashes(path);
+        return Ok((None, format!("file://{}{query}", path.trim_start_matches('/')), String::new()));
     }
     // To git, `host:path` is an address too.
     if path.contains("://") || Url::parse(path).is_ok() {

@@ -10,9 +10,10 @@ use settle_config::{Files, Folder, is_local_source};
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use url::Url;
 
-use super::fetch::{self, Place};
+use super::fetch::Place;
 use super::source::{Package, Source};
 use super::{ModuleInstaller, subfolder};
+use crate::tree::copy_tree;
 use crate::{Progress, file_error};
 
 impl ModuleInstaller<'_> {
@@ -99,11 +100,7 @@ fn copy_visible(from: &Path, to: &Path, root: &Path) -> io::Result<()> {
         if entry.file_name().as_encoded_bytes().starts_with(b".") || path == root {
             continue;
         }
-        if entry.file_type()?.is_dir() {
-            copy_visible(&path, &target, root)?
-        } else {
-            fetch::copy_tree(&path, &target)?
-        }
+        if entry.file_type()?.is_dir() { copy_visible(&path, &target, root)? } else { copy_tree(&path, &target)? }
     }
     Ok(())
 }
