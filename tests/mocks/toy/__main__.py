@@ -37,6 +37,8 @@ def listen(server: grpc.Server, folder: str) -> str:
     if not own:
         server.add_insecure_port(f"unix:{folder}/socket")
         return f"unix|{folder}/socket|grpc|"
+    # As go-plugin 1.0.0, it does not start without a range of ports.
+    assert int(os.environ["PLUGIN_MIN_PORT"]) <= int(os.environ["PLUGIN_MAX_PORT"])
     if not theirs:
         return f"tcp|127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}|grpc|"
     identity = (os.environ["TOY_KEY"].encode(), own.encode())

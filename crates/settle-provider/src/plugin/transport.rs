@@ -66,6 +66,8 @@ impl Transport {
         for name in ["PLUGIN_CLIENT_CERT", "PLUGIN_MULTIPLEX_GRPC", "PLUGIN_UNIX_SOCKET_GROUP"] {
             command.env_remove(name);
         }
+        // Any free port. On Windows a plugin from before mid-2019 does not start without a range.
+        command.envs([("PLUGIN_MIN_PORT", "0"), ("PLUGIN_MAX_PORT", "0")]);
         command.envs(self.socket_folder.iter().map(|folder| ("PLUGIN_UNIX_SOCKET_DIR", folder.path())));
         command.envs(self.identity.iter().map(|identity| ("PLUGIN_CLIENT_CERT", &identity.certificate)));
     }
