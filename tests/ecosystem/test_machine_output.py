@@ -170,7 +170,7 @@ def test_the_version_has_the_name_that_settle_was_called_by(stack):
     assert stack.run("version", "-json").json["provider_selections"] == {
         "registry.opentofu.org/hashicorp/local": "2.9.0"
     }
-    for link, name in (("tofu", "OpenTofu"), ("terraform", "Terraform")):
+    for link, name in (("tofu", "OpenTofu"), ("terraform", "Terraform"), ("terraform.EXE", "Terraform")):
         (stack.folder / link).symlink_to(tools.settle())
         first, second, *_ = stack.finish(stack.start("-version", engine=stack.folder / link)).stdout.splitlines()
         assert first.startswith(f"{name} v1.") and "settle" in second

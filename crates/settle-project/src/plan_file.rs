@@ -34,7 +34,8 @@ pub fn write(
         providers: providers.factories.iter().map(|(source, factory)| (source.clone(), factory.version())).collect(),
         workspace,
         converge,
-        state_file: (!ledger.is_remote()).then_some(place),
+        // The plan may be applied on another system.
+        state_file: (!ledger.is_remote()).then(|| settle_sys::paths::slashed(place.as_ref())),
         journal: ledger.found().filter(|_| ledger.has_unsaved_recovery()).map(|found| found.digest.clone()),
     };
     let encryption = encryption::of(root, config)?;

@@ -40,7 +40,9 @@ pub fn run(context: &Context, flags: &VersionFlags) -> CommandResult {
 /// Through a link with another engine's name, name and version are those that tools expect of that engine. Terragrunt
 /// asks with `-version`, and warns of any name that it does not know.
 fn identity(program: &Path, is_for_wrapper: bool) -> (&'static str, &'static str) {
-    match program.file_name().and_then(|name| name.to_str()).map(|name| name.trim_end_matches(".exe")) {
+    // On Windows a wrapper may find the program as `terraform.EXE`.
+    let name = program.file_name().map(|name| name.to_string_lossy().to_lowercase());
+    match name.as_deref().map(|name| name.trim_end_matches(".exe")) {
         Some("terraform") => ("Terraform", TERRAFORM_VERSION),
         name if is_for_wrapper || name == Some("tofu") => ("OpenTofu", LANGUAGE_VERSION),
         _ => ("settle", LANGUAGE_VERSION),

@@ -37,7 +37,10 @@ pub(super) async fn execute(
     transcript: &Transcript<'_>,
 ) -> Result<(), Diagnostic> {
     let working_folder = folder.join(config.get("working_dir").and_then(Value::as_str).unwrap_or("."));
-    let mut command = Command::from(settle_sys::program(&words[0]));
+    // On Windows a relative path would otherwise start from our own folder.
+    let is_path = words[0].contains(std::path::is_separator);
+    let interpreter = if is_path { working_folder.join(&words[0]) } else { words[0].clone().into() };
+    let mut command = Command::from(settle_sys::program(interpreter));
     command.args(&words[1..]).current_dir(working_folder);
     let environment = config.get("environment").and_then(Value::entries).into_iter().flatten();
     command.envs(environment.filter_map(|(name, value)| Some((&**name, value.as_str()?))));

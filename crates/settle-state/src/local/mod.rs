@@ -98,8 +98,8 @@ impl LocalStorage {
             fs::create_dir_all(folder_of(path)).and_then(|()| sys::create_no_wider_than(&self.paths.state, path));
         let mut backup = made.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
         backup.write_all(&original)?;
-        // A device, such as the one that discards all, cannot be synced.
-        if backup.metadata()?.is_file() { sys::sync(&backup) } else { Ok(()) }
+        // A device, such as the one that discards all, cannot be synced, and on Windows has no metadata.
+        if backup.metadata().is_ok_and(|it| it.is_file()) { sys::sync(&backup) } else { Ok(()) }
     }
 }
 
