@@ -134,6 +134,25 @@ def test_journal_of_a_run_from_another_input_is_left_alone(applied):
     assert (applied.folder / "early").read_text() == "made\n"
 
 
+def test_killed_apply_goes_on_after_its_output_is_copied_over_its_input(applied):
+    source, output = applied.folder / "in", applied.folder / "out"
+    kill(applied, stall(applied, "-state=in", OUT))
+    output.rename(source)
+    assert applied.apply("-state=in", OUT, code=1).errors.names("out", "moved")
+
+    output.write_bytes(source.read_bytes())
+    kill(applied, stall(applied, "-state=in", OUT))
+    (applied.folder / "go").touch()
+    assert applied.apply("-state=in", OUT).is_settled
+    assert (applied.folder / "early").read_text() == "made\n"
+
+
+def test_one_new_state_does_not_take_the_objects_of_another(applied):
+    kill(applied, stall(applied, "-state=first", OUT))
+    (applied.folder / "go").touch()
+    assert applied.apply("-state=second", OUT, code=1).errors.names("out", "interrupted")
+
+
 def test_journal_whose_output_is_gone_names_its_objects_and_keeps_the_input(applied):
     kill(applied, stall(applied, OUT))
     (applied.folder / "out").unlink()

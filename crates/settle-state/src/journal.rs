@@ -137,15 +137,15 @@ pub(crate) fn ends_in(journal: &[u8], state: &[u8]) -> bool {
     last_bases.any(|digest| digest == wanted)
 }
 
-/// The `input` that the journal names. `None` if nothing was done on its strength, so that it is of no account.
+/// The last `input` that the journal names. `None` if nothing was done on its strength, so that it is of no account.
 pub(crate) fn input_of(journal: &[u8]) -> Option<Option<String>> {
     let records = || whole_lines(journal).map(|line| serde_json::from_slice(line).ok());
     let input = |record| if let Some(Record::Base { input, .. }) = record { input } else { None };
-    records().any(|record| !matches!(record, Some(Record::Base { .. }))).then(|| records().find_map(input))
+    records().any(|record| !matches!(record, Some(Record::Base { .. }))).then(|| records().rev().find_map(input))
 }
 
 /// A kill can cut the last line short. Nothing was sent on the strength of that line.
-fn whole_lines(journal: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn whole_lines(journal: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     let lines = journal.split_inclusive(|byte| *byte == b'\n');
     lines.filter(|line| line.ends_with(b"\n") && !line.ends_with(CANCEL_LINE))
 }

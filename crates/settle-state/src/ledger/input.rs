@@ -26,7 +26,9 @@ pub(super) enum Beginning {
 
 impl Input {
     pub(super) fn identity(&self) -> String {
-        format!("{}/{}", self.state.lineage, self.state.serial)
+        // Only their names tell the states of two new workspaces apart.
+        let origin = if self.state.lineage.is_empty() { &self.name } else { &self.state.lineage };
+        format!("{origin}/{}", self.state.serial)
     }
 
     /// The output is called `name`, and holds `stored`, which reads as `output`.
@@ -40,15 +42,23 @@ impl Input {
             warnings.extend(self.overtaken_by(name, output));
             return Ok(Beginning::Afresh);
         };
-        if named != Some(self.identity()) {
+        if named != Some(self.identity()) && !self.is_copy_of(output) {
+            let first =
+                if stored.is_empty() { format!("put {name} back if it was moved, then ") } else { String::new() };
             return Err(Diagnostic::error(format!("an apply that was writing {name} was interrupted"))
                 .detail(format!("It did not begin with what {} holds now, which lacks its results.", self.name))
-                .help(format!("recover them with `settle refresh -state={name}`, or give another -state-out")));
+                .help(format!("{first}recover them with `settle refresh -state={name}`, or give another -state-out")));
         }
         Ok(match journal::replay(journal, stored, &mut output.clone()) {
             Replay::Unusable { .. } => Beginning::Orphaned,
             Replay::Done(_) | Replay::Newer(_) => Beginning::Resumed,
         })
+    }
+
+    /// A wrapper copies the output over the input however a run has ended.
+    fn is_copy_of(&self, output: &State) -> bool {
+        let is_same_version = (&output.lineage, output.serial) == (&self.state.lineage, self.state.serial);
+        is_same_version && !output.lineage.is_empty() && output.has_same_content(&self.state)
     }
 
     fn overtaken_by(&self, name: &str, output: &State) -> Option<Diagnostic> {
