@@ -91,6 +91,10 @@ KEY_EXPIRED, SIGNATURE_EXPIRED = (_subpacket(kind, (60).to_bytes(4)) for kind in
 CRITICAL_PRIVATE_PART = _subpacket(0x80 | 101, b"x")
 CRITICAL_NOTATION = _subpacket(0x80 | 20, bytes([0x80, 0, 0, 0, 0, 3, 0, 1]) + b"a@bc")
 FOR_SIGNING = _subpacket(27, bytes([MAY_SIGN]))
+CRITICAL_TARGET = _subpacket(0x80 | 31, bytes([RSA, DIGESTS["sha256"]]) + bytes(32))
+DAMAGED_NOTATION = _subpacket(20, b"x")
+NOT_EXPORTABLE = _subpacket(4, b"\x00")
+USER_AGAIN, CRITICAL_PACKET, PRIVATE_PACKET = _packet(USER_PACKET, USER), _packet(30, b"x"), _packet(60, b"x")
 MAIN_USER = _subpacket(25, b"\x01")
 
 
@@ -99,6 +103,19 @@ def with_unsigned(signature: bytes, subpackets: bytes) -> bytes:
     body = signature[6:]
     end = 6 + int.from_bytes(body[4:6])
     return _packet(SIGNATURE_PACKET, body[:end] + len(subpackets).to_bytes(2) + subpackets + body[end + 2 :])
+
+
+def with_issuer(signature: bytes, key: "SigningKey") -> bytes:
+    return with_unsigned(signature, _subpacket(16, key.id))
+
+
+def with_algorithm(signature: bytes, algorithm: int) -> bytes:
+    return signature[:8] + bytes([algorithm]) + signature[9:]
+
+
+def cut_within(signature: bytes) -> bytes:
+    """A whole packet with a part of its content."""
+    return _packet(SIGNATURE_PACKET, signature[6:20])
 
 
 def in_legacy_framing(packet: bytes) -> bytes:
@@ -155,9 +172,9 @@ class SigningKey:
         consent = key.consent(self) if consent is None else consent
         return self._sign(0x18, self._hashed + key._hashed, _subpacket(27, bytes([uses])) + more + consent, later)
 
-    def consent(self, owner: "SigningKey", kind: int = 0x19) -> bytes:
+    def consent(self, owner: "SigningKey", kind: int = 0x19, digest: str = "sha256") -> bytes:
         """A subkey's signature on its primary key."""
-        return _subpacket(32, self._sign(kind, owner._hashed + self._hashed)[6:])
+        return _subpacket(32, self._sign(kind, owner._hashed + self._hashed, digest=digest)[6:])
 
     def revocation(self) -> bytes:
         return self._sign(0x20, self._hashed)

@@ -7,17 +7,26 @@ import pytest
 
 from installing.keys import (
     CRITICAL_NOTATION,
+    CRITICAL_PACKET,
     CRITICAL_PRIVATE_PART,
+    CRITICAL_TARGET,
+    DAMAGED_NOTATION,
     FOR_SIGNING,
     KEY_EXPIRED,
     MAIN_USER,
     MAY_CERTIFY,
     MAY_ENCRYPT,
     MAY_SIGN,
+    NOT_EXPORTABLE,
+    PRIVATE_PACKET,
     SIGNATURE_EXPIRED,
+    USER_AGAIN,
     SigningKey,
     armored,
+    cut_within,
     in_legacy_framing,
+    with_algorithm,
+    with_issuer,
     with_unsigned,
 )
 from installing.registry import Page, Registry
@@ -63,6 +72,16 @@ GOOD: dict[str, Case] = {
     ),
     "main user decides": lambda r: r.with_keys(
         r.own.certificate(more=MAIN_USER) + r.own.user(MAY_CERTIFY, KEY_EXPIRED, b"New", later=9)
+    ),
+    "user given again": lambda r: r.with_keys(r.own.certificate(MAY_CERTIFY, MAIN_USER) + r.own.user(MAY_SIGN)),
+    "private packet": lambda r: r.with_keys(r.own.certificate() + PRIVATE_PACKET),
+    "beside an unknown algorithm": lambda r: r.with_keys(
+        r.own.certificate() + with_algorithm(r.own.endorsement(r.own), 100)
+    ),
+    "consent by MD5, renewed": lambda r: r.with_subkey(
+        r.sub.subkey_packet()
+        + r.own.binding(r.sub, consent=r.sub.consent(r.own, digest="md5"))
+        + r.own.binding(r.sub, later=9)
     ),
     "second in the list": lambda r: r.with_keys(r.other.armor, r.own.armor),
     "second in a block": lambda r: r.with_keys(r.other.certificate() + r.own.certificate()),
@@ -118,6 +137,15 @@ BAD: dict[str, tuple[str, Case]] = {
         lambda r: r.with_keys(r.own.packet + r.own.revocation() + r.own.user(MAY_SIGN, KEY_EXPIRED), r.own.armor),
     ),
     "revoked user": (REVOKED, lambda r: r.with_keys(r.own.certificate() + r.own.user_revocation())),
+    "user given again and revoked": (
+        UNKNOWN,
+        lambda r: r.with_keys(r.own.certificate() + USER_AGAIN + r.own.user_revocation()),
+    ),
+    "damaged revocation": (
+        UNREADABLE,
+        lambda r: r.with_keys(r.own.packet + cut_within(r.own.revocation()) + r.own.user(MAY_SIGN)),
+    ),
+    "critical packet": (UNREADABLE, lambda r: r.with_keys(r.own.certificate() + CRITICAL_PACKET)),
     "key that only certifies": (UNKNOWN, lambda r: r.with_keys(r.own.certificate(MAY_CERTIFY))),
     "key without a user": (UNREADABLE, lambda r: r.with_keys(r.own.packet)),
     "altered user": (UNREADABLE, lambda r: r.with_keys(r.own.certificate().replace(b"Test <", b"Best <"))),
@@ -125,6 +153,10 @@ BAD: dict[str, tuple[str, Case]] = {
     "second block": (UNKNOWN, lambda r: r.with_keys(r.other.armor + r.own.armor)),
     "after a false signature": ("does not fit", lambda r: r.with_signature(r.own.sign(b"a") + r.own.sign(r.sums))),
     "critical private part": ("No key", lambda r: r.with_signature(r.own.sign(r.sums, CRITICAL_PRIVATE_PART))),
+    "critical target": (UNKNOWN, lambda r: r.with_signature(r.own.sign(r.sums, CRITICAL_TARGET))),
+    "not exportable": (UNKNOWN, lambda r: r.with_signature(r.own.sign(r.sums, NOT_EXPORTABLE))),
+    "another issuer named last": (UNKNOWN, lambda r: r.with_signature(with_issuer(r.own.sign(r.sums), r.other))),
+    "damaged notation": (UNREADABLE, lambda r: r.with_signature(r.own.sign(r.sums, DAMAGED_NOTATION))),
     "critical notation": ("notation", lambda r: r.with_signature(r.own.sign(r.sums, CRITICAL_NOTATION))),
     "signature of another kind": ("does not fit", lambda r: r.with_signature(r.own.sign(r.sums, kind=0x13))),
     "consent of another kind": (
@@ -186,6 +218,18 @@ def test_each_algorithm_tells_true_from_false(
     assert "does not fit" in project.run("init", code=1).output
     publish(project, registry, more_keys, lambda r: ([key.armor], key.sign(r.sums, digest=digest)))
     assert f"(signed, key ID {key.id.hex().upper()})" in init_both(project)
+
+
+def test_version_6_has_rules_of_its_own(project: Project, registry: Registry, more_keys) -> None:
+    legacy = SigningKey(project.folder / "legacy.pem", "ED25519 legacy", 6)
+    publish(project, registry, more_keys, lambda r: ([legacy.armor], legacy.sign(r.sums)))
+    init_both(project, code=1)
+    key = SigningKey(project.folder / "key.pem", "ED25519", 6)
+    publish(project, registry, more_keys, lambda r: ([key.armor], key.sign(r.sums)))
+    signature = bytearray(registry.pages["/files/1.0.0.sig"].body)
+    signature[-(1 + 1 + 16 + 64)] ^= 1  # In the start of the digest, before the counted salt and the proof.
+    registry.pages["/files/1.0.0.sig"] = Page(bytes(signature))
+    assert "does not fit" in init_both(project, code=1)
 
 
 @pytest.mark.parametrize("name", EXPIRED)

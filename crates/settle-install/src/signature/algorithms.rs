@@ -11,9 +11,10 @@ const RSA: u8 = 1;
 const RSA_FOR_SIGNING: u8 = 3;
 const DSA: u8 = 17;
 const ECDSA: u8 = 19;
-const LEGACY_EDDSA: u8 = 22;
+pub const LEGACY_EDDSA: u8 = 22;
 const ED25519: u8 = 27;
 const ED448: u8 = 28;
+pub const FOR_SIGNING: [u8; 7] = [RSA, RSA_FOR_SIGNING, DSA, ECDSA, LEGACY_EDDSA, ED25519, ED448];
 
 // The object identifiers of curves.
 const P256: &[u8] = &[0x2a, 0x86, 0x48, 0xce, 0x3d, 3, 1, 7];
@@ -23,7 +24,9 @@ const SECP256K1: &[u8] = &[0x2b, 0x81, 4, 0, 10];
 const LEGACY_ED25519: &[u8] = &[0x2b, 6, 1, 4, 1, 0xda, 0x47, 15, 1];
 
 /// A larger key would only keep the machine busy.
-const MOST_MODULUS_BITS: usize = 16_384;
+const MOST_RSA_BITS: usize = 16_384;
+const MOST_DSA_BITS: usize = 4096;
+const MOST_EXPONENT_BYTES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub enum Hash {
@@ -133,9 +136,9 @@ pub fn verify(algorithm: u8, key: &[u8], hash: Hash, digest: &[u8], signature: &
 }
 
 fn verify_rsa(mut key: Fields, hash: Hash, digest: &[u8], mut signature: Fields) -> Option<()> {
-    let [modulus, exponent] = [key.integer()?, key.integer()?].map(BoxedUint::from_be_slice_vartime);
-    let key =
-        rsa::PublicKey::new_with_size_limits(modulus, exponent, rsa::PublicKey::MIN_SIZE..=MOST_MODULUS_BITS).ok()?;
+    let (modulus, exponent) = (key.integer()?, key.integer().filter(|it| it.len() <= MOST_EXPONENT_BYTES)?);
+    let [modulus, exponent] = [modulus, exponent].map(BoxedUint::from_be_slice_vartime);
+    let key = rsa::PublicKey::new_with_size_limits(modulus, exponent, rsa::PublicKey::MIN_SIZE..=MOST_RSA_BITS).ok()?;
     let scheme = Pkcs1v15Sign { hash_len: Some(digest.len()), prefix: hash.digest_info() };
     scheme.verify(&key, digest, &padded(signature.integer()?, key.size())?).ok()
 }
@@ -143,7 +146,7 @@ fn verify_rsa(mut key: Fields, hash: Hash, digest: &[u8], mut signature: Fields)
 fn verify_dsa(mut key: Fields, digest: &[u8], mut signature: Fields) -> Option<()> {
     let (p, q, g, y) = (key.integer()?, key.integer()?, key.integer()?, key.integer()?);
     // The crate panics unless the product of two numbers below `q` fits the width of `p`.
-    if q.is_empty() || q.len() * 2 > p.len() || p.len() * 8 > MOST_MODULUS_BITS {
+    if q.is_empty() || q.len() * 2 > p.len() || p.len() * 8 > MOST_DSA_BITS {
         return None;
     }
     let wide = |number: &[u8], like: &[u8]| Some(BoxedUint::from_be_slice_vartime(&padded(number, like.len())?));

@@ -23,7 +23,9 @@ impl Key {
         let (version, created, algorithm) = (fields.byte()?, fields.number(4)?, fields.byte()?);
         let (as_signed, material) = match version {
             4 => ([&[0x99][..], &u16::try_from(body.len()).ok()?.to_be_bytes(), body].concat(), fields.0),
-            6 => ([&[0x9b][..], &u32::try_from(body.len()).ok()?.to_be_bytes(), body].concat(), fields.counted(4)?),
+            6 if algorithm != algorithms::LEGACY_EDDSA => {
+                ([&[0x9b][..], &u32::try_from(body.len()).ok()?.to_be_bytes(), body].concat(), fields.counted(4)?)
+            }
             _ => return None,
         };
         let fingerprint = if version == 4 { Hash::Sha1 } else { Hash::Sha256 }.of(&as_signed)?;
@@ -33,7 +35,7 @@ impl Key {
 
     /// This is only a claim.
     pub fn is_named_by(&self, signature: &Signature) -> bool {
-        signature.issuers.iter().any(|issuer| *issuer == self.id || *issuer == self.fingerprint)
+        signature.issuer_fingerprint.as_ref().map_or(signature.issuer_id == Some(self.id), |it| *it == self.fingerprint)
     }
 
     /// Whether this key has made the signature on `subject`, and meant it as one of `kinds`.

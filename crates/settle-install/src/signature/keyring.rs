@@ -1,6 +1,7 @@
 //! Which keys of an armored block may sign, and whether they are still good.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::algorithms::Verdict;
 use super::key::Key;
@@ -71,6 +72,9 @@ fn keys_of(certificate: &[Part], now: u64) -> Result<Vec<SigningKey>, Flaw> {
     let [Part { packet: Packet::PrimaryKey(Some(primary)), signatures, .. }, parts @ ..] = certificate else {
         return Err(Flaw::Invalid("it has no primary key"));
     };
+    if parts.iter().any(|part| matches!(part.packet, Packet::DamagedSignature)) {
+        return Err(Flaw::Invalid("a signature within it is damaged"));
+    }
     let is_direct = |it: &&Signature| primary.version == 6 && it.kind == kind::DIRECT_KEY && primary.is_named_by(it);
     let revocations = certificate.iter().flat_map(|part| &part.signatures).filter(|it| it.kind == kind::KEY_REVOCATION);
     let own = Binding::of(signatures.iter().filter(is_direct).chain(revocations), |signature| {
@@ -102,19 +106,19 @@ fn keys_of(certificate: &[Part], now: u64) -> Result<Vec<SigningKey>, Flaw> {
 
 /// Before version 6, a key's uses and lifetime are in the signature on its main user ID.
 fn primary_user<'a>(primary: &Key, parts: &'a [Part]) -> Result<Option<Binding<'a>>, Flaw> {
-    let binding = |user: &[u8], part: &'a Part| {
+    let mut users = BTreeMap::new();
+    for part in parts {
+        let Packet::User(user) = &part.packet else { continue };
         let subject = [&primary.as_signed[..], &[0xb4], &(user.len() as u32).to_be_bytes(), user];
         let own = part.signatures.iter().filter(|signature| primary.is_named_by(signature));
-        Binding::of(own, |signature| primary.judge(signature, &kind::ON_USER, &subject))
-    };
-    let users = parts.iter().filter_map(|part| match &part.packet {
-        Packet::User(user) => Some(binding(user, part)),
-        _ => None,
-    });
-    let users = users.collect::<Result<Vec<_>, _>>()?.into_iter();
-    let signed = users.filter(|user| user.newest.is_some() || !user.revocations.is_empty());
+        let binding = Binding::of(own, |signature| primary.judge(signature, &kind::ON_USER, &subject))?;
+        // A user ID that comes again, as with a revocation that was appended, replaces the earlier one.
+        if binding.newest.is_some() || !binding.revocations.is_empty() {
+            users.insert(user, binding);
+        }
+    }
     let rank = |signature: &Signature| (signature.terms.is_primary_user, signature.terms.created);
-    Ok(signed.max_by_key(|user| (Reverse(user.revocations.len()), user.newest.map(rank))))
+    Ok(users.into_values().max_by_key(|user| (Reverse(user.revocations.len()), user.newest.map(rank))))
 }
 
 /// A signing subkey must sign its owner in turn, or anyone could claim it and its signatures.
@@ -124,8 +128,8 @@ fn subkey_binding<'a>(primary: &Key, subkey: &Key, signatures: &'a [Signature]) 
         primary.judge(signature, &[kind::SUBKEY_BINDING, kind::SUBKEY_REVOCATION], &both)
     })?;
     for signature in signatures.iter().filter(|signature| signature.terms.key_may_sign) {
-        let consent = signature.embedded().ok_or(Flaw::Invalid("a signing subkey has not signed its owner"))?;
-        demand(subkey.judge(&consent, &[kind::PRIMARY_KEY_BINDING], &both))?;
+        let consent = signature.consent.as_ref().ok_or(Flaw::Invalid("a signing subkey has not signed its owner"))?;
+        demand(subkey.judge(consent, &[kind::PRIMARY_KEY_BINDING], &both))?;
     }
     binding.newest.ok_or(Flaw::Invalid("a subkey is not signed by its owner"))?;
     Ok(binding)
@@ -167,8 +171,8 @@ impl<'a> Binding<'a> {
         }
         let lifetime = self.newest.map_or(0, |signature| signature.terms.key_lifetime);
         let of_key = if is_within(key.created, lifetime, now) { Standing::Good } else { Standing::Expired };
-        let consent = self.newest.and_then(Signature::embedded);
-        let signatures = self.newest.into_iter().chain(&consent);
+        let consent = self.newest.and_then(|signature| signature.consent.as_deref());
+        let signatures = self.newest.into_iter().chain(consent);
         signatures.map(|signature| Standing::of(signature, now)).fold(of_key, Standing::max)
     }
 }
@@ -187,7 +191,7 @@ impl Standing {
 
 impl SigningKey {
     pub fn is_named_by(&self, signature: &Signature) -> bool {
-        self.key.is_named_by(signature)
+        signature.issuer_id == Some(self.key.id)
     }
 
     pub fn has_made(&self, signature: &Signature, document: &[u8]) -> bool {

@@ -65,7 +65,7 @@ fn find_signer(
         let Ok(Packet::Signature(signature)) = packet else {
             return Err(unreadable("it is not an OpenPGP signature in binary form"));
         };
-        if signature.issuers.is_empty() {
+        if signature.issuer_id.is_none() {
             return Err(unreadable("it does not name its key"));
         }
         let mut named = keys.iter().filter(|key| key.is_named_by(&signature)).peekable();

@@ -5,10 +5,11 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::fields::Fields;
 use super::key::Key;
-use super::statement::Signature;
+use super::statement::{Signature, Unusable};
 
 pub enum Packet {
     Signature(Signature),
+    DamagedSignature,
     /// `None` if it cannot be read.
     PrimaryKey(Option<Key>),
     Subkey(Key),
@@ -33,7 +34,7 @@ pub fn read(data: &[u8]) -> impl Iterator<Item = Result<Packet, &'static str>> {
     let mut fields = Fields(data);
     std::iter::from_fn(move || {
         while !fields.0.is_empty() {
-            let Some((tag, body)) = frame(&mut fields) else {
+            let Some((tag, body)) = frame(&mut fields).filter(|(tag, _)| !is_unknown_and_critical(*tag)) else {
                 fields.0 = &[];
                 return Some(Err("a packet is damaged"));
             };
@@ -45,15 +46,23 @@ pub fn read(data: &[u8]) -> impl Iterator<Item = Result<Packet, &'static str>> {
     })
 }
 
+fn is_unknown_and_critical(tag: u8) -> bool {
+    matches!(tag, 0 | 15 | 16 | 19 | 22..=39)
+}
+
 fn interpret(tag: u8, body: Vec<u8>) -> Option<Packet> {
     match tag {
-        2 => Signature::read(&body).map(Packet::Signature),
+        2 => match Signature::read(&body) {
+            Ok(signature) => Some(Packet::Signature(signature)),
+            Err(Unusable::Damaged) => Some(Packet::DamagedSignature),
+            Err(Unusable::Unsupported) => None,
+        },
         6 => Some(Packet::PrimaryKey(Key::read(&body))),
         13 => Some(Packet::User(body)),
         14 => Some(Key::read(&body).map_or(Packet::Other, Packet::Subkey)),
-        // Parts of messages, secret keys and photos.
-        1 | 3..=5 | 7..=9 | 11 | 17..=20 => Some(Packet::Other),
-        // Markers, trust, padding, and kinds that have no meaning yet.
+        // Parts of messages, secret keys, photos and padding.
+        1 | 3..=5 | 7..=9 | 11 | 17..=21 => Some(Packet::Other),
+        // Markers, trust, and kinds that have no meaning yet.
         _ => None,
     }
 }
