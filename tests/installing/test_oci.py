@@ -18,6 +18,9 @@ from installing.steps import (
     start_over,
     write_program,
 )
+from mocks.server import Handler, Reply, Request
+from support import tunnels
+from support.certificates import AUTHORITY, LOOPBACK, Maker
 from support.project import Project
 
 NET = zipped(package("net"))
@@ -190,6 +193,47 @@ def test_docker_may_hold_a_refresh_token(project: Project, oci: OciRegistry) -> 
     call_each(project, oci, "a", "b")
     project.run("get")
     assert oci.users == {"a": {"renewed"}, "b": {"renewed"}}
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_registry_may_ask_for_a_login_only_at_its_root(project: Project, oci: OciRegistry, status: int) -> None:
+    def hide(request: Request, handler: Handler) -> Reply:
+        return handler(request) if request.path == "/v2/" or request.header("Authorization") else Reply(status, {})
+
+    oci.challenge = "Basic"
+    oci.faults.append(hide)
+    project.write(SETTINGS, password_block(oci.host, "me"))
+    call_each(project, oci, "net")
+    assert users_of_both(project, oci) == {"net": "me"}
+
+
+def test_docker_hub_takes_the_login_of_docker_and_does_without(project: Project, registry: Registry) -> None:
+    make, tls = Maker(project.folder), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority = make(AUTHORITY)
+    certificate = make(f"{LOOPBACK},DNS:registry-1.docker.io", by=authority)
+    tls.load_cert_chain(certificate.path, certificate.key)
+    hub, server = project.start_server(OciRegistry(), tls), "https://index.docker.io/v1/"
+    hub.challenge, hub.is_public = "Bearer", True
+    hub.push_zip("acme/net", "latest", NET)
+    call(project, a="oci://docker.io/acme/net")
+    answer = json.dumps({"Username": "helped", "Secret": "hush"})
+    write_program(project, "bin/docker-credential-desktop", f"[ \"$(cat)\" = '{server}' ] && echo '{answer}'")
+    with tunnels.serving(int(hub.host.partition(":")[2])) as tunnel:
+        proxy = f"http://{tunnels.USER}:{tunnels.PASSWORD}@127.0.0.1:{tunnel.port}"
+        project.environment |= {"HTTPS_PROXY": proxy, "HTTP_PROXY": proxy, "SSL_CERT_FILE": str(authority.path)}
+        for settings, user in [
+            ({"auths": {server: {"auth": basic("me")}}}, "me"),
+            ({"auths": {server: {}}, "credsStore": "desktop"}, "helped"),
+            ({"auths": {server: {"auth": basic("me", "stale")}}}, "anonymous"),
+            ({"credsStore": "absent"}, "anonymous"),
+        ]:
+            project.write("home/.docker/config.json", json.dumps(settings))
+            hub.users.clear()
+            project.run("get", "-update")
+            assert hub.users == {"acme/net": {user}}
+        project.tofu("get", "-update")
+        hub.uses_of_a_token = 0
+        assert "docker-credential-absent" in project.run("get", "-update", code=1).stderr
 
 
 def test_a_login_that_fails_says_why_and_shows_no_secret(project: Project, oci: OciRegistry) -> None:

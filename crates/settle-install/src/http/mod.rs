@@ -43,9 +43,9 @@ pub trait Login {
     /// The value of `Authorization`.
     fn header(&self) -> Option<String>;
 
-    /// Hears the headers of a 401. True if [`Self::header`] now has something better to try.
-    fn meet(&self, _http: &Http, _challenge: &HeaderMap) -> Result<bool, Diagnostic> {
-        Ok(false)
+    /// Hears the headers of a 401. The request is sent again if [`Self::header`] has changed since it was sent.
+    fn meet(&self, _http: &Http, _challenge: &HeaderMap) -> Result<(), Diagnostic> {
+        Ok(())
     }
 
     /// The next step for a user who is refused.
@@ -168,6 +168,7 @@ impl Http {
         let is_first_server = |url: &Url| url.origin() == request.url.origin();
         for _ in 0..=MOST_REDIRECTS {
             let login = request.login.filter(|_| is_first_server(&url));
+            let sent = login.and_then(Login::header);
             let response = self.send(prepare(self.build(Request { url: &url, login, ..request })?), &url)?;
             let location = response.headers().get(header::LOCATION).and_then(|it| it.to_str().ok());
             match (response.status(), location, login) {
@@ -180,7 +181,8 @@ impl Http {
                 (status, ..) if status.is_success() => return Ok(Some((url, response))),
                 (StatusCode::NOT_FOUND, ..) => return Ok(None),
                 (StatusCode::UNAUTHORIZED, _, Some(login))
-                    if challenges.next().is_some() && login.meet(self, response.headers())? => {}
+                    if challenges.next().is_some()
+                        && login.meet(self, response.headers()).map(|()| login.header() != sent)? => {}
                 _ => return Err(refusal(&url, response, request.login)),
             }
         }

@@ -12,6 +12,7 @@ use url::Url;
 
 use super::RepositoryName;
 use super::logins::{Secret, Source};
+use super::name::DOCKER_HUB;
 use crate::http::{self, Http, Login, Request};
 
 const ADVICE: &str =
@@ -38,8 +39,22 @@ impl Authorization {
         self.secret.get_or_init(read).clone()
     }
 
+    /// Whether there may be a login that the registry has not asked for yet.
+    pub fn is_untried(&self) -> bool {
+        self.source.is_some() && self.secret.get().is_none()
+    }
+
+    /// OpenTofu pulls from Docker Hub with no login, so one that fails must not put what is public out of reach.
     fn bearer(&self, http: &Http, challenge: &str) -> Result<String, Diagnostic> {
-        let secret = self.secret()?;
+        match self.secret().and_then(|secret| self.token(http, challenge, secret)) {
+            Err(failure) if self.name.registry == DOCKER_HUB && self.source.is_some() && self.header().is_none() => {
+                self.token(http, challenge, None).or(Err(failure))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn token(&self, http: &Http, challenge: &str, secret: Option<Secret>) -> Result<String, Diagnostic> {
         if let Some(Secret::Tokens { access: Some(token), .. }) = &secret
             && self.header().is_none()
         {
@@ -80,7 +95,7 @@ impl Login for Authorization {
     }
 
     /// A token that has expired is refused with a challenge too, and so is renewed here.
-    fn meet(&self, http: &Http, headers: &HeaderMap) -> Result<bool, Diagnostic> {
+    fn meet(&self, http: &Http, headers: &HeaderMap) -> Result<(), Diagnostic> {
         let scheme = |challenge: &str| challenge.split(' ').next().unwrap_or_default().to_lowercase();
         let mut challenges = headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|it| it.to_str().ok());
         let header = match challenges.find(|it| matches!(&*scheme(it), "basic" | "bearer")) {
@@ -88,8 +103,10 @@ impl Login for Authorization {
             Some(_) => basic(self.secret()?),
             None => None,
         };
-        let mut current = self.header.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(header.is_some_and(|header| current.replace(header.clone()) != Some(header)))
+        if header.is_some() {
+            *self.header.lock().unwrap_or_else(PoisonError::into_inner) = header;
+        }
+        Ok(())
     }
 
     fn advice(&self) -> &'static str {

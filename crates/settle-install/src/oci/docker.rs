@@ -10,11 +10,14 @@ use settle_syntax::Diagnostic;
 
 use super::RepositoryName;
 use super::logins::{Rule, Secret, Source};
+use super::name::DOCKER_HUB;
 use crate::{file_error, program};
 
 const NO_LOGIN: &str = "credentials not found in native keychain";
 /// In place of a user, it says that the secret is a refresh token.
 const TOKEN_USER: &str = "<token>";
+/// Under this name `docker login` keeps the login for Docker Hub.
+const HUB_SERVER: &str = "https://index.docker.io/v1/";
 
 /// In the order of their precedence.
 pub fn usual_files(path: &dyn Fn(&str) -> Option<PathBuf>) -> Vec<PathBuf> {
@@ -34,7 +37,8 @@ pub fn rules(file: &Path) -> Result<Vec<Rule>, Diagnostic> {
     let helper = |name: &Json| Some(Source::Helper(name.as_str().filter(|name| !name.is_empty())?.into()));
     let section = |name: &str, source: &dyn Fn(&Json) -> Option<Source>| -> Vec<Rule> {
         let entries = document[name].as_object().into_iter().flatten();
-        entries.filter_map(|(key, entry)| Some((Some(RepositoryName::parse_prefix(key)?), source(entry)?))).collect()
+        let prefix = |key: &str| RepositoryName::parse_prefix(if key == HUB_SERVER { DOCKER_HUB } else { key });
+        entries.filter_map(|(key, entry)| Some((Some(prefix(key)?), source(entry)?))).collect()
     };
     let mut rules = section("auths", &|entry| stored_secret(entry).map(Source::Given));
     rules.extend(section("credHelpers", &helper));
@@ -62,7 +66,8 @@ pub fn ask_helper(name: &str, registry: &str) -> Result<Option<Secret>, Diagnost
     if name.contains(['/', '\\']) {
         return Err(failure("The name of a helper cannot be a path.".into()));
     }
-    let output = program::ask(settle_sys::program(&helper).arg("get"), &format!("https://{registry}"))
+    let server = if registry == DOCKER_HUB { HUB_SERVER.into() } else { format!("https://{registry}") };
+    let output = program::ask(settle_sys::program(&helper).arg("get"), &server)
         .map_err(|error| failure(format!("It cannot be run: {error}.")))?;
     if !output.status.success() {
         // By the protocol, a helper complains on its standard output.

@@ -5,6 +5,8 @@ use std::fmt;
 use regex::Regex;
 use url::Url;
 
+pub const DOCKER_HUB: &str = "docker.io";
+
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct RepositoryName {
     /// With its port, as it was written.

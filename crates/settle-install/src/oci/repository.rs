@@ -10,7 +10,8 @@ use super::RepositoryName;
 use super::authorization::Authorization;
 use super::digest::Digest;
 use super::logins::Source;
-use crate::http::{self, Http, Request};
+use super::name::DOCKER_HUB;
+use crate::http::{self, Answer, Http, Login, Request};
 
 pub const INDEX: &str = "application/vnd.oci.image.index.v1+json";
 pub const IMAGE: &str = "application/vnd.oci.image.manifest.v1+json";
@@ -69,7 +70,7 @@ pub struct Blob {
 impl Repository {
     pub fn new(name: &RepositoryName, login: Option<Source>) -> Result<Self, Diagnostic> {
         // Docker Hub goes by a name that is not that of its server.
-        let host = if name.registry == "docker.io" { "registry-1.docker.io" } else { &name.registry };
+        let host = if name.registry == DOCKER_HUB { "registry-1.docker.io" } else { &name.registry };
         let base = Url::parse(&format!("https://{host}/v2/{}/", name.path)).map_err(|error| {
             Diagnostic::error(format!("`{name}` is not a repository")).detail(error.to_string()).help("correct it")
         })?;
@@ -81,11 +82,24 @@ impl Repository {
         Request::to(url).by(&self.authorization)
     }
 
+    /// Some registries ask for a login only at `/v2/`, and elsewhere deny or hide what is private.
+    fn ask(&self, http: &Http, request: Request) -> Result<Option<Answer>, Diagnostic> {
+        let answer = http.ask(request);
+        if matches!(answer, Ok(Some(_))) || !self.authorization.is_untried() {
+            return answer;
+        }
+        match http.ask(self.request(&http::resolve(&self.base, "/v2/")?)) {
+            Ok(_) if self.authorization.header().is_some() => http.ask(request),
+            Err(failure) if !self.authorization.is_untried() => Err(failure),
+            _ => answer,
+        }
+    }
+
     /// None if there is no such repository.
     pub fn tags(&self, http: &Http) -> Result<Vec<String>, Diagnostic> {
         let (mut tags, mut seen, mut url) = (Vec::new(), BTreeSet::new(), http::below(&self.base, &["tags", "list"]));
         loop {
-            let page = match http.ask(self.request(&url))? {
+            let page = match self.ask(http, self.request(&url))? {
                 None if seen.is_empty() => return Ok(tags),
                 page => page.ok_or_else(|| http::missing(&url))?,
             };
@@ -105,7 +119,9 @@ impl Repository {
     pub fn manifest(&self, http: &Http, reference: &str, kind: [&str; 2]) -> Result<Option<Manifest>, Diagnostic> {
         let url = http::below(&self.base, &["manifests", reference]);
         let accept = format!("{IMAGE}, {INDEX}, {DOCKER_MANIFESTS}");
-        let Some(answer) = http.ask(Request { accept: Some(&accept), ..self.request(&url) })? else { return Ok(None) };
+        let Some(answer) = self.ask(http, Request { accept: Some(&accept), ..self.request(&url) })? else {
+            return Ok(None);
+        };
         let digest = Digest::parse(reference).or_else(|| Digest::parse(&answer.header("docker-content-digest")?));
         if let Some(digest) = digest.filter(|digest| !digest.is_of(&answer.body[..]).unwrap_or(false)) {
             return Err(self.altered("manifest", &digest));
