@@ -16,7 +16,7 @@ import pytest
 
 from installing.oci import basic
 from installing.registry import Page, Registry, zipped
-from installing.steps import SETTINGS, call, package, start_over, write_program
+from installing.steps import SETTINGS, call, package, require, start_over, write_program
 from mocks.server import Mock, Reply, Request
 from support import tools
 from support.processes import Running, wait_until
@@ -226,3 +226,20 @@ def test_netrc_goes_where_tofu_sends_it(project: Project, registry: Registry, ho
         expected = dict.fromkeys(("/ask", "/net.zip", "/moved.zip"), login) | {"/own.zip": f"Basic {basic('own')}"}
         assert dict(registry.requests) == expected
         assert {request.header("Authorization") for request in host.log} == {""}
+
+
+def test_netrc_goes_with_a_provider_that_is_refused_without(project: Project, registry: Registry) -> None:
+    registry.publish_provider("1.0.0")
+    require(project)
+    path, named = registry.archive_path("1.0.0"), f"machine {registry.host}"
+    for entry, failures, code, sent in [
+        (named, [], 0, {None}),
+        (named, [401], 0, {None, f"Basic {basic('me')}"}),
+        ("default", [401], 1, {None}),
+    ]:
+        project.write("home/.netrc", f"{entry} login me password hush")
+        start_over(project)
+        registry.requests.clear()
+        registry.failures[path] = failures
+        project.run("init", code=code)
+        assert registry.authorizations(path) == sent

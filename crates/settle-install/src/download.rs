@@ -10,6 +10,7 @@ use url::Url;
 
 use crate::archive::{self, Format};
 use crate::checksum::Checksums;
+use crate::hosts::Network;
 use crate::http::{Http, Meter, Request, shown};
 use crate::oci::Repository;
 use crate::package::{Staged, require_executable};
@@ -39,9 +40,32 @@ pub struct Fetched {
 
 impl Download {
     /// Unpacks the package beside `target`.
-    pub fn fetch(&self, http: &Http, of: &ProviderSource, target: &Path, meter: Meter) -> Result<Fetched, Diagnostic> {
+    ///
+    /// OpenTofu sends no login from `.netrc`, and Terraform does. A stale one must not spoil a public download.
+    pub fn fetch(
+        &self,
+        network: &Network,
+        of: &ProviderSource,
+        target: &Path,
+        meter: Meter,
+    ) -> Result<Fetched, Diagnostic> {
+        let fetch = |request: Request| self.fetch_by(&network.http, request, of, target, meter);
+        match &self.repository {
+            Some(repository) => fetch(repository.request(&self.url)),
+            None => fetch(Request::to(&self.url))
+                .or_else(|error| fetch(Request::to(&network.config.netrc.named_for(&self.url).ok_or(error)?))),
+        }
+    }
+
+    fn fetch_by(
+        &self,
+        http: &Http,
+        request: Request,
+        of: &ProviderSource,
+        target: &Path,
+        meter: Meter,
+    ) -> Result<Fetched, Diagnostic> {
         let staged = Staged::beside(target).map_err(file_error("write", target))?;
-        let request = self.repository.as_ref().map_or(Request::to(&self.url), |it| it.request(&self.url));
         let digest = http.download(request, &staged.archive(), archive::PROVIDER.bytes, meter)?;
         let of_zip = format!("zh:{digest}");
         let mismatch = || {

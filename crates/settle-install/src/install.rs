@@ -223,7 +223,7 @@ impl Installer<'_> {
         if slot.is_some() && self.is_locked(place, entry) {
             return self.install_local(&Package::Folder(place.clone()), address, entry);
         }
-        let fetched = download.fetch(http, address, place, &meter(address, self.report))?;
+        let fetched = download.fetch(&self.sources.network, address, place, &meter(address, self.report))?;
         if !entry.accepts(&fetched.of_files) && !entry.accepts(&fetched.of_zip) {
             return Ok(false);
         }

@@ -1,4 +1,4 @@
-//! The logins in `.netrc`, which go with modules that are fetched over HTTP.
+//! The logins in `.netrc`, which go with modules and providers' zips that are fetched over HTTP.
 
 use std::path::PathBuf;
 
@@ -27,12 +27,21 @@ impl Netrc {
 
     /// `url` with its host's login, unless it has one. Like any in an address, that follows only relative redirects.
     pub fn apply(&self, url: &Url) -> Result<Url, Diagnostic> {
+        self.apply_if(url, |_| true)
+    }
+
+    /// The same, if an entry names the host. The `default` one is not for wherever a registry may point.
+    pub fn named_for(&self, url: &Url) -> Option<Url> {
+        self.apply_if(url, |entry| entry.machine.is_some()).ok().filter(|with_login| with_login != url)
+    }
+
+    fn apply_if(&self, url: &Url, is_wanted: fn(&Entry) -> bool) -> Result<Url, Diagnostic> {
         let mut url = url.clone();
         let Some(path) = self.0.as_ref().filter(|path| url.username().is_empty() && path.is_file()) else {
             return Ok(url);
         };
         let content = std::fs::read(path).map_err(file_error("read", path))?;
-        if let Some(entry) = entry_for(&String::from_utf8_lossy(&content), &url) {
+        if let Some(entry) = entry_for(&String::from_utf8_lossy(&content), &url).filter(is_wanted) {
             let [user, password] = [entry.user, entry.password].map(|it| utf8_percent_encode(it, NON_ALPHANUMERIC));
             // These fail only for a URL that cannot have a login.
             let _ = url.set_username(&user.to_string()).and(url.set_password(Some(&password.to_string())));

@@ -150,7 +150,7 @@ impl Job<'_> {
 
     fn fetch(&self, download: &Download, platform: &str, target: &Path) -> Result<Fetched, Diagnostic> {
         let meter = meter(&self.source, self.report);
-        let fetched = download.fetch(&self.sources.network.http, &self.source, target, &meter)?;
+        let fetched = download.fetch(&self.sources.network, &self.source, target, &meter)?;
         let (source, version, trust) = (self.source.clone(), self.version.clone(), download.trust.clone());
         (self.report)(Progress::Downloaded { source, version, platform: platform.into(), trust });
         Ok(fetched)
