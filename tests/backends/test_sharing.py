@@ -89,6 +89,28 @@ def test_another_configuration_reads_the_outputs(project, elsewhere, store):
     assert elsewhere.output("copy") == "first"
 
 
+@pytest.mark.parametrize(
+    ("relayed", "argument", "variable"),
+    [("consul", "address", "CONSUL_HTTP_ADDR"), ("kubernetes", "host", "KUBE_HOST")],
+    indirect=["relayed"],
+)
+def test_saved_plan_finds_its_state_at_another_address_of_the_cluster(project, relayed, argument, variable):
+    def plan_here_and_apply_there(code):
+        project.environment[variable] = relayed.relay.url
+        project.run("plan", "-out=saved.plan", "-var=text=planned")
+        project.environment[variable] = relayed.relay.url.replace("127.0.0.1", "localhost")
+        return project.run("apply", "saved.plan", code=code)
+
+    relayed.store.having(**{argument: None}).declare(project)
+    project.environment[variable] = relayed.relay.url
+    project.configure(NOTE)
+    # Only a lineage tells that it is the same cluster, and a new state has none.
+    assert plan_here_and_apply_there(1).errors.names("plan is for")
+    project.apply()
+    plan_here_and_apply_there(0)
+    assert project.output("text") == "planned"
+
+
 @pytest.mark.parametrize("store", ["dynamodb", "pg", "http"], indirect=True)
 def test_engines_take_turns_on_an_encrypted_state(project, elsewhere, store):
     for folder in (project, elsewhere):

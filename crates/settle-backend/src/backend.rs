@@ -99,6 +99,12 @@ impl Backend {
         }
     }
 
+    /// Whether another machine may locate this same state at `place`, through its own agent or tunnel.
+    pub fn may_also_be_at(&self, workspace: &str, place: &str) -> bool {
+        let Place::Remote(remote) = &self.0 else { return false };
+        remote.place_within_cluster(workspace).is_some_and(|end| place.ends_with(&end))
+    }
+
     pub fn check_workspace(&self, workspace: &str) -> Result<(), Diagnostic> {
         match &self.0 {
             Place::Remote(remote) if workspace != DEFAULT_WORKSPACE && !remote.has_workspaces() => {

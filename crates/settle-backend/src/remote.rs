@@ -17,6 +17,11 @@ pub(crate) trait Remote: Send + Sync {
     /// Tells this state from every other, and has no secret in it.
     fn locate(&self, workspace: &str) -> String;
 
+    /// The end of what `locate` gives, for a cluster that each machine may reach at another address.
+    fn place_within_cluster(&self, _workspace: &str) -> Option<String> {
+        None
+    }
+
     fn has_workspaces(&self) -> bool {
         true
     }

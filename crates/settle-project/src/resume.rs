@@ -40,7 +40,10 @@ pub fn planned_backend(root: &RootFolder, config: &Config, saved: &SavedPlan) ->
     }
     let backend = backend::of_state(root, config)?;
     let current = backend.locate(&saved.workspace);
-    if let Some(planned) = saved.files.get(STATE_ENTRY).filter(|planned| **planned != current) {
+    // A state that has been written is known by its lineage, which the apply checks.
+    let is_vouched_for =
+        |planned: &str| saved.plan.prior.serial > 0 && backend.may_also_be_at(&saved.workspace, planned);
+    if let Some(planned) = saved.files.get(STATE_ENTRY).filter(|it| **it != current && !is_vouched_for(it)) {
         let error = Diagnostic::error(format!("the plan is for the state in {planned}, not {current}"));
         return Err(error.help("initialise this folder with the same -backend-config, or make a new plan").into());
     }

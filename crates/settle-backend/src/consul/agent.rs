@@ -70,8 +70,12 @@ impl Agent {
     }
 
     pub fn locate(&self, key: &str) -> String {
+        format!("{}{}", self.name, self.place_within_cluster(key))
+    }
+
+    pub fn place_within_cluster(&self, key: &str) -> String {
         let scope: Vec<_> = self.scope.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        format!("{}/v1/kv/{key}{}{}", self.name, if scope.is_empty() { "" } else { "?" }, scope.join("&"))
+        format!("/v1/kv/{key}{}{}", if scope.is_empty() { "" } else { "?" }, scope.join("&"))
     }
 
     async fn send(&self, method: Method, path: &str, query: &[(&str, &str)], body: &[u8]) -> io::Result<Reply> {

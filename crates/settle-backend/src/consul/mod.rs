@@ -116,6 +116,10 @@ impl Remote for Consul {
         self.agent.locate(&self.key(workspace))
     }
 
+    fn place_within_cluster(&self, workspace: &str) -> Option<String> {
+        Some(self.agent.place_within_cluster(&self.key(workspace)))
+    }
+
     async fn workspaces(&self) -> io::Result<Vec<String>> {
         let prefix = format!("{}{WORKSPACE_MARK}", self.path);
         let keys = self.agent.keys(&prefix).await?;

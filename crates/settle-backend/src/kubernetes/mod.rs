@@ -80,6 +80,10 @@ impl Kubernetes {
         format!("{STATE}-{workspace}-{}", self.suffix)
     }
 
+    fn secret_path(&self, workspace: &str) -> String {
+        format!("{}/{}", self.secrets(), self.secret_name(workspace))
+    }
+
     fn workspace<'a>(&'a self, name: &'a str) -> io::Result<Workspace<'a>> {
         if !is_name(name) {
             return Err(io::Error::other(format!("Kubernetes cannot name a workspace `{name}`: {NAMING_RULE}")));
@@ -119,7 +123,11 @@ impl Workspace<'_> {
 #[async_trait]
 impl Remote for Kubernetes {
     fn locate(&self, workspace: &str) -> String {
-        format!("{}{}/{}", self.api.name(), self.secrets(), self.secret_name(workspace))
+        self.api.name() + &self.secret_path(workspace)
+    }
+
+    fn place_within_cluster(&self, workspace: &str) -> Option<String> {
+        Some(self.secret_path(workspace))
     }
 
     async fn workspaces(&self) -> io::Result<Vec<String>> {
