@@ -179,6 +179,14 @@ def test_requests_go_where_those_of_tofu_go(project, relayed_consul, path):
     assert seen[0] == seen[1]
 
 
+def test_path_means_the_key_that_tofu_reads_for_it(applied, consul, path):
+    consul.having(path="/./" + path.replace("/", "//")).declare(applied)
+    applied.run("init", "-reconfigure")
+    applied.assert_at_rest()
+    applied.apply(text="second")
+    assert applied.tofu("output", "-raw", "text").stdout == "second"
+
+
 def test_404_from_something_else_is_not_an_empty_state(applied, relayed_consul):
     relayed_consul.relay.faults.append(refuse(Reply(404, b"<html>"), relayed_consul.during(Step.READ)))
     assert applied.plan(code=1).errors.names("404")
@@ -215,8 +223,8 @@ def test_unix_socket_and_tls(applied, consul, consul_agent):
     ("arguments", "named"),
     [
         ({"path": None}, "path"),
-        ({"path": "/team"}, "path"),
-        ({"path": "team/../state"}, "path"),
+        ({"path": "/"}, "path"),
+        ({"path": "team/../../state"}, "path"),
         ({"scheme": "ftp"}, "scheme"),
         ({"cert_file": "backend.tf"}, "key_file"),
         ({"key_file": "-----BEGIN hush"}, "path"),

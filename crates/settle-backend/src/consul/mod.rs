@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::json;
+use settle_net::clean_path;
 use settle_service::Arguments;
 use settle_state::LockInfo;
 use settle_syntax::Diagnostic;
@@ -48,10 +49,11 @@ fn unpack(payload: Vec<u8>) -> io::Result<Vec<u8>> {
 
 impl Consul {
     pub fn new(arguments: Arguments) -> Result<Self, Diagnostic> {
-        let path = arguments.required("path", &[])?;
-        // Consul resolves them in a read and not in a write, so the state would never be found again.
-        if path.strip_suffix('/').unwrap_or(&path).split('/').any(|part| matches!(part, "" | "." | "..")) {
-            return Err(arguments.invalid("path", "write it without a leading slash, `//`, `.` or `..`"));
+        // Consul cleans the key of a read and not that of a write, whose state would never be found again.
+        let given = arguments.required("path", &[])?;
+        let path = clean_path(&given) + if given.ends_with('/') { "/" } else { "" };
+        if matches!(path.split('/').next(), Some("" | "..")) {
+            return Err(arguments.invalid("path", "give a key, such as `states/network`"));
         }
         Ok(Self {
             agent: Arc::new(Agent::new(arguments)?),
