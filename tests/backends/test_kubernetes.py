@@ -68,6 +68,26 @@ def test_objects_are_those_of_tofu(project, cluster, kubernetes, secrets, leases
     assert made[0] == made[1]
 
 
+def test_init_keeps_the_record_of_terraform(project, cluster):
+    project.environment["KUBE_CONFIG_PATH"] = str(cluster.folder / "kubeconfig")
+    project.write("main.tf", 'terraform {\nbackend "kubernetes" { secret_suffix = "app" }\n}')
+    project.run("init")
+    file = project.folder / ".terraform/terraform.tfstate"
+    record = json.loads(file.read_text())
+    # As terraform 1.15.5 writes it.
+    record["backend"]["config"] |= {"exec": None, "proxy_url": None}
+    record["backend"]["hash"] = 1471855128
+    file.write_text(text := json.dumps(record))
+    project.run("init")
+    assert file.read_text() == text
+
+
+def test_tofu_may_repeat_the_settings_of_an_init(project, kubernetes):
+    kubernetes.having(secret_suffix=None).declare(project)
+    for engine in [project.run, project.tofu]:
+        engine("init", "-backend-config=secret_suffix=app")
+
+
 def test_write_keeps_what_others_added(applied, cluster, secrets):
     added = {"metadata": {"annotations": {"backup": "daily"}}, "data": {"other": "eA=="}}
     cluster.request("PATCH", f"{secrets}/{NAME}", added)

@@ -26,7 +26,10 @@ def test_engines_take_turns_in_folders_that_the_other_initialised(project, elsew
     project.run("init")
     project.tofu("apply", "-auto-approve")
     elsewhere.tofu("init")
-    assert recorded(project) == recorded(elsewhere)
+    # terraform could not read tofu's empty list.
+    no_exec = {"exec": None} if store.kind == "kubernetes" else {}
+    theirs = recorded(elsewhere)
+    assert recorded(project) == theirs | {"config": theirs["config"] | no_exec}
 
     elsewhere.assert_at_rest()
     elsewhere.apply(text="second")

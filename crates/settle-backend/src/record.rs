@@ -32,7 +32,12 @@ impl BackendRecord {
             let foreign = crate::schema::azurerm::foreign_arguments(&config);
             config.retain(|name, value| !value.is_null() || !foreign.contains(&name.as_str()));
         }
-        Self { kind: block.kind.clone(), hash: Some(hash(block, &config)), config }
+        let hash = Some(hash(block, &config));
+        // terraform cannot read tofu's empty list, and tofu minds a null only where it compares -backend-config.
+        if block == complete && config.get("exec") == Some(&json!([])) {
+            config["exec"] = Json::Null;
+        }
+        Self { kind: block.kind.clone(), hash, config }
     }
 
     pub fn read(data_folder: &Path) -> Result<Option<Self>, Diagnostic> {
@@ -92,6 +97,11 @@ impl BackendRecord {
     /// Whether the folder was initialised with this very block, or with one that came to the same.
     pub fn fits(&self, block: &BackendSettings) -> bool {
         self.kind == block.kind && (self.hash == Some(hash(block, &self.config)) || self.has(block))
+    }
+
+    /// Whether `init` has nothing to change in it, whichever engine wrote it.
+    pub fn is_up_to_date(&self, block: &BackendSettings, complete: &BackendSettings) -> bool {
+        self.hash == Some(hash(block, &self.config)) && self.has(complete)
     }
 
     pub fn has(&self, settings: &BackendSettings) -> bool {

@@ -58,6 +58,10 @@ pub async fn init(context: &Context, config: &Config, flags: &BackendFlags) -> R
     if let Some(migration) = migration.filter(|_| is_first) {
         migration.retire_source().await?;
     }
+    // The engine that wrote the record may not be able to read another form of it.
+    if record.is_some_and(|record| record.is_up_to_date(&block, &wanted)) {
+        return Ok(());
+    }
     Ok(BackendRecord::new(&block, &wanted).write(&data_folder)?)
 }
 
