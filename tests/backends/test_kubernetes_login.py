@@ -5,6 +5,7 @@ import json
 import ssl
 import sys
 import time
+from textwrap import dedent
 from urllib.parse import parse_qs
 
 import pytest
@@ -102,6 +103,36 @@ def test_files_are_merged_and_arguments_choose_from_them(project, cluster, store
         assert project.plan(code=1).errors.names(variable.lower())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_nulls_and_empty_fields_count_as_absent(project, cluster, store, server, encoding):
+    text = f"""
+        # Some entries are as other tools leave them.
+        ---
+        current-context: "123"
+        clusters:
+        - name: main
+          cluster: {json.dumps(server | {"certificate-authority": "", "proxy-url": ""})}
+        contexts:
+        - {{ name: unused, context: {{ namespace: a }} }}
+        - {{ name: "123", context: {{ cluster: main, user: main }} }}
+        users:
+        - {{ name: gke, user: {{ auth-provider: {{ name: gcp, config: null }} }} }}
+        - {{ name: eks, user: {{ exec: {{ env: null, interactiveMode: "", provideClusterInfo: null }} }} }}
+        - name: main
+          user:
+            client-certificate: ""
+            client-key: ""
+            exec: null
+            tokenFile: absent
+            token: >-
+              {cluster.token}
+        ---
+    """
+    (project.folder / "kube").mkdir()
+    (project.folder / "kube/config").write_text(dedent(text), encoding, newline="\r\n")
+    assert_both_log_in(project)
+
+
 def test_arguments_alone_are_enough(project, cluster, store):
     project.environment |= {"KUBE_TOKEN": cluster.token, "KUBE_HOST": cluster.url.removeprefix("https://")}
     for trust in [{"cluster_ca_certificate": cluster.roots.read_text()}, {"insecure": True}]:
@@ -129,9 +160,12 @@ def test_password_and_impersonation(project, store, gateway):
 
 
 def test_credentials_of_a_kubeconfig_do_not_travel_in_clear(project, cluster, store, relayed_kubernetes):
-    write_kubeconfig(project, {"server": relayed_kubernetes.relay.url}, {"token": cluster.token})
-    project.run("init", code=1)
-    assert {it.headers.get("authorization") for it in relayed_kubernetes.relay.log} == {None}
+    relay = relayed_kubernetes.relay
+    for address in [relay.url, relay.host]:
+        relay.log.clear()
+        write_kubeconfig(project, {"server": address}, {"token": cluster.token})
+        project.run("init", code=1)
+        assert {it.headers.get("authorization") for it in relay.log} == {None}
 
 
 def test_server_name_and_proxy(project, store, gateway):
@@ -188,12 +222,14 @@ def test_failures_show_no_secret(project, store, server):
         ({"exec": plugin | {"command": "./absent", "installHint": "Ask Ada"}}, "Ask Ada"),
         ({"exec": plugin | {"interactiveMode": "Always"}}, "terminal"),
         ({"token": "hush\nhush"}, "header"),
-        ({"token": ["hush"]}, "line 1"),
         ({"auth-provider": {"name": "gcp", "config": {"access-token": "hush"}}}, "exec"),
     ]:
         write_kubeconfig(project, server, user)
         result = project.run("init", code=1)
         assert result.errors.names(named) and "hush" not in result.output
+    project.write("kube/config", "users:\n- name: main\n  user: token: hush\n")
+    result = project.run("init", code=1)
+    assert result.errors.names("line 3") and "hush" not in result.output
 
 
 def test_exec_block(project, elsewhere, cluster, store, server):

@@ -4,7 +4,6 @@ use std::{fs, io};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use kube::config::Cluster;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName};
 use serde_json::{Value as Json, json};
@@ -16,7 +15,7 @@ use super::exec::Plugin;
 use super::kubeconfig::{Choice, choose};
 use super::login::Login;
 use super::oidc::Oidc;
-use super::text_of;
+use super::{given, text_of};
 use crate::site::{Route, encode, header_value};
 
 pub(super) struct Access {
@@ -34,7 +33,7 @@ pub(super) fn resolve(arguments: Arguments) -> Result<(Access, Login), Diagnosti
             .detail(error.to_string())
             .help("check the backend's arguments, the KUBE_* variables and the kubeconfig")
     };
-    let host = arguments.text_or("host", &["KUBE_HOST"]).or(given(&choice.cluster.server));
+    let host = arguments.text_or("host", &["KUBE_HOST"]).or(given(&choice.cluster["server"]));
     let host = host.ok_or_else(|| no_cluster(&choice))?;
     let tls = tls(arguments, &choice).map_err(unusable)?;
     let hints_at_tls = tls.roots.is_some() || tls.identity.is_some() || tls.check == Check::Nothing;
@@ -42,16 +41,12 @@ pub(super) fn resolve(arguments: Arguments) -> Result<(Access, Login), Diagnosti
     let url = parse_url(&if host.contains("://") { host } else { format!("{usual_scheme}://{host}") })
         .ok_or_else(|| arguments.invalid("host", "give it, or the kubeconfig's `server`, as an https:// address"))?;
     let route = Route {
-        server_name: given(&choice.cluster.tls_server_name),
-        proxy: given(&choice.cluster.proxy_url).or(arguments.text_or("proxy_url", &["KUBE_PROXY_URL"])),
+        server_name: given(&choice.cluster["tls-server-name"]),
+        proxy: given(&choice.cluster["proxy-url"]).or(arguments.text_or("proxy_url", &["KUBE_PROXY_URL"])),
         socket: None,
     };
     let login = login(arguments, &choice, &tls).map_err(unusable)?;
     Ok((Access { url, tls, route, headers: impersonation(&choice.user).map_err(unusable)? }, login))
-}
-
-fn given(text: &Option<String>) -> Option<String> {
-    text.clone().filter(|text| !text.is_empty())
 }
 
 fn no_cluster(choice: &Choice) -> Diagnostic {
@@ -79,15 +74,14 @@ fn tls(arguments: Arguments, choice: &Choice) -> io::Result<Tls> {
         Some(text) => Ok(Some(text.into_bytes())),
         None => pem(section, name),
     };
-    let cluster = serde_json::to_value(&choice.cluster)?;
-    let roots = either("cluster_ca_certificate", "KUBE_CLUSTER_CA_CERT_DATA", &cluster, "certificate-authority")?;
+    let cluster = &choice.cluster;
+    let roots = either("cluster_ca_certificate", "KUBE_CLUSTER_CA_CERT_DATA", cluster, "certificate-authority")?;
     let certificate = either("client_certificate", "KUBE_CLIENT_CERT_DATA", &choice.user, "client-certificate")?;
     let key = either("client_key", "KUBE_CLIENT_KEY_DATA", &choice.user, "client-key")?;
     if certificate.is_some() && key.is_none() {
         return Err(io::Error::other("the client's certificate has no key"));
     }
-    let is_insecure =
-        arguments.flag("insecure", &["KUBE_INSECURE"]) || choice.cluster.insecure_skip_tls_verify == Some(true);
+    let is_insecure = arguments.flag("insecure", &["KUBE_INSECURE"]) || cluster["insecure-skip-tls-verify"] == true;
     if is_insecure && roots.is_some() {
         return Err(io::Error::other("`insecure` cannot go with the cluster's CA certificate: remove one of them"));
     }
@@ -109,7 +103,7 @@ fn exec_block(arguments: Arguments) -> Option<Json> {
 
 fn login(arguments: Arguments, choice: &Choice, tls: &Tls) -> io::Result<Login> {
     let user = &choice.user;
-    let field = |name: &str| text_of(&user[name]).map(str::to_owned);
+    let field = |name: &str| given(&user[name]);
     let basic = |name: String| {
         let password = arguments.text_or("password", &["KUBE_PASSWORD"]).or(field("password")).unwrap_or_default();
         Login::Header(format!("Basic {}", BASE64_STANDARD.encode(format!("{name}:{password}"))))
@@ -117,13 +111,15 @@ fn login(arguments: Arguments, choice: &Choice, tls: &Tls) -> io::Result<Login> 
     let bearer = |token: String| Login::Header(format!("Bearer {}", token.trim()));
     let fixed = (arguments.text_or("token", &["KUBE_TOKEN"]).map(bearer))
         .or(arguments.text_or("username", &["KUBE_USER"]).map(basic))
-        .or(field("tokenFile").map(|path| Login::TokenFile(path.into())))
+        .or(field("tokenFile").map(|path| Login::TokenFile { path: path.into(), last: field("token") }))
         .or(field("token").map(bearer))
         .or(field("username").map(basic));
-    let exec = exec_block(arguments).or(user.get("exec").cloned()).filter(|_| tls.identity.is_none());
+    let exec = exec_block(arguments)
+        .or(user.get("exec").filter(|exec| exec.is_object()).cloned())
+        .filter(|_| tls.identity.is_none());
     match (fixed, exec, text_of(&user["auth-provider"]["name"])) {
         (Some(login), ..) => Ok(login),
-        (_, Some(exec), _) => Plugin::new(&exec, cluster_info(&choice.cluster, tls)).map(Login::Plugin),
+        (_, Some(exec), _) => Plugin::new(exec, cluster_info(&choice.cluster, tls)).map(Login::Plugin),
         (.., Some("oidc")) => Ok(Login::Oidc(Oidc::new(user["auth-provider"]["config"].clone(), &choice.files))),
         (.., Some(name)) => Err(io::Error::other(format!(
             "the auth-provider `{name}` is gone from Kubernetes: use the vendor's `exec` plugin"
@@ -133,19 +129,20 @@ fn login(arguments: Arguments, choice: &Choice, tls: &Tls) -> io::Result<Login> 
 }
 
 /// What a plugin is told if it asks for it.
-fn cluster_info(cluster: &Cluster, tls: &Tls) -> Json {
-    let own = cluster.extensions.iter().flatten().find(|it| it.name == "client.authentication.k8s.io/exec");
+fn cluster_info(cluster: &Json, tls: &Tls) -> Json {
+    let mut extensions = cluster["extensions"].as_array().into_iter().flatten();
+    let own = extensions.find(|it| it["name"] == "client.authentication.k8s.io/exec");
     let mut info = json!({
-        "server": cluster.server,
-        "tls-server-name": cluster.tls_server_name,
+        "server": cluster["server"],
+        "tls-server-name": text_of(&cluster["tls-server-name"]),
         "insecure-skip-tls-verify": tls.check == Check::Nothing,
         "certificate-authority-data": tls.roots.as_ref().map(|roots| BASE64_STANDARD.encode(roots)),
-        "proxy-url": cluster.proxy_url,
+        "proxy-url": text_of(&cluster["proxy-url"]),
     });
     if let Some(fields) = info.as_object_mut() {
         fields.retain(|_, value| !value.is_null() && *value != false);
     }
-    info["config"] = json!(own.map(|it| &it.extension));
+    info["config"] = json!(own.map(|it| &it["extension"]));
     info
 }
 

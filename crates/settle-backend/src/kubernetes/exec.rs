@@ -3,29 +3,36 @@
 use std::io::{self, IsTerminal};
 use std::process::Stdio;
 
-use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde_json::{Value as Json, json};
 use tokio::process::Command;
 
 use super::login::Credentials;
-use super::text_of;
+use super::{given, text_of};
 
 const VERSIONS: [&str; 2] = ["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"];
 
 pub(super) struct Plugin {
     command: String,
-    config: ExecConfig,
+    config: Json,
     cluster: Json,
+}
+
+/// YAML reads an unquoted `3600` or `true` as something other than text.
+fn word(value: &Json) -> String {
+    match value {
+        Json::String(text) => text.clone(),
+        Json::Null => String::new(),
+        other => other.to_string(),
+    }
 }
 
 impl Plugin {
     /// `config` is a kubeconfig's `exec`.
-    pub fn new(config: &Json, cluster: Json) -> io::Result<Self> {
-        let config: ExecConfig = serde_json::from_str(&config.to_string())?;
-        if !VERSIONS.contains(&config.api_version.as_deref().unwrap_or_default()) {
+    pub fn new(config: Json, cluster: Json) -> io::Result<Self> {
+        if !VERSIONS.contains(&config["apiVersion"].as_str().unwrap_or_default()) {
             return Err(io::Error::other(format!("the API version of `exec` must be {}", VERSIONS.join(" or "))));
         }
-        let command = config.command.clone().ok_or_else(|| io::Error::other("`exec` needs a `command`"))?;
+        let command = given(&config["command"]).ok_or_else(|| io::Error::other("`exec` needs a `command`"))?;
         Ok(Self { command, config, cluster })
     }
 
@@ -36,23 +43,25 @@ impl Plugin {
     /// Its own messages and questions go straight to the user.
     async fn output(&self) -> io::Result<Vec<u8>> {
         let config = &self.config;
-        let is_interactive = config.interactive_mode != Some(ExecInteractiveMode::Never) && io::stdin().is_terminal();
-        if config.interactive_mode == Some(ExecInteractiveMode::Always) && !is_interactive {
+        let is_interactive = config["interactiveMode"] != "Never" && io::stdin().is_terminal();
+        if config["interactiveMode"] == "Always" && !is_interactive {
             return Err(self.failure("needs a terminal, as its `interactiveMode` is Always"));
         }
-        let mut request = json!({ "kind": "ExecCredential", "apiVersion": config.api_version, "spec": { "interactive": is_interactive } });
-        if config.provide_cluster_info {
+        let spec = json!({ "interactive": is_interactive });
+        let mut request = json!({ "kind": "ExecCredential", "apiVersion": config["apiVersion"], "spec": spec });
+        if config["provideClusterInfo"] == true {
             request["spec"]["cluster"] = self.cluster.clone();
         }
+        let items = |name: &str| config[name].as_array().into_iter().flatten();
         let child = Command::from(settle_sys::program(&self.command))
-            .args(config.args.iter().flatten())
-            .envs(config.env.iter().flatten().filter_map(|it| it.get("name").zip(it.get("value"))))
+            .args(items("args").map(word))
+            .envs(items("env").filter_map(|it| Some((text_of(&it["name"])?, word(&it["value"])))))
             .env("KUBERNETES_EXEC_INFO", request.to_string())
             .stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() })
             .stdout(Stdio::piped())
             .kill_on_drop(true)
             .spawn();
-        let hint = config.install_hint.as_ref().map(|hint| format!(". {hint}")).unwrap_or_default();
+        let hint = text_of(&config["installHint"]).map(|hint| format!(". {hint}")).unwrap_or_default();
         let child = child.map_err(|error| self.failure(&format!("cannot be started: {error}{hint}")))?;
         match child.wait_with_output().await? {
             output if output.status.success() => Ok(output.stdout),

@@ -1,22 +1,25 @@
 //! Choosing a cluster and a user from kubeconfig files, or from the pod that settle runs in.
 
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
+use std::{env, fs};
 
-use kube::config::{Cluster, Kubeconfig, KubeconfigError};
 use serde_json::{Value as Json, json};
 use settle_net::variable;
 use settle_service::Arguments;
 use settle_syntax::Diagnostic;
 
+use super::{given, text_of, yaml};
+
+const COMMAND: &str = "/exec/command";
+const PATHS: [&str; 5] = ["/certificate-authority", "/client-certificate", "/client-key", "/tokenFile", COMMAND];
 const POD_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 const POD_ROOTS: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
 
 /// What the block's own arguments then go over.
 #[derive(Default)]
 pub(super) struct Choice {
-    pub cluster: Cluster,
-    /// With the names that a kubeconfig has for its fields.
+    /// It and the user have the fields that they have in a kubeconfig.
+    pub cluster: Json,
     pub user: Json,
     /// All that were named, whether they exist or not.
     pub files: Vec<PathBuf>,
@@ -34,20 +37,17 @@ pub(super) fn choose(arguments: Arguments) -> Result<Choice, Diagnostic> {
     if files.len() == 1 && present.is_empty() {
         return Ok(Choice { files, ..Choice::default() });
     }
-    let config = present.into_iter().try_fold(Kubeconfig::default(), |config, path| add_file(config, path))?;
-    let choice = select(arguments, config)?;
-    let choice = if choice.cluster.server.is_some() { choice } else { of_the_pod().unwrap_or(choice) };
+    let configs = present.into_iter().map(|path| read(path).map(|config| (path.as_path(), config)));
+    let choice = select(arguments, &configs.collect::<Result<Vec<_>, _>>()?)?;
+    let choice = if text_of(&choice.cluster["server"]).is_some() { choice } else { of_the_pod().unwrap_or(choice) };
     Ok(Choice { files, ..choice })
 }
 
 fn of_the_pod() -> Option<Choice> {
     let (host, port) = (variable("KUBERNETES_SERVICE_HOST")?, variable("KUBERNETES_SERVICE_PORT")?);
     let host = if host.contains(':') { format!("[{host}]") } else { host };
-    let cluster = Cluster {
-        server: Some(format!("https://{host}:{port}")),
-        certificate_authority: Path::new(POD_ROOTS).is_file().then(|| POD_ROOTS.to_owned()),
-        ..Cluster::default()
-    };
+    let roots = Path::new(POD_ROOTS).is_file().then_some(POD_ROOTS);
+    let cluster = json!({ "server": format!("https://{host}:{port}"), "certificate-authority": roots });
     Path::new(POD_TOKEN).is_file().then(|| Choice { cluster, user: json!({ "tokenFile": POD_TOKEN }), files: vec![] })
 }
 
@@ -66,52 +66,50 @@ fn files(arguments: Arguments) -> Vec<PathBuf> {
     named.into_iter().filter(|path| !path.as_os_str().is_empty()).map(from_home).collect()
 }
 
-fn add_file(config: Kubeconfig, path: &Path) -> Result<Kubeconfig, Diagnostic> {
-    let unreadable = |error: KubeconfigError| {
-        let cause = match error {
-            // The parser's own message quotes the file, which has secrets.
-            KubeconfigError::Parse(error) => match error.location() {
-                Some(place) => format!("line {} is not YAML, or not what a kubeconfig has there", place.line()),
-                None => "it is not YAML, or not a kubeconfig".to_owned(),
-            },
-            other => other.to_string(),
-        };
+fn read(path: &Path) -> Result<Json, Diagnostic> {
+    fs::read(path).and_then(|bytes| yaml::parse(&bytes)).map_err(|error| {
         Diagnostic::error(format!("cannot read the kubeconfig `{}`", path.display()))
-            .detail(cause)
+            .detail(error.to_string())
             .help("check it with `kubectl config view`")
-    };
-    let mut next = Kubeconfig::read_from(path).map_err(unreadable)?;
-    // kubectl writes an empty one, which must not hide that of a later file.
-    next.current_context.take_if(|name| name.is_empty());
-    config.merge(next).map_err(unreadable)
+    })
 }
 
-fn select(arguments: Arguments, config: Kubeconfig) -> Result<Choice, Diagnostic> {
-    let missing = |kind: &str, name: &str| {
-        Diagnostic::error(format!("the kubeconfig has no {kind} `{name}`"))
-            .help("check `config_path`, the `config_context` arguments and the KUBE_* variables")
-    };
-    let context = match arguments.text_or("config_context", &["KUBE_CTX"]).or(config.current_context) {
-        Some(name) => {
-            config.contexts.into_iter().find(|it| it.name == name).ok_or_else(|| missing("context", &name))?.context
+/// The cluster, user or context of this name in the first file that has one. Its paths start from that file's folder.
+fn find(configs: &[(&Path, Json)], kind: &str, name: &str) -> Option<Json> {
+    configs.iter().find_map(|(file, config)| {
+        let entry = config[format!("{kind}s")].as_array()?.iter().find(|entry| entry["name"] == name)?;
+        let mut section = entry[kind].clone();
+        let is_path = |field: &str, text: &str| field != COMMAND || text.contains(path::is_separator);
+        for field in PATHS {
+            if let Some(Json::String(text)) = section.pointer_mut(field)
+                && !text.is_empty()
+                && is_path(field, text)
+            {
+                *text = file.with_file_name(&*text).to_string_lossy().into_owned();
+            }
         }
-        None => None,
+        Some(section)
+    })
+}
+
+fn select(arguments: Arguments, configs: &[(&Path, Json)]) -> Result<Choice, Diagnostic> {
+    let named = |kind: &str, name: Option<String>| {
+        let Some(name) = name else { return Ok(Json::Null) };
+        find(configs, kind, &name).ok_or_else(|| {
+            Diagnostic::error(format!("the kubeconfig has no {kind} `{name}`"))
+                .help("check `config_path`, the `config_context` arguments and the KUBE_* variables")
+        })
     };
-    let context = context.unwrap_or_default();
-    let cluster_name = arguments.text_or("config_context_cluster", &["KUBE_CTX_CLUSTER"]).unwrap_or(context.cluster);
-    let cluster = match config.clusters.into_iter().find(|it| it.name == cluster_name) {
-        None if !cluster_name.is_empty() => return Err(missing("cluster", &cluster_name)),
-        found => found.and_then(|it| it.cluster).unwrap_or_default(),
-    };
-    let asked_for = arguments.text_or("config_context_auth_info", &["KUBE_CTX_AUTH_INFO"]);
-    let user_name = asked_for.clone().or(context.user).unwrap_or_default();
-    let user = match config.auth_infos.into_iter().find(|it| it.name == user_name) {
-        None if asked_for.is_some() => return Err(missing("user", &user_name)),
-        found => found.and_then(|it| it.auth_info),
+    let current = || configs.iter().find_map(|(_, config)| given(&config["current-context"]));
+    let context = named("context", arguments.text_or("config_context", &["KUBE_CTX"]).or_else(current))?;
+    let asked_for = arguments.text_or("config_context_cluster", &["KUBE_CTX_CLUSTER"]);
+    let cluster = named("cluster", asked_for.or(given(&context["cluster"])))?;
+    let mut user = match arguments.text_or("config_context_auth_info", &["KUBE_CTX_AUTH_INFO"]) {
+        None => named("user", given(&context["user"])).unwrap_or_default(),
+        asked_for => named("user", asked_for)?,
     };
     // As with kubectl, a kubeconfig's credentials never travel in clear.
-    let is_in_clear = cluster.server.as_ref().is_some_and(|server| server.starts_with("http://"));
-    let mut user = serde_json::to_value(user).unwrap_or_default();
+    let is_in_clear = text_of(&cluster["server"]).is_some_and(|server| !server.to_lowercase().starts_with("https://"));
     if let Some(fields) = user.as_object_mut().filter(|_| is_in_clear) {
         fields.retain(|name, _| name == "as" || name.starts_with("as-"));
     }

@@ -8,6 +8,7 @@ mod lease;
 mod login;
 mod oidc;
 mod secrets;
+mod yaml;
 
 use std::io;
 
@@ -46,6 +47,10 @@ struct Workspace<'a> {
 /// An empty one counts as absent, as in Go.
 fn text_of(value: &Json) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
+}
+
+fn given(value: &Json) -> Option<String> {
+    text_of(value).map(str::to_owned)
 }
 
 fn keeps_changing(kind: &str) -> io::Error {

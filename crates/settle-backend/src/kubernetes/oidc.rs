@@ -20,7 +20,7 @@ use super::text_of;
 use crate::site::{encode, encode_pairs};
 
 pub(super) struct Oidc {
-    /// An object.
+    /// An object, if it has what a renewal needs.
     config: Json,
     files: Vec<PathBuf>,
 }
