@@ -26,7 +26,7 @@ from mocks.faults import Stall, first, refuse
 from mocks.github import GitHub
 from mocks.server import Mock, Reply, Request, error, listening
 from reconcile.loops import OFTEN, Loop
-from support import vault
+from support import tunnels, vault
 from support.certificates import AUTHORITY, Maker
 from support.configurations import variables
 from support.project import Project
@@ -236,6 +236,11 @@ def test_certificates_come_from_the_variables(project: Project, bao: Front, tmp_
         for settings, code in cases:
             project.environment = base | settings
             project.run("output", code=code)
+        with tunnels.serving(server.server_port) as tunnel:
+            proxy = f"http://{tunnels.USER}:{tunnels.PASSWORD}@127.0.0.1:{tunnel.port}"
+            project.environment = base | cases[0][0] | {"BAO_PROXY_ADDR": proxy}
+            project.run("output")
+            assert tunnel.asked_for == [f"127.0.0.1:{server.server_port}"]
 
 
 def test_an_agent_is_reached_through_its_socket(project: Project, bao: Front) -> None:

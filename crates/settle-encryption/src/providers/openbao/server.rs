@@ -118,11 +118,13 @@ fn headers(arguments: Arguments) -> Result<HeaderMap, Diagnostic> {
 }
 
 fn builder(folder: &Path) -> Result<ClientBuilder, Diagnostic> {
-    let tls = tls(folder)?.config().map_err(|cause| {
-        Diagnostic::error("the certificates for OpenBao cannot be used")
-            .detail(cause.to_string())
-            .help("check BAO_CACERT, BAO_CLIENT_CERT and BAO_CLIENT_KEY")
-    })?;
+    let tls = tls(folder)?;
+    let tls =
+        setting("TLS_SERVER_NAME").map_or_else(|| tls.config(), |name| tls.config_for(&name)).map_err(|cause| {
+            Diagnostic::error("the certificates for OpenBao cannot be used")
+                .detail(cause.to_string())
+                .help("check BAO_CACERT, BAO_CLIENT_CERT, BAO_CLIENT_KEY and BAO_TLS_SERVER_NAME")
+        })?;
     let duration = |text: &str| match text.parse() {
         Ok(seconds) => Some(Duration::from_secs(seconds)),
         Err(_) => text.parse::<SignedDuration>().ok()?.try_into().ok(),
@@ -162,21 +164,18 @@ fn concatenated(path: &Path) -> io::Result<Vec<u8>> {
     Ok(contents.collect::<io::Result<Vec<_>>>()?.join(&b'\n'))
 }
 
-/// The client takes the name for TLS from the URL. So that gets the name, and the name gets the host's addresses.
+/// A gateway may route by the name in the handshake, which the client takes from the URL. So that gets the name, and
+/// the name gets the host's addresses. A proxy has to be given the host itself.
 fn under_name(builder: ClientBuilder, url: &mut Url, name: &str) -> io::Result<ClientBuilder> {
+    let proxies = settle_net::Proxies::from_environment();
+    let is_direct = proxies.choose(url).is_none() && setting("PROXY_ADDR").or(setting("HTTP_PROXY")).is_none();
+    let mut renamed = url.clone();
+    if !is_direct || renamed.set_host(Some(name)).is_err() || renamed.domain().is_none() || renamed == *url {
+        return Ok(builder);
+    }
     let host = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
     let addresses: Vec<_> = host.to_socket_addrs()?.collect();
     let header = HeaderMap::from_iter([(HOST, host.parse().map_err(io::Error::other)?)]);
-    let proxies = settle_net::Proxies::from_environment();
-    let is_direct = proxies.choose(url).is_none() && setting("PROXY_ADDR").or(setting("HTTP_PROXY")).is_none();
-    let old_host = url.host().map(|host| host.to_owned());
-    url.set_host(Some(name)).map_err(io::Error::other)?;
-    if url.host().map(|host| host.to_owned()) == old_host {
-        return Ok(builder);
-    }
-    // The request would go to the name itself, and not to the host.
-    if !is_direct || url.domain().is_none() {
-        return Err(io::Error::other("it must be a host name, and cannot go with a proxy"));
-    }
+    *url = renamed;
     Ok(builder.no_proxy().resolve_to_addrs(name, &addresses).default_headers(header))
 }
