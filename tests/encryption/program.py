@@ -22,6 +22,8 @@ def keys(question: Any, secret: str) -> object:
 
     if secret == "for 1.11" and question is None:
         sys.exit("expected an object")
+    if secret == "without data":
+        return {"keys": {"encryption_key": key("")} | ({"decryption_key": key("")} if question else {})}
     salt, stored = os.urandom(8).hex(), question and question["external_data"]
     found = {"decryption_key": key(stored["Salt"])} if stored else {}
     return {"keys": {"encryption_key": key(salt), **found}, "meta": {"external_data": {"Salt": salt}}}

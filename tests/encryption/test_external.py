@@ -41,10 +41,11 @@ def test_the_engines_share_a_method(project: Project) -> None:
     check_sharing(project, provider() + method(more="keys = key_provider.external.main"), "external.main")
 
 
-def test_a_program_may_know_only_the_older_request(project: Project) -> None:
-    encrypt(project, provider("for 1.11"), target())
+@pytest.mark.parametrize("manner", ["for 1.11", "without data"])
+def test_a_program_may_know_only_the_older_request(project: Project, manner: str) -> None:
+    encrypt(project, provider(manner), target())
     project.apply()
-    assert project.tofu("output", "-raw", "kept").stdout == f"{SECRET}-0"
+    assert project.tofu("output", "-raw", "kept").stdout == project.output("kept") == f"{SECRET}-0"
 
 
 def test_a_method_that_fails_midway_loses_nothing(project: Project) -> None:

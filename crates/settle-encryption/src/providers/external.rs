@@ -28,14 +28,20 @@ fn new(arguments: Arguments, folder: &Path) -> Result<Box<dyn KeyProvider>, Diag
 struct External(Program);
 
 impl External {
+    /// The key of this name, and the whole answer.
+    ///
     /// For "no data" OpenTofu sends `null` since 1.12, and sent an object before. A program may know only one.
-    async fn ask(&self, data: &Json) -> io::Result<Json> {
+    async fn ask(&self, name: &str, data: &Json) -> io::Result<(Vec<u8>, Json)> {
+        let key_for = |question: Json| async move {
+            let answer = self.0.ask(&question).await?;
+            Ok::<_, io::Error>((base64_field(&answer["keys"], name, "the program's answer")?, answer))
+        };
         let as_object = json!({ "external_data": data });
         if !data.is_null() {
-            return self.0.ask(&as_object).await;
+            return key_for(as_object).await;
         }
-        match self.0.ask(&Json::Null).await {
-            Err(error) if error.kind() != io::ErrorKind::TimedOut => self.0.ask(&as_object).await.map_err(|_| error),
+        match key_for(Json::Null).await {
+            Err(error) if error.kind() != io::ErrorKind::TimedOut => key_for(as_object).await.map_err(|_| error),
             outcome => outcome,
         }
     }
@@ -44,16 +50,15 @@ impl External {
 #[async_trait(?Send)]
 impl KeyProvider for External {
     async fn make_key(&self) -> io::Result<NewKey> {
-        let answer = self.ask(&Json::Null).await?;
+        let (key, answer) = self.ask("encryption_key", &Json::Null).await?;
         let data = &answer["meta"]["external_data"];
         if !data.is_object() && !data.is_null() {
             return Err(io::Error::other("`meta.external_data` in the program's answer is not an object"));
         }
-        let key = base64_field(&answer["keys"], "encryption_key", "the program's answer")?;
         Ok(NewKey { key, metadata: json!({ "external_data": data }) })
     }
 
     async fn recover_key(&self, metadata: &Json) -> io::Result<Vec<u8>> {
-        base64_field(&self.ask(&metadata["external_data"]).await?["keys"], "decryption_key", "the program's answer")
+        Ok(self.ask("decryption_key", &metadata["external_data"]).await?.0)
     }
 }
