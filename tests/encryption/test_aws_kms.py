@@ -10,7 +10,7 @@ from encryption.steps import SECRET, check_sharing, encrypt, keyed, target
 from mocks.faults import first, refuse
 from mocks.moto_front import MotoFront
 from mocks.server import Reply, Request
-from support import moto
+from support import moto, tunnels
 from support.project import Project
 
 
@@ -80,6 +80,23 @@ def test_a_role_is_assumed_at_the_endpoint_of_the_block(project: Project, kms: M
     assert form["Action"] == ["AssumeRole"] and form["Tags.member.1.Key"] == ["team"]
     assert "Credential=given/" in sts.log[0].headers["authorization"]
     assert [action_of(it) for it in kms.log if "Credential=ASIA" in it.headers["authorization"]] == ["GenerateDataKey"]
+
+
+def test_govcloud_has_a_fips_host_of_its_own(project: Project, kms: MotoFront) -> None:
+    del project.environment["AWS_ENDPOINT_URL"]
+    settings = """
+        region                      = "us-gov-west-1"
+        use_fips_endpoint           = true
+        skip_credentials_validation = true
+        skip_requesting_account_id  = true
+        max_retries                 = 1
+    """
+    encrypt(project, method("alias/any", settings), target())
+    # It lets nobody through without a login.
+    with tunnels.serving(0) as tunnel:
+        project.environment["HTTPS_PROXY"] = f"http://127.0.0.1:{tunnel.port}"
+        project.apply(code=1)
+    assert set(tunnel.asked_for) == {"kms-fips.us-gov-west-1.amazonaws.com:443"}
 
 
 def test_a_failure_names_its_cause(project: Project, kms: MotoFront) -> None:

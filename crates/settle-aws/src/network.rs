@@ -96,8 +96,8 @@ impl<'a> Network<'a> {
             _ => ("amazonaws.com", "api.aws"),
         };
         let is_s3 = name.starts_with("s3");
-        // In GovCloud the ordinary endpoints of the other services are the FIPS ones.
-        let has_fips_name = is_on("use_fips_endpoint") && (is_s3 || !region.starts_with("us-gov-"));
+        // In GovCloud the ordinary endpoints of the services besides S3 and KMS are the FIPS ones.
+        let has_fips_name = is_on("use_fips_endpoint") && (is_s3 || name == "kms" || !region.starts_with("us-gov-"));
         let fips = if has_fips_name { "-fips" } else { "" };
         match (is_on("use_dualstack_endpoint"), is_s3) {
             (false, _) => format!("{name}{fips}.{region}.{domain}"),
