@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from backends import pg_relay
-from backends.consul_store import consul, consul_agent, relayed_consul  # noqa: F401
 from backends.azurerm_store import azure, azure_certificate, azurerm, azurite, relayed_azurerm  # noqa: F401
+from backends.consul_store import consul, consul_agent, relayed_consul  # noqa: F401
 from backends.front import Front
-from backends.kubernetes_store import kubernetes, relayed_kubernetes  # noqa: F401
 from backends.gcs_store import gcs, relayed_gcs  # noqa: F401
+from backends.kubernetes_store import kubernetes, relayed_kubernetes  # noqa: F401
 from backends.relay import Relay, Relayed, Step
 from backends.stores import REMOTE, Moto, StateServer, Store, serving_moto
 from backends.strict_aws import StrictAws

@@ -144,9 +144,11 @@ def test_held_lock_keeps_a_run_out_until_it_is_free(project, elsewhere, store):
     holder = start_holder(project, store)
     store.declare(elsewhere)
     elsewhere.configure(NOTE)
-    assert elsewhere.apply(code=1).errors.names("locked", "apply", "-lock-timeout")
-    elsewhere.plan("-lock=false", code=2, text="held")
+    elsewhere.set(text="held")
+    # It starts first, so that it has met the lock by the time the others have.
     patient = elsewhere.start("plan", "-detailed-exitcode", "-lock-timeout=3m")
+    assert elsewhere.apply(code=1).errors.names("locked", "apply", "-lock-timeout")
+    elsewhere.plan("-lock=false", code=2)
     project.finish(holder, answer="yes\n")
     elsewhere.finish(patient)
 
