@@ -26,7 +26,10 @@ def test_engines_take_turns_in_folders_that_the_other_initialised(project, elsew
     project.run("init")
     project.tofu("apply", "-auto-approve")
     elsewhere.tofu("init")
-    assert recorded(project) == recorded(elsewhere)
+    # terraform could not read tofu's empty list.
+    no_exec = {"exec": None} if store.kind == "kubernetes" else {}
+    theirs = recorded(elsewhere)
+    assert recorded(project) == theirs | {"config": theirs["config"] | no_exec}
 
     elsewhere.assert_at_rest()
     elsewhere.apply(text="second")
@@ -87,6 +90,28 @@ def test_another_configuration_reads_the_outputs(project, elsewhere, store):
     """)
     elsewhere.apply()
     assert elsewhere.output("copy") == "first"
+
+
+@pytest.mark.parametrize(
+    ("relayed", "argument", "variable"),
+    [("consul", "address", "CONSUL_HTTP_ADDR"), ("kubernetes", "host", "KUBE_HOST")],
+    indirect=["relayed"],
+)
+def test_saved_plan_finds_its_state_at_another_address_of_the_cluster(project, relayed, argument, variable):
+    def plan_here_and_apply_there(code):
+        project.environment[variable] = relayed.relay.url
+        project.run("plan", "-out=saved.plan", "-var=text=planned")
+        project.environment[variable] = relayed.relay.url.replace("127.0.0.1", "localhost")
+        return project.run("apply", "saved.plan", code=code)
+
+    relayed.store.having(**{argument: None}).declare(project)
+    project.environment[variable] = relayed.relay.url
+    project.configure(NOTE)
+    # Only a lineage tells that it is the same cluster, and a new state has none.
+    assert plan_here_and_apply_there(1).errors.names("plan is for")
+    project.apply()
+    plan_here_and_apply_there(0)
+    assert project.output("text") == "planned"
 
 
 @pytest.mark.parametrize("store", ["dynamodb", "pg", "http"], indirect=True)

@@ -8,6 +8,7 @@ mod lease;
 mod login;
 mod oidc;
 mod secrets;
+mod yaml;
 
 use std::io;
 
@@ -48,6 +49,10 @@ fn text_of(value: &Json) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
+fn given(value: &Json) -> Option<String> {
+    text_of(value).map(str::to_owned)
+}
+
 fn keeps_changing(kind: &str) -> io::Error {
     io::Error::other(format!("something else keeps changing the {kind}"))
 }
@@ -78,6 +83,10 @@ impl Kubernetes {
 
     fn secret_name(&self, workspace: &str) -> String {
         format!("{STATE}-{workspace}-{}", self.suffix)
+    }
+
+    fn secret_path(&self, workspace: &str) -> String {
+        format!("{}/{}", self.secrets(), self.secret_name(workspace))
     }
 
     fn workspace<'a>(&'a self, name: &'a str) -> io::Result<Workspace<'a>> {
@@ -119,7 +128,11 @@ impl Workspace<'_> {
 #[async_trait]
 impl Remote for Kubernetes {
     fn locate(&self, workspace: &str) -> String {
-        format!("{}{}/{}", self.api.name(), self.secrets(), self.secret_name(workspace))
+        self.api.name() + &self.secret_path(workspace)
+    }
+
+    fn place_within_cluster(&self, workspace: &str) -> Option<String> {
+        Some(self.secret_path(workspace))
     }
 
     async fn workspaces(&self) -> io::Result<Vec<String>> {
