@@ -70,7 +70,8 @@ class Relay(Mock):
             return Reply(response.status, response.read(), "", dict(response.getheaders()))
 
     @contextmanager
-    def serving(self) -> Iterator[str]:
+    def serving(self, tls: ssl.SSLContext | None = None) -> Iterator[str]:
+        self.tls = tls or self.tls
         with listening(_Server(("127.0.0.1", 0), _Connection)) as server:
             server.relay, self.host = self, f"127.0.0.1:{server.server_port}"
             self.url = f"{'https' if self.tls else 'http'}://{self.host}"
