@@ -10,6 +10,7 @@ from mocks.faults import first, refuse
 from mocks.google.logins import ACCOUNTS, AUDIENCE, CLIENT, TOKEN_TYPE
 from mocks.google.server import GoogleServer, refusal
 from mocks.server import Reply
+from support.certificates import openssl
 
 NOTE = 'resource "terraform_data" "note" {}'
 GCLOUD = ".config/gcloud/application_default_credentials.json"
@@ -91,6 +92,13 @@ def test_the_first_login_that_is_set_counts(project, google, use, caller):
     assert caller() == ("block", "named")
     project.environment["GOOGLE_OAUTH_ACCESS_TOKEN"] = "given-token"
     assert caller() == ("given", "named")
+
+
+def test_key_is_traded_for_a_token(google, use, caller):
+    older_form = openssl("rsa", "-traditional", "-in", google.logins.key).decode()
+    use(key(google, private_key=older_form, private_key_id=None))
+    assert caller() == ("key@p.test", None)
+    assert all("issued-" in it.headers["authorization"] for it in google.log if "/storage/" in it.path)
 
 
 def test_impersonation(project, google, use, caller):

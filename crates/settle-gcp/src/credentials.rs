@@ -11,10 +11,10 @@ use tokio::sync::Mutex;
 
 use crate::federation::Federation;
 use crate::impersonation::Impersonation;
+use crate::key::Key;
 use crate::metadata::MetadataServer;
 use crate::refresh::Refresh;
 use crate::token::Token;
-use crate::vendor;
 use crate::web::{refusal, required, send_checked, text, within};
 
 /// What a token may do, unless it is an impersonated account's. Roles are what narrows it.
@@ -23,7 +23,7 @@ pub(crate) const ANY_SERVICE: &str = "https://www.googleapis.com/auth/cloud-plat
 /// Where tokens come from.
 pub(crate) enum Grant {
     Given(String),
-    Key(Json),
+    Key(Key),
     Refresh(Refresh),
     Federation(Box<Federation>),
     Impersonation(Box<Impersonation>),
@@ -37,7 +37,7 @@ impl Grant {
             Ok(Self::Impersonation(Box::new(Impersonation::described_by(file, Credentials::new(source, None))?)))
         };
         match required(file, "type")? {
-            "service_account" => Ok(Self::Key(file.clone())),
+            "service_account" => Key::described_by(file, universe).map(Self::Key),
             "authorized_user" => Refresh::of_user(file).map(Self::Refresh),
             "external_account_authorized_user" => Refresh::of_workforce_user(file, universe).map(Self::Refresh),
             "external_account" => {
@@ -59,7 +59,7 @@ impl Grant {
         Box::pin(async move {
             match self {
                 Self::Given(token) => Ok(Token::lasting(token, Duration::MAX)),
-                Self::Key(key) => vendor::signed_with(key).await,
+                Self::Key(key) => key.token(client).await,
                 Self::Refresh(refresh) => refresh.token(client).await,
                 Self::Federation(federation) => federation.token(client).await,
                 Self::Impersonation(impersonation) => impersonation.token(client).await,

@@ -4,13 +4,13 @@ mod credentials;
 mod federation;
 mod files;
 mod impersonation;
+mod key;
 mod kms;
 mod login;
 mod metadata;
 mod refresh;
 mod storage;
 mod token;
-mod vendor;
 mod web;
 
 pub use kms::KmsKey;

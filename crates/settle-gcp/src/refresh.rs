@@ -6,7 +6,7 @@ use reqwest::{Client, Url};
 use serde_json::Value as Json;
 use tokio::sync::Mutex;
 
-use crate::token::Token;
+use crate::token::{self, Token};
 use crate::web::{accepted_json, address, required, send, text, within};
 
 pub(crate) struct Refresh {
@@ -21,8 +21,7 @@ pub(crate) struct Refresh {
 
 impl Refresh {
     pub fn of_user(file: &Json) -> io::Result<Self> {
-        let url = text(file, "token_uri").unwrap_or("https://oauth2.googleapis.com/token");
-        Self::new(file, address(url, "token_uri")?, false)
+        Self::new(file, token::oauth_url(file)?, false)
     }
 
     pub fn of_workforce_user(file: &Json, universe: &str) -> io::Result<Self> {

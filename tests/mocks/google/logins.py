@@ -34,6 +34,10 @@ def _denial(description: str) -> Reply:
     return Reply(400, {"error": "invalid_grant", "error_description": description})
 
 
+def _claims(token: str) -> Row:
+    return dict(json.loads(urlsafe_b64decode(token.split(".")[1] + "==")))
+
+
 class Logins:
     """A refresh token or a proof of identity is `secret-of-NAME`, and logs in as NAME."""
 
@@ -66,7 +70,7 @@ class Logins:
 
     def _signed(self, token: str) -> Grant | None:
         message, _, signature = token.rpartition(".")
-        claims = json.loads(urlsafe_b64decode(message.partition(".")[2] + "=="))
+        claims = _claims(token)
         with tempfile.NamedTemporaryFile() as file:
             Path(file.name).write_text(message)
             is_genuine = openssl("dgst", "-sha256", "-sign", self.key, file.name) == urlsafe_b64decode(signature + "==")
@@ -79,6 +83,7 @@ class Logins:
         assert request.headers["host"] == "oauth2.googleapis.com"
         form = dict(parse_qsl(request.body.decode()))
         if form["grant_type"] == "urn:ietf:params:oauth:grant-type:jwt-bearer":
+            assert _claims(form["assertion"])["aud"] == "https://oauth2.googleapis.com/token"
             grant = self._signed(form["assertion"])
             return self._token(grant.who, *grant.scopes) if grant else _denial("Invalid JWT Signature.")
         assert form["grant_type"] == "refresh_token" and CLIENT.items() <= form.items()

@@ -1,5 +1,6 @@
 //! Workload and workforce identity federation: another party's proof of identity is traded for a token.
 
+mod aws;
 mod certificate;
 mod executable;
 
@@ -11,9 +12,9 @@ use serde_json::{Value as Json, json};
 use self::certificate::Certificate;
 use self::executable::Executable;
 use crate::credentials::ANY_SERVICE;
+use crate::files;
 use crate::token::Token;
 use crate::web::{accepted, address, required, send, text, within};
-use crate::{files, vendor};
 
 pub(crate) struct Federation {
     /// The description of an `external_account`.
@@ -81,7 +82,7 @@ impl Federation {
                 let certificate = Certificate::described_by(&source["certificate"])?;
                 return self.exchange(&certificate.client, &certificate.proof).await;
             }
-            Source::Aws => return vendor::vouched_for_by_aws(&self.file).await,
+            Source::Aws => return aws::token(&self.file).await,
         };
         self.exchange(client, &proof).await
     }
