@@ -42,6 +42,7 @@ echo "$*" >>"$(dirname "$0")/calls"
 [ -z "$AZ_REFUSAL" ] || {{ echo "ERROR: $AZ_REFUSAL" >&2; exit 1; }}
 [ "$2" != show ] || exec echo '{{"id": "{SUBSCRIPTION}", "tenantId": "{TENANT}"}}'
 case $* in *--tenant*--subscription* | *--subscription*--tenant*) echo "ERROR: only one of them" >&2; exit 1 ;; esac
+case $* in *"--subscription unknown"*) echo "ERROR: no such subscription" >&2; exit 1 ;; esac
 tenant={TENANT}
 while [ $# != 0 ]; do
   case $1 in --scope | --resource) resource=${{2%/.default}} ;; --tenant) tenant=$2 ;; esac

@@ -94,7 +94,8 @@ def test_both_engines_take_the_same_way(project, azure, declare, way, variables)
         ("pipeline", OIDC | PIPELINE, {"ado_pipeline_service_connection_id": "connection"}),
         ("oidc", OIDC | PIPELINE | {"ARM_OIDC_TOKEN": "given-id-token"}, {}),
         ("oidc", OIDC | POD | ACTIONS, {}),
-        ("actions", OIDC | POD | ACTIONS | {"AZURE_CLIENT_ID": "the-runner"}, {}),
+        ("oidc", OIDC | POD | PIPELINE | {"AZURE_CLIENT_ID": "the-agent"}, {}),
+        ("actions", OIDC | POD | ACTIONS | {"AZURE_FEDERATED_TOKEN_FILE": "secret"}, {}),
         ("instance", INSTANCE, {}),
         ("instance-assigned", INSTANCE, {"client_id_file_path": "client"}),
     ],
@@ -227,10 +228,30 @@ def test_key_is_looked_up_in_each_cloud(project, azure, declare, arguments, host
         assert {it.headers["host"] for it in azure.log if "discovery" not in it.path} == set(hosts)
 
 
-def test_id_token_is_asked_for_the_audience_of_the_cloud(project, azure, declare):
+def distrust(azure, id_token):
+    refusal = Reply(400, {"error": "invalid_request", "error_description": "AADSTS70021: No matching record."})
+    azure.faults.append(refuse(refusal, lambda request: id_token.encode() in request.body))
+
+
+def test_id_token_is_for_the_audience_of_the_cloud_or_else_the_public_one(project, azure, declare):
     declare(OIDC | ACTIONS, environment="china")
     project.run("init")
     assert {it.query["audience"] for it in azure.asked("/actions")} == {"api://AzureADTokenExchangeChina"}
+    distrust(azure, "China")
+    assert ways_taken(azure, project.run) == ways_taken(azure, project.tofu) == {"actions"}
+
+
+def test_given_id_token_serves_if_the_service_connection_is_another_application_s(project, azure, declare):
+    declare(OIDC | PIPELINE | {"ARM_OIDC_AZURE_SERVICE_CONNECTION_ID": "connection"}, oidc_token="given-id-token")
+    distrust(azure, "pipeline-token")
+    assert ways_taken(azure, project.run) == ways_taken(azure, project.tofu) == {"oidc"}
+    azure.id_tokens.clear()
+    assert project.run("init", code=1).errors.names("AADSTS70021", "AADSTS7000215")
+
+
+def test_subscription_that_az_lacks_is_left_to_the_providers(project, azure, declare):
+    declare({"ARM_SUBSCRIPTION_ID": "unknown"})
+    assert ways_taken(azure, project.run) == {"cli"}
 
 
 @pytest.mark.parametrize("arguments", [BY_MANAGER, {"resource_group_name": "team (1)", "lookup_blob_endpoint": True}])

@@ -101,9 +101,9 @@ impl Cloud {
         })
     }
 
-    /// Whom another issuer's ID token must be for.
-    pub fn federation_audience(&self) -> &'static str {
-        let known = [&GOVERNMENT, &CHINA].into_iter().find(|known| known.login == self.login.as_str());
-        known.unwrap_or(&PUBLIC).federation_audience
+    /// Whom another issuer's ID token may be for. tofu 1.11 asks for the public cloud's audience in every cloud.
+    pub fn federation_audiences(&self) -> impl Iterator<Item = &'static str> {
+        let own = [&GOVERNMENT, &CHINA].into_iter().find(|known| known.login == self.login.as_str());
+        own.into_iter().chain([&PUBLIC]).map(|known| known.federation_audience)
     }
 }

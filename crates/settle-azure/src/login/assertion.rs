@@ -7,10 +7,11 @@ use azure_core::http::ClientMethodOptions;
 use azure_identity::ClientAssertion;
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
 use reqwest::{Client, Url};
+use settle_net::variable;
 use settle_service::parse_url;
 
 use super::entra::for_library;
-use super::{Certificate, Given, Settings};
+use super::{Certificate, FEDERATED_FILE, Given, Settings};
 use crate::cloud::Cloud;
 use crate::web::{Web, during, text_at};
 
@@ -29,13 +30,26 @@ pub(super) struct Issuer {
 }
 
 impl Assertion {
-    pub fn of_actions(settings: &Settings, cloud: &Cloud, web: &Web) -> io::Result<Self> {
-        let help = "give `oidc_token` or `oidc_token_file_path`, or let the GitHub job have `id-token: write`";
-        Issuer::new(settings, &[("audience", cloud.federation_audience())], web, help).map(Self::Actions)
+    /// The engines disagree on which of these outranks which. All speak for one application, so each may be tried.
+    pub fn id_tokens(settings: &Settings, cloud: &Cloud, web: &Web) -> Vec<io::Result<Self>> {
+        let mut sources = Vec::new();
+        sources.extend(settings.service_connection.as_deref().map(|id| Self::of_pipeline(settings, id, web)));
+        sources.extend(settings.id_token.is_set().then(|| Ok(Self::Given(settings.id_token.clone()))));
+        sources.extend(Self::of_pod().map(Ok));
+        sources.extend(cloud.federation_audiences().map(|audience| Self::of_actions(settings, audience, web)));
+        sources
     }
 
-    pub fn of_pipeline(settings: &Settings, web: &Web) -> io::Result<Self> {
-        let connection = settings.service_connection.as_deref().unwrap_or_default();
+    pub fn of_pod() -> Option<Self> {
+        variable(FEDERATED_FILE).map(|path| Self::Given(Given::in_file(FEDERATED_FILE, path)))
+    }
+
+    fn of_actions(settings: &Settings, audience: &str, web: &Web) -> io::Result<Self> {
+        let help = "give `oidc_token` or `oidc_token_file_path`, or let the GitHub job have `id-token: write`";
+        Issuer::new(settings, &[("audience", audience)], web, help).map(Self::Actions)
+    }
+
+    fn of_pipeline(settings: &Settings, connection: &str, web: &Web) -> io::Result<Self> {
         let query = [("api-version", "7.1"), ("serviceConnectionId", connection)];
         Issuer::new(settings, &query, web, "pass SYSTEM_ACCESSTOKEN to the pipeline's step").map(Self::Pipeline)
     }

@@ -34,6 +34,9 @@ impl Cli {
         let is_from = |answer: &Json, id| answer["tenant"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(id));
         if let Some(id) = self.tenant.as_deref().filter(|id| !answer.as_ref().is_ok_and(|it| is_from(it, id))) {
             answer = account(&[&command[..], &["--tenant", id]].concat()).await;
+        } else if answer.is_err() && self.subscription.is_some() {
+            // It may be the providers', and unknown to `az`. terraform does not name it.
+            answer = account(&command).await.or(answer);
         }
         let answer = answer?;
         Ok(Token { text: text_at(&answer, "/accessToken")?, expiry: expiry(&answer).unwrap_or_default() })

@@ -15,7 +15,7 @@ use azure_identity::{
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Url};
 
-use super::{Assertion, Token, scope};
+use super::{Assertion, Token, first_success, scope};
 use crate::web::{Web, json_of, text_at};
 
 pub(super) struct Application {
@@ -25,7 +25,8 @@ pub(super) struct Application {
     pub web: Web,
 }
 
-pub(super) struct Entra(Arc<dyn TokenCredential>);
+/// The first proof that Entra ID takes counts.
+pub(super) struct Entra(Vec<Arc<dyn TokenCredential>>);
 
 impl Application {
     pub fn token_endpoint(&self) -> String {
@@ -34,12 +35,18 @@ impl Application {
 
     pub fn with_secret(self, secret: String) -> io::Result<Entra> {
         let options = Some(ClientSecretCredentialOptions { client_options: self.options() });
-        Ok(Entra(ClientSecretCredential::new(&self.tenant, self.client, secret.into(), options).map_err(cause)?))
+        let proof = ClientSecretCredential::new(&self.tenant, self.client, secret.into(), options).map_err(cause)?;
+        Ok(Entra(vec![proof]))
     }
 
-    pub fn with_assertion(self, assertion: Assertion) -> io::Result<Entra> {
-        let options = Some(ClientAssertionCredentialOptions { client_options: self.options() });
-        Ok(Entra(ClientAssertionCredential::new(self.tenant, self.client, assertion, options).map_err(cause)?))
+    pub fn with_assertions(self, assertions: impl Iterator<Item = Assertion>) -> io::Result<Entra> {
+        let mut proofs: Vec<Arc<dyn TokenCredential>> = Vec::new();
+        for assertion in assertions {
+            let options = Some(ClientAssertionCredentialOptions { client_options: self.options() });
+            let proof = ClientAssertionCredential::new(self.tenant.clone(), self.client.clone(), assertion, options);
+            proofs.push(proof.map_err(cause)?);
+        }
+        Ok(Entra(proofs))
     }
 
     fn options(&self) -> ClientOptions {
@@ -56,7 +63,10 @@ impl Application {
 
 impl Entra {
     pub async fn token(&self, resource: &str) -> io::Result<Token> {
-        let token = self.0.get_token(&[&scope(resource)], None).await.map_err(cause)?;
+        let scope = scope(resource);
+        let scopes = &[scope.as_str()];
+        let token = first_success(&self.0, |proof| async move { proof.get_token(scopes, None).await.map_err(cause) });
+        let token = token.await?;
         Ok(Token { text: token.token.secret().to_owned(), expiry: token.expires_on.unix_timestamp() })
     }
 }

@@ -28,14 +28,12 @@ use crate::web::{Web, during};
 
 const RENEWAL_MARGIN_SECONDS: i64 = 300;
 const FEDERATED_FILE: &str = "AZURE_FEDERATED_TOKEN_FILE";
-const WAYS: [Way; 7] =
-    [Way::Certificate, Way::Secret, Way::Pipeline, Way::Oidc, Way::ManagedIdentity, Way::Aks, Way::Cli];
+const WAYS: [Way; 6] = [Way::Certificate, Way::Secret, Way::Oidc, Way::ManagedIdentity, Way::Aks, Way::Cli];
 
 #[derive(Clone, Copy)]
 enum Way {
     Certificate,
     Secret,
-    Pipeline,
     Oidc,
     ManagedIdentity,
     Aks,
@@ -114,7 +112,6 @@ impl Way {
         match self {
             Self::Certificate => "the client certificate",
             Self::Secret => "the client secret",
-            Self::Pipeline => "the Azure DevOps service connection",
             Self::Oidc => "OIDC",
             Self::ManagedIdentity => "the managed identity",
             Self::Aks => "the AKS workload identity",
@@ -123,13 +120,11 @@ impl Way {
     }
 
     fn is_asked_for(self, settings: &Settings) -> bool {
-        // Outside a pod, terraform takes one flag for the other.
-        let uses_oidc = settings.uses_oidc || settings.uses_aks && variable(FEDERATED_FILE).is_none();
         match self {
             Self::Certificate => settings.certificate.is_set(),
             Self::Secret => settings.secret.is_set(),
-            Self::Pipeline => uses_oidc && settings.service_connection.is_some(),
-            Self::Oidc => uses_oidc,
+            // Outside a pod, terraform takes one flag for the other.
+            Self::Oidc => settings.uses_oidc || settings.uses_aks && variable(FEDERATED_FILE).is_none(),
             Self::ManagedIdentity => settings.uses_msi,
             Self::Aks => settings.uses_aks,
             Self::Cli => settings.uses_cli,
@@ -146,7 +141,7 @@ impl Way {
                 web: web.clone(),
             })
         };
-        let (application, assertion) = match self {
+        let (application, assertions) = match self {
             Self::Cli => return Ok(Source::Cli(Cli::new(settings))),
             Self::ManagedIdentity => return ManagedIdentity::new(settings, web).map(Source::Managed),
             Self::Secret => return application(None, None)?.with_secret(settings.secret.text()?).map(Source::Entra),
@@ -154,36 +149,38 @@ impl Way {
                 let application = application(None, None)?;
                 let pfx = settings.certificate.bytes()?;
                 let certificate = Certificate::new(&pfx, &settings.certificate_password, &application)?;
-                (application, Assertion::Signed(Box::new(certificate)))
+                (application, vec![Ok(Assertion::Signed(Box::new(certificate)))])
             }
-            Self::Pipeline => (application(None, None)?, Assertion::of_pipeline(settings, web)?),
-            Self::Oidc => {
-                let application = application(None, None)?;
-                let assertion = id_token(settings, &application.client, cloud, web)?;
-                (application, assertion)
-            }
+            Self::Oidc => (application(None, None)?, Assertion::id_tokens(settings, cloud, web)),
             Self::Aks => {
-                let file = pod_token().ok_or_else(|| io::Error::other(format!("{FEDERATED_FILE} is not set")))?;
-                (application(variable("AZURE_TENANT_ID"), variable("AZURE_CLIENT_ID"))?, file)
+                let file =
+                    Assertion::of_pod().ok_or_else(|| io::Error::other(format!("{FEDERATED_FILE} is not set")))?;
+                (application(variable("AZURE_TENANT_ID"), variable("AZURE_CLIENT_ID"))?, vec![Ok(file)])
             }
         };
-        // A source of ID tokens that gives none is passed over too.
-        assertion.text().await?;
-        application.with_assertion(assertion).map(Source::Entra)
+        // A way whose sources give no ID token is passed over too.
+        first_success(&assertions, |assertion| async move {
+            assertion.as_ref().map_err(|error| io::Error::other(error.to_string()))?.text().await
+        })
+        .await?;
+        application.with_assertions(assertions.into_iter().flatten()).map(Source::Entra)
     }
 }
 
-fn pod_token() -> Option<Assertion> {
-    variable(FEDERATED_FILE).map(|path| Assertion::Given(Given::in_file(FEDERATED_FILE, path)))
-}
-
-fn id_token(settings: &Settings, client: &str, cloud: &Cloud, web: &Web) -> io::Result<Assertion> {
-    if settings.id_token.is_set() {
-        return Ok(Assertion::Given(settings.id_token.clone()));
+/// The error has what each attempt failed with.
+async fn first_success<'a, C, T, F: Future<Output = io::Result<T>>>(
+    candidates: &'a [C],
+    attempt: impl Fn(&'a C) -> F,
+) -> io::Result<T> {
+    let mut faults = Vec::new();
+    for candidate in candidates {
+        match attempt(candidate).await {
+            Ok(outcome) => return Ok(outcome),
+            Err(error) => faults.push(error.to_string()),
+        }
     }
-    // A runner in a pod has two sources. The pod's token is good for the pod's own client.
-    let is_for_pod = settings.request_url.is_none() || variable("AZURE_CLIENT_ID").is_some_and(|own| own == client);
-    pod_token().filter(|_| is_for_pod).map_or_else(|| Assertion::of_actions(settings, cloud, web), Ok)
+    faults.dedup();
+    Err(io::Error::other(faults.join("\n")))
 }
 
 fn now() -> i64 {
