@@ -207,6 +207,16 @@ def test_record_is_for_the_engine_that_has_the_arguments(project, azurerm, given
     project.plan(code=2)
 
 
+def test_record_of_terraform_outlasts_init(project, blob):
+    path = project.folder / ".terraform/terraform.tfstate"
+    record = json.loads(path.read_text())
+    del record["backend"]["config"]["timeout_seconds"]
+    record["backend"]["config"]["lookup_blob_endpoint"] = None
+    path.write_text(json.dumps(record))
+    project.run("init")
+    assert json.loads(path.read_text()) == record
+
+
 def test_mistakes_are_named_before_anything_is_sent(project, azure, azurerm):
     project.write("main.tf", NOTE)
     for given, named in [

@@ -58,6 +58,10 @@ pub async fn init(context: &Context, config: &Config, flags: &BackendFlags) -> R
     if let Some(migration) = migration.filter(|_| is_first) {
         migration.retire_source().await?;
     }
+    // The engine that wrote it may not read ours: terraform and tofu know different arguments.
+    if record.is_some_and(|record| record.fits(&block) && record.has(&wanted)) {
+        return Ok(());
+    }
     Ok(BackendRecord::new(&block, &wanted).write(&data_folder)?)
 }
 
