@@ -89,6 +89,32 @@ def test_another_configuration_reads_the_outputs(project, elsewhere, store):
     assert elsewhere.output("copy") == "first"
 
 
+def test_missing_state_is_an_empty_one_where_tofu_would_store_one(project, store):
+    store.declare(project)
+    project.configure(NOTE)
+    is_empty = store.kind in ("azurerm", "gcs", "kubernetes")
+    project.run("state", "list", code=0 if is_empty else 1)
+    (project.folder / "backend.tf").unlink()
+    (project.folder / ".terraform/terraform.tfstate").unlink()
+    project.write(
+        "main.tf",
+        f"""
+        variable "workspace" {{}}
+        data "terraform_remote_state" "other" {{
+          backend   = "{store.kind}"
+          config    = {json.dumps(store.arguments)}
+          workspace = var.workspace
+          defaults  = {{ text = "the default" }}
+        }}
+        output "copy" {{ value = data.terraform_remote_state.other.outputs.text }}
+        """,
+    )
+    for workspace, code in (("default", 0 if is_empty else 1), ("blue", 1 if store.kind == "http" else 0)):
+        output = project.run("plan", f"-var=workspace={workspace}", code=code).output
+        assert code == 1 or ("has no state" in output and '"the default"' in output)
+        project.tofu("plan", f"-var=workspace={workspace}", code=code)
+
+
 @pytest.mark.parametrize("store", ["dynamodb", "pg", "http"], indirect=True)
 def test_engines_take_turns_on_an_encrypted_state(project, elsewhere, store):
     for folder in (project, elsewhere):

@@ -205,6 +205,15 @@ pub fn file_error(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("cannot {verb} `{}`", path.display())).detail(error.to_string()).help(FILE_HELP)
 }
 
+/// Whether tofu stores an empty state wherever it finds none, so that its users never see that one is missing.
+pub fn starts_empty(kind: &str, workspace: &str) -> bool {
+    match kind {
+        "azurerm" | "gcs" | "kubernetes" => true,
+        "consul" | "pg" | "s3" => workspace != DEFAULT_WORKSPACE,
+        _ => false,
+    }
+}
+
 fn feature_of(kind: &str) -> &str {
     match kind {
         "s3" => "aws",

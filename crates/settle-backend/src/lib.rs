@@ -20,6 +20,6 @@ mod schema;
 mod site;
 mod storage;
 
-pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, file_error};
+pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, file_error, starts_empty};
 pub use record::BackendRecord;
 pub use schema::{BackendSettings, check_kind};

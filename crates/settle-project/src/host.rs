@@ -30,6 +30,10 @@ impl Host for LocalHost {
         HostWithKeys::default().remote_outputs(backend, config, workspace).await
     }
 
+    fn starts_empty(&self, backend: &str, workspace: &str) -> bool {
+        settle_backend::starts_empty(backend, workspace)
+    }
+
     fn call_function(&self, name: &str, argument: &Value) -> Result<Value, String> {
         match name {
             "decode_tfvars" => tfvars::decode_tfvars(argument.as_str().ok_or("the argument must be a string")?),
@@ -46,6 +50,10 @@ impl Host for HostWithKeys {
         self.read_outputs(backend, config, workspace).await.map_err(|Diagnostic { summary, detail, help, .. }| {
             Problem::error(summary, format!("{detail}\n{}", help.unwrap_or_default()).trim())
         })
+    }
+
+    fn starts_empty(&self, backend: &str, workspace: &str) -> bool {
+        settle_backend::starts_empty(backend, workspace)
     }
 
     fn call_function(&self, name: &str, argument: &Value) -> Result<Value, String> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use settle_address::{ResourceInstance, Target};
+use settle_backend::starts_empty;
 use settle_config::Config;
 use settle_project::backend;
 use settle_state::{State, StoredObject};
@@ -32,8 +33,10 @@ pub async fn run(context: &Context, command: &StateCommand) -> CommandResult {
 
 async fn list(context: &Context, config: &Config, filters: &[Target], id: Option<&str>) -> CommandResult {
     let state = context.read_state(config).await?;
-    if state.lineage.is_empty() && state.objects.is_empty() {
-        let place = backend::of_state(&context.root, config)?.locate(&context.root.workspace()?);
+    let workspace = context.root.workspace()?;
+    let may_be_missing = config.root().backend.as_ref().is_some_and(|block| starts_empty(&block.kind, &workspace));
+    if state.lineage.is_empty() && state.objects.is_empty() && !may_be_missing {
+        let place = backend::of_state(&context.root, config)?.locate(&workspace);
         let error = Diagnostic::error(format!("there is no state in {place}"));
         return Err(error.help("apply first, or check the folder and the workspace").into());
     }

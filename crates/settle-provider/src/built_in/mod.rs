@@ -28,6 +28,9 @@ pub trait Host: Send + Sync {
     /// `config` is a wholly known object of the backend's arguments.
     async fn remote_outputs(&self, backend: &str, config: &Value, workspace: &str) -> Result<Option<Value>, Problem>;
 
+    /// Whether a state that is missing there counts as one without outputs.
+    fn starts_empty(&self, backend: &str, workspace: &str) -> bool;
+
     /// Calls `decode_tfvars`, `encode_expr` or `encode_tfvars`.
     fn call_function(&self, name: &str, argument: &Value) -> Result<Value, String>;
 }
@@ -151,7 +154,7 @@ impl Provider for BuiltIn {
     }
 
     async fn read_data(&self, _ty: &ResourceType, config: &Value) -> Reply<Value> {
-        reply(remote_state::read(&*self.host, &config.without_deep_marks()).await)
+        remote_state::read(&*self.host, &config.without_deep_marks()).await.unwrap_or_else(Reply::failed)
     }
 
     async fn move_state(&self, _ty: &ResourceType, request: MoveRequest<'_>) -> Reply<Object> {

@@ -1,9 +1,10 @@
 //! The data source `terraform_remote_state`, which reads the outputs of another configuration.
 
+use settle_syntax::Severity;
 use settle_value::{Entries, Type, Value};
 
 use super::{Host, attribute, problem_at, with_attributes};
-use crate::{Attribute, Block, Problem};
+use crate::{Attribute, Block, Problem, Reply};
 
 pub fn block() -> Block {
     Block::of_attributes([
@@ -30,19 +31,26 @@ pub fn validate(config: &Value) -> Result<(), Problem> {
     })
 }
 
-pub async fn read(host: &dyn Host, config: &Value) -> Result<Value, Problem> {
+pub async fn read(host: &dyn Host, config: &Value) -> Result<Reply<Value>, Problem> {
     validate(config)?;
     let text = |name| config.get(name).and_then(Value::as_str);
     let backend = text("backend")
         .ok_or_else(|| problem_at("backend", "`backend` is null".into(), "Name a backend, such as `local`."))?;
     let workspace = text("workspace").unwrap_or("default");
     let arguments = Value::object(entries(&attribute(config, "config")));
-    let stored = host.remote_outputs(backend, &arguments, workspace).await?.ok_or_else(|| {
+    let stored = host.remote_outputs(backend, &arguments, workspace).await?;
+    let mut problems = Vec::new();
+    if stored.is_none() {
         let summary = format!("the `{backend}` backend has no state for the workspace `{workspace}`");
-        problem_at("config", summary, "Check `config` and `workspace`, or apply the other configuration first.")
-    })?;
-    let outputs = entries(&attribute(config, "defaults")).into_iter().chain(entries(&stored));
-    Ok(with_attributes(config, [("outputs", Value::object(outputs))]))
+        let help = "Check `config` and `workspace`, or apply the other configuration first.";
+        let missing = problem_at("config", summary, help);
+        if !host.starts_empty(backend, workspace) {
+            return Err(missing);
+        }
+        problems.push(Problem { severity: Severity::Warning, ..missing });
+    }
+    let outputs = entries(&attribute(config, "defaults")).into_iter().chain(stored.iter().flat_map(entries));
+    Ok(Reply { value: Some(with_attributes(config, [("outputs", Value::object(outputs))])), problems })
 }
 
 fn entries(value: &Value) -> Entries {

@@ -17,6 +17,10 @@ impl Host for OneState {
         Ok((workspace == "default").then(|| config.clone()))
     }
 
+    fn starts_empty(&self, _: &str, _: &str) -> bool {
+        false
+    }
+
     fn call_function(&self, name: &str, argument: &Value) -> Result<Value, String> {
         Ok(Value::string(format!("{name} {argument}")))
     }
