@@ -104,10 +104,11 @@ def test_files_are_merged_and_arguments_choose_from_them(project, cluster, store
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_nulls_and_empty_fields_count_as_absent(project, cluster, store, server, encoding):
+def test_nulls_empty_fields_and_repeated_keys_are_read_as_by_tofu(project, cluster, store, server, encoding):
     text = f"""
         # Some entries are as other tools leave them.
         ---
+        current-context: overridden
         current-context: "123"
         clusters:
         - name: main

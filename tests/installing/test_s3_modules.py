@@ -89,6 +89,8 @@ def test_archives_and_folders_are_installed_as_by_tofu(
 
 
 def test_the_address_chooses_the_login(project: Project, s3: MotoFront) -> None:
+    # This one is the backend's alone.
+    project.environment["AWS_S3_ENDPOINT"] = "http://127.0.0.1:1"
     project.write("home/.aws/config", "[profile team]\nregion = eu-north-1")
     project.write("home/.aws/credentials", "[team]\naws_access_key_id = profiled\naws_secret_access_key = unused")
     start = "s3::https://s3-eu-west-1.amazonaws.com/modules/net.zip"

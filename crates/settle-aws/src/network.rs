@@ -14,6 +14,8 @@ use crate::service::Service;
 
 pub struct Network<'a> {
     arguments: Arguments<'a>,
+    /// Whether variables such as `AWS_S3_ENDPOINT` count, which only tofu's own settings have and no SDK.
+    reads_older_variables: bool,
     pub region: String,
     pub client: Client,
     pub profiles: Profiles,
@@ -29,7 +31,11 @@ impl<'a> Network<'a> {
             return Err(arguments.invalid("retry_mode", "give `standard` or `adaptive`"));
         }
         let client = client(arguments, profiles.get("ca_bundle"))?;
-        Ok(Self { arguments, region, client, profiles })
+        Ok(Self { arguments, reads_older_variables: true, region, client, profiles })
+    }
+
+    pub fn without_older_variables(self) -> Self {
+        Self { reads_older_variables: false, ..self }
     }
 
     /// The endpoint that the user has chosen for a service, if any.
@@ -38,7 +44,7 @@ impl<'a> Network<'a> {
         let old_argument = if name == "s3" { "endpoint".to_owned() } else { format!("{name}_endpoint") };
         let variables: [&str; 2] = [&format!("AWS_ENDPOINT_URL_{upper}"), &format!("AWS_{upper}_ENDPOINT")];
         let given = (self.arguments.nested("endpoints").and_then(|endpoints| endpoints.text(name)))
-            .or_else(|| self.arguments.text_or(&old_argument, &variables))
+            .or_else(|| self.arguments.text_or(&old_argument, &variables[..=usize::from(self.reads_older_variables)]))
             .or_else(|| self.shared_endpoint(name))?;
         Some(if given.contains("://") { given } else { format!("https://{given}") })
     }

@@ -173,7 +173,9 @@ impl Backend {
             true => Some(wrap(Box::new(LocalStorage::open(&refuge, Access::Unlocked).await?))),
             false => None,
         };
-        Ledger::open_with(wrap(storage), Keeping { is_remote: self.is_remote(), refuge, input }, warnings).await
+        let is_rationed = matches!(&self.0, Place::Remote(remote) if remote.rations_writes());
+        let keeping = Keeping { is_remote: self.is_remote(), is_rationed, refuge, input };
+        Ledger::open_with(wrap(storage), keeping, warnings).await
     }
 
     /// Lifts the lock with this ID, whoever took it.

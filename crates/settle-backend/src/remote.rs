@@ -31,6 +31,11 @@ pub(crate) trait Remote: Send + Sync {
         true
     }
 
+    /// Whether the service limits how often a state may be written.
+    fn rations_writes(&self) -> bool {
+        false
+    }
+
     /// Those that have a state, in any order.
     async fn workspaces(&self) -> io::Result<Vec<String>>;
     /// Empty if there is no state.

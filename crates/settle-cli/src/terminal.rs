@@ -42,7 +42,7 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new(allows_colour: bool) -> Self {
-        let is_capable = std::env::var_os("TERM").is_some_and(|name| name != "dumb");
+        let is_capable = std::env::var_os("TERM").map_or(settle_sys::HAS_NAMELESS_TERMINALS, |name| name != "dumb");
         Self {
             has_colour: allows_colour && AutoStream::choice(&io::stdout()) != ColorChoice::Never,
             has_error_colour: allows_colour && AutoStream::choice(&io::stderr()) != ColorChoice::Never,

@@ -67,6 +67,10 @@ impl Remote for Gcs {
         format!("{origin}/{}/{}", self.bucket_name, self.layout.state(workspace))
     }
 
+    fn rations_writes(&self) -> bool {
+        true
+    }
+
     async fn workspaces(&self) -> io::Result<Vec<String>> {
         let names = self.bucket.list(&self.layout.prefix, true).await?;
         Ok(names.iter().filter_map(|name| self.layout.workspace_of(name)).collect())

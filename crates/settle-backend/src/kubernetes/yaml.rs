@@ -5,11 +5,8 @@
 
 use std::io;
 
-use kube::config::{Kubeconfig, KubeconfigError};
 use serde_json::Value as Json;
-
-/// kube leaves the value of a key that it does not know as it is.
-const WRAPPER: &str = "whole";
+use serde_saphyr::{DuplicateKeyPolicy, from_multiple_with_options, options};
 
 /// PowerShell writes UTF-16.
 fn decode(bytes: &[u8]) -> io::Result<String> {
@@ -24,30 +21,16 @@ fn decode(bytes: &[u8]) -> io::Result<String> {
     text.ok_or_else(|| io::Error::other("it is neither UTF-8 nor UTF-16"))
 }
 
-/// The first document as the value of one key, with each line one further down.
-fn wrapped(text: &str) -> String {
-    let (mut whole, mut has_begun) = (format!("{WRAPPER}:\n"), false);
-    for line in text.lines() {
-        let is_marker = matches!(line.split([' ', '\t']).next(), Some("---" | "...")) || line.starts_with('%');
-        if is_marker && has_begun {
-            break;
-        }
-        has_begun |= !is_marker && line.trim_start().starts_with(|first| first != '#');
-        whole += &format!("  {}\n", if is_marker { "" } else { line });
-    }
-    whole
-}
-
 /// An error quotes nothing of the file, which has secrets.
 pub(super) fn parse(bytes: &[u8]) -> io::Result<Json> {
     let text = decode(bytes)?;
-    let as_yaml = |_| Kubeconfig::from_yaml(&wrapped(&text)).map(|mut it| it.other.remove(WRAPPER).unwrap_or_default());
+    let as_yaml = |_| {
+        let documents = from_multiple_with_options(&text, options! { duplicate_keys: DuplicateKeyPolicy::LastWins });
+        documents.map(|all: Vec<Json>| all.into_iter().next().unwrap_or_default()).map_err(|error| error.location())
+    };
     match serde_json::from_str(&text).or_else(as_yaml) {
         Ok(config @ (Json::Object(_) | Json::Null)) => Ok(config),
-        Err(KubeconfigError::Parse(error)) if let Some(place) = error.location() => {
-            let line = place.line().saturating_sub(1);
-            Err(io::Error::other(format!("line {line} is not YAML, or repeats a key")))
-        }
+        Err(Some(place)) => Err(io::Error::other(format!("line {} is not YAML", place.line()))),
         _ => Err(io::Error::other("it is not a kubeconfig")),
     }
 }

@@ -32,6 +32,8 @@ const SHORTEST_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 pub struct Keeping {
     /// The state is elsewhere than its journal, whose disk may vanish.
     pub is_remote: bool,
+    /// The service takes about one write a second, however small.
+    pub is_rationed: bool,
     /// Takes the state if the last write fails.
     pub refuge: Option<Box<dyn Storage>>,
     /// What to begin with, in place of what the storage holds.

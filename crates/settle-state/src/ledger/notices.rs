@@ -12,6 +12,8 @@ use crate::{Doubt, DoubtCause};
 
 /// Notices may upload this many bytes, and this many times the state, before the batch grows.
 const ALLOWANCE: (usize, usize) = (512 << 10, 5);
+/// Where writes are rationed, it also grows after this many.
+const RATION: usize = 2;
 const FIRST_BATCH: usize = 16;
 
 type Doubts = BTreeMap<ResourceInstance, Doubt>;
@@ -32,6 +34,7 @@ pub(super) struct Notices {
     /// How many of the queue each write names.
     batch: usize,
     uploaded: usize,
+    writes_left: Option<usize>,
     /// What the stored state names, whether or not the writes since the last sure one have landed.
     named: HashMap<ResourceInstance, SureId>,
     /// It names creates that the run has not recorded.
@@ -39,6 +42,10 @@ pub(super) struct Notices {
 }
 
 impl Notices {
+    pub fn new(is_rationed: bool) -> Self {
+        Self { writes_left: is_rationed.then_some(RATION), ..Self::default() }
+    }
+
     pub fn plan(&mut self, instance: ResourceInstance, id: SureId) {
         self.put(Place::Planned, instance, id);
     }
@@ -76,7 +83,9 @@ impl Notices {
     /// Counts a write that is made only for a notice, when the state has this size.
     pub fn charge(&mut self, size: usize) {
         self.uploaded += size;
-        if self.uploaded > ALLOWANCE.0 + ALLOWANCE.1 * size {
+        let is_over_ration = self.writes_left == Some(0);
+        self.writes_left = self.writes_left.map(|left| left.saturating_sub(1));
+        if is_over_ration || self.uploaded > ALLOWANCE.0 + ALLOWANCE.1 * size {
             self.batch = self.batch.saturating_mul(2).max(FIRST_BATCH);
         }
     }

@@ -34,7 +34,7 @@ impl Ledger {
 
     pub async fn open_with(
         storage: Box<dyn Storage>,
-        Keeping { is_remote, refuge, input }: Keeping,
+        Keeping { is_remote, is_rationed, refuge, input }: Keeping,
         warnings: &mut Diagnostics,
     ) -> Result<Ledger, Diagnostic> {
         let name = storage.name();
@@ -67,7 +67,7 @@ impl Ledger {
                 unconfirmed = Some(Version { lineage: saved.lineage.clone(), serial: saved.serial });
             }
         }
-        let mut notices = Notices::default();
+        let mut notices = Notices::new(is_rationed);
         notices.confirm(&saved.notes.doubts, false);
         let (appended, synced, is_journal_broken, has_records, recorded, refusal) = Default::default();
         let ledger = Ledger {

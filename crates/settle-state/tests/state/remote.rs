@@ -104,7 +104,23 @@ async fn uploads_stay_under_twenty_times_the_state() {
 }
 
 #[tokio::test]
-async fn they_do_so_beside_a_large_object_and_in_an_order_that_was_not_foreseen() {
+async fn rationed_writes_are_few_even_for_a_small_state() {
+    let (storage, keeping) =
+        (MemoryStorage::default(), Keeping { is_remote: true, is_rationed: true, ..Keeping::default() });
+    let ledger = Ledger::open_with(Box::new(storage.clone()), keeping, &mut Diagnostics::default()).await.unwrap();
+    ledger.begin().await.unwrap();
+    ledger.queue_creates((0..40).map(|index| (item(index), Some(index.to_string()))));
+    let (apply, mut writes) = (Apply { storage, ledger, uploads: Rc::default() }, 0);
+    for index in 0..40 {
+        writes += usize::from(apply.announce(index, &index.to_string()).await);
+        assert!(apply.stored().notes.doubts.contains_key(&item(index)));
+        apply.conclude(index, object(0));
+    }
+    assert_eq!(writes, 4);
+}
+
+#[tokio::test]
+async fn uploads_stay_linear_beside_a_large_object_and_in_an_order_that_was_not_foreseen() {
     check_cost(2 << 20, (0..2_000).collect()).await;
     check_cost(0, (0..2_000).rev().collect()).await;
 }

@@ -9,6 +9,9 @@ use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 
 use crate::Echo;
 
+/// Whether a terminal that does not set `TERM` can move its cursor.
+pub const HAS_NAMELESS_TERMINALS: bool = false;
+
 /// Writes without a buffer, so that it always knows how much has gone out.
 pub struct Unbuffered<S>(pub S);
 

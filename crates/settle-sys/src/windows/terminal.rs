@@ -7,6 +7,8 @@ use windows_sys::Win32::System::Console::{ENABLE_ECHO_INPUT, GetConsoleMode, Set
 
 use crate::Echo;
 
+pub const HAS_NAMELESS_TERMINALS: bool = true;
+
 /// It goes through the standard library, which turns text into the console's UTF-16.
 pub struct Unbuffered<S>(pub S);
 

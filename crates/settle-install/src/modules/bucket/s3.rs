@@ -58,7 +58,7 @@ impl Place {
             values.insert("region".into(), region.into());
         }
         let arguments = arguments(&values);
-        let network = Network::new(arguments)?;
+        let network = Network::new(arguments)?.without_older_variables();
         let identity = Arc::new(Identity::new(arguments, &network)?);
         let bucket = Bucket::new(bucket, arguments, &network, identity)?;
         Ok(Self { bucket, key, version: parameter(url, "version") })
