@@ -87,7 +87,7 @@ impl Drop for Process {
 
 async fn supervise(
     mut child: Child,
-    tie: Tie,
+    _tie: Tie,
     draining: JoinHandle<()>,
     kill: CancellationToken,
     report: watch::Sender<Option<String>>,
@@ -99,7 +99,6 @@ async fn supervise(
             child.wait().await
         }
     };
-    drop(tie);
     let _ = timeout(LAST_WORDS, draining).await;
     report.send_replace(Some(status.map_or_else(|error| error.to_string(), |status| status.to_string())));
 }
