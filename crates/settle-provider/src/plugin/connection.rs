@@ -4,6 +4,7 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::uri::PathAndQuery;
 use prost::Message;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
@@ -12,8 +13,8 @@ use tokio_util::task::AbortOnDropHandle;
 use tonic::client::Grpc;
 use tonic::transport::Channel;
 use tonic::{Code, Request, Status, Streaming};
-use tonic_prost::ProstCodec;
 
+use super::codec::Verbatim;
 use super::handshake::{self, root_cause};
 use super::output::Recorder;
 use super::process::{EXIT_PATIENCE, Process, Program};
@@ -72,13 +73,13 @@ impl Connection {
         C: Message + 'static,
         R: Message + Default + 'static,
     {
-        let (connection, (sender, messages)) = (self.clone(), unbounded_channel());
+        let (connection, call, (sender, messages)) = (self.clone(), call.encode_to_vec().into(), unbounded_channel());
         let reader = tokio::spawn(async move {
             let forward = async {
                 let mut stream =
                     open_stream(connection.channel.clone(), method.path(connection.protocol), call).await?;
                 while let Some(message) = stream.message().await? {
-                    let _ = sender.send(Ok(message));
+                    let _ = sender.send(connection.decode(method, message));
                 }
                 Ok::<_, Status>(())
             };
@@ -103,6 +104,18 @@ impl Connection {
         C: Message + 'static,
         R: Message + Default + 'static,
     {
+        let reply = self.call_in_task(method, call.encode_to_vec().into()).await?;
+        reply.map(|reply| self.decode(method, reply)).transpose()
+    }
+
+    fn decode<R: Message + Default>(&self, method: Method, reply: Bytes) -> Result<R, Problem> {
+        R::decode(reply).map_err(|error| {
+            let summary = format!("the provider `{}` failed in `{}`", self.name, method.name(self.protocol));
+            Problem::error(summary, format!("Its answer cannot be read: {error}."))
+        })
+    }
+
+    async fn call_in_task(&self, method: Method, call: Bytes) -> Result<Option<Bytes>, Problem> {
         let connection = self.clone();
         in_task(async move {
             match connection.exchange(method, call).await {
@@ -118,21 +131,17 @@ impl Connection {
     pub async fn shut_down(&self) {
         let leaving = async {
             // It usually hangs up in place of an answer.
-            let _ = self.exchange::<_, wire::Nothing>(Method::ShutDown, wire::Nothing {}).await;
+            let _ = self.exchange(Method::ShutDown, Bytes::new()).await;
             self.process.ending_within(SHUTDOWN_PATIENCE).await
         };
         let _ = timeout(SHUTDOWN_PATIENCE, leaving).await;
         self.process.end().await;
     }
 
-    async fn exchange<C, R>(&self, method: Method, call: C) -> Result<R, Status>
-    where
-        C: Message + 'static,
-        R: Message + Default + 'static,
-    {
+    async fn exchange(&self, method: Method, call: Bytes) -> Result<Bytes, Status> {
         let path = PathAndQuery::from_static(method.path(self.protocol));
         let mut client = ready_client(self.channel.clone()).await?;
-        Ok(client.unary(Request::new(call), path, ProstCodec::default()).await?.into_inner())
+        Ok(client.unary(Request::new(call), path, Verbatim).await?.into_inner())
     }
 
     async fn explain(&self, method: Method, status: Status) -> Problem {
@@ -157,22 +166,17 @@ async fn ready_client(channel: Channel) -> Result<Grpc<Channel>, Status> {
     Ok(client)
 }
 
-async fn open_stream<C, R>(channel: Channel, path: &'static str, call: C) -> Result<Streaming<R>, Status>
-where
-    C: Message + 'static,
-    R: Message + Default + 'static,
-{
+async fn open_stream(channel: Channel, path: &'static str, call: Bytes) -> Result<Streaming<Bytes>, Status> {
     let (mut client, path) = (ready_client(channel).await?, PathAndQuery::from_static(path));
-    Ok(client.server_streaming(Request::new(call), path, ProstCodec::default()).await?.into_inner())
+    Ok(client.server_streaming(Request::new(call), path, Verbatim).await?.into_inner())
 }
 
 /// After the handshake, what a plugin's code prints comes by gRPC, and blocks the plugin unless it is read.
 /// A panic still goes to the process's own stderr.
 async fn drain_forwarded_output(channel: Channel, protocol: Protocol, mut recorder: Recorder) -> Result<(), Status> {
-    let mut stream: Streaming<wire::PrintedOutput> =
-        open_stream(channel, Method::StreamOutput.path(protocol), wire::Nothing {}).await?;
+    let mut stream = open_stream(channel, Method::StreamOutput.path(protocol), Bytes::new()).await?;
     while let Some(printed) = stream.message().await? {
-        recorder.record(&printed.text);
+        recorder.record(&wire::PrintedOutput::decode(printed).unwrap_or_default().text);
     }
     Ok(())
 }

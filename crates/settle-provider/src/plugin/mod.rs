@@ -4,6 +4,7 @@
 //! began are not being polled.
 
 mod catalog;
+mod codec;
 mod connection;
 mod handshake;
 mod instance;
