@@ -207,13 +207,19 @@ def test_record_is_for_the_engine_that_has_the_arguments(project, azurerm, given
     project.plan(code=2)
 
 
-def test_record_of_terraform_outlasts_init(project, blob):
+def test_record_of_terraform_outlasts_init(project, azurerm):
+    azurerm.declare(project)
+    project.write("backend.tf", 'terraform {\nbackend "azurerm" {}\n}')
+    flags = [f"-backend-config={name}={'false' if it is False else it}" for name, it in azurerm.arguments.items()]
+    project.run("init", *flags)
     path = project.folder / ".terraform/terraform.tfstate"
     record = json.loads(path.read_text())
+    # As terraform 1.15.5 writes it.
     del record["backend"]["config"]["timeout_seconds"]
-    record["backend"]["config"]["lookup_blob_endpoint"] = None
+    record["backend"]["config"] |= {"ado_pipeline_service_connection_id": None, "lookup_blob_endpoint": None}
+    record["backend"]["hash"] = 750355294
     path.write_text(json.dumps(record))
-    project.run("init")
+    project.run("init", *flags)
     assert json.loads(path.read_text()) == record
 
 
