@@ -148,6 +148,8 @@ struct TypeRule {
 
 static BUILT_IN: LazyLock<Arc<Rules>> = LazyLock::new(|| table("built_in.hcl", include_str!("../built_in.hcl")));
 
+static BUILT_IN_ERRORS: LazyLock<Arc<Rules>> = LazyLock::new(|| table("errors.hcl", include_str!("../errors.hcl")));
+
 static BUILT_IN_EFFECTS: LazyLock<Arc<Rules>> = LazyLock::new(|| table("effects.hcl", include_str!("../effects.hcl")));
 
 /// Tables of their own, since only the operator needs them.
@@ -195,7 +197,7 @@ impl Settings {
     /// What an error of `provider` (its type, such as `aws`) means. The first rule that matches decides.
     pub fn classify(&self, provider: &str, resource_type: &str, message: &str) -> ErrorMeaning {
         let message = Message::new(message);
-        let mut rules = self.tables().flat_map(|table| &table.errors);
+        let mut rules = self.own.errors.iter().chain(&BUILT_IN_ERRORS.errors);
         let class = match rules.find(|rule| rule.matches(provider, resource_type, &message)) {
             Some(rule) => rule.class,
             None if message.shows_refusal() => ErrorClass::Refused,
