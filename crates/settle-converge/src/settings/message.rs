@@ -44,13 +44,15 @@ impl Message {
 
     /// Which call it is about, as far as its words tell.
     pub fn call(&self) -> FailedCall {
-        let account = &self.lower_case[..self.first_status];
+        // To Google's IAM resources, setting the policy is the write itself.
+        let account = &self.lower_case[..self.first_status].replace("error setting iam policy for ", "");
         let finds = |regex: &Option<Regex>, text: &str| regex.as_ref().is_some_and(|regex| regex.is_match(text));
         if finds(&WAITING, &self.lower_case) || account.contains("waiting for ") {
             FailedCall::Wait
         } else if finds(&AFTERWARDS, &self.lower_case) {
             FailedCall::Later
-        } else if finds(&OTHER_CALL, account) && !finds(&PREPARING, account) {
+        } else if finds(&OCI_OTHER_CALL, &self.lower_case) || finds(&OTHER_CALL, account) && !finds(&PREPARING, account)
+        {
             FailedCall::Other
         } else {
             FailedCall::Own
@@ -91,9 +93,15 @@ static OTHER_CALL: LazyLock<Option<Regex>> = LazyLock::new(|| {
         format!(r"\b(failed to|unable to|could not|couldn't|cannot) ({verbs})\b"),
         r#"\b(get|head) "?(https?://|/)"#.to_owned(),
         r"operation error [^:]+: (get|describe|list|head|tag|createtags)".to_owned(),
+        // Azure's older client. Its check for an existing object, before the write, has words in front.
+        r"^[a-z0-9.]+client#(get|list)".to_owned(),
     ];
     Regex::new(&forms.join("|")).ok()
 });
+
+/// Oracle's provider names the operation after the status. In a create, an update is a further step.
+static OCI_OTHER_CALL: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\boperation name: (get|list|head|update|change)").ok());
 
 /// A client that cannot log in, or get the key to seal a secret with, says so in the words of a read. It has sent nothing.
 static PREPARING: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -200,10 +208,15 @@ const REASON_PHRASES: &[(u16, &str)] = &[
 
 fn statuses(text: &str) -> Vec<(usize, u16)> {
     let (mut plain, mut bracketed) = (Vec::new(), Vec::new());
+    let names_operation = text.contains(" operation name: ");
     for (start, _) in text.match_indices(['4', '5']) {
         let Some(digits) = text.get(start..start + 3) else { continue };
         let Ok(status) = digits.parse::<u16>() else { continue };
         let (before, after) = (&text[..start], &text[start + 3..]);
+        // Oracle's provider writes `409-Conflict, …`.
+        if names_operation && (before.is_empty() || before.ends_with(": ")) && is_joined_to_code(after) {
+            plain.push((start, status));
+        }
         if !stands_alone(before, after) {
             continue;
         }
@@ -232,6 +245,11 @@ fn stands_alone(before: &str, after: &str) -> bool {
         && !goes_on
         && !next_word.is_some_and(|word| UNITS.contains(&word))
         && !last_token(before).contains("://")
+}
+
+fn is_joined_to_code(after: &str) -> bool {
+    let code = after.strip_prefix('-').and_then(|rest| rest.split_once(','));
+    code.is_some_and(|(code, _)| !code.is_empty() && code.chars().all(|c| c.is_ascii_alphabetic()))
 }
 
 fn last_token(text: &str) -> &str {
