@@ -34,8 +34,12 @@ def test_delete_gives_up_on_an_object_that_something_else_uses(project, rest):
 
 @pytest.mark.parametrize(
     ("in_use", "budget"),
-    [(error(409, "DeleteConflict: subnets is in use"), "retry"), (error(400, "DependencyViolation"), "lag")],
-    ids=["conflict", "lag"],
+    [
+        (error(409, "DeleteConflict: subnets is in use"), "retry"),
+        (error(422, "subnets is still attached"), "lag"),
+        (error(409, "BucketNotEmpty"), "lag"),  # The dependant's type ends in `_object`.
+    ],
+    ids=["conflict", "lag", "emptied bucket"],
 )
 def test_delete_waits_for_an_object_whose_user_was_just_deleted(project, rest, in_use, budget):
     project.write("settle.hcl", f'budgets {{ {budget} = "1h" }}')

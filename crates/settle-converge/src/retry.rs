@@ -59,6 +59,8 @@ impl Attempts {
     pub fn respond(&mut self, failure: &Failure, budgets: &Budgets, jitter: f64) -> Response {
         let (operation, meaning) = (failure.operation, failure.meaning);
         let budget = match (meaning.class, operation) {
+            (class, _) if failure.awaits_release() && class.is_pushback() => budgets.lag.max(budgets.retry),
+            _ if failure.awaits_release() => budgets.lag,
             (ErrorClass::Exists, _) => return Response::Fail,
             (_, Operation::Create) if meaning.may_have_acted => return Response::LookUp,
             (_, Operation::Create) if meaning.call != FailedCall::Own => return Response::Fail,
@@ -94,6 +96,18 @@ impl Attempts {
         }
         self.waits += 1;
         Response::RetryAfter(wait)
+    }
+}
+
+impl Failure {
+    /// Whether the API has yet to notice that the user of an object is gone.
+    fn awaits_release(&self) -> bool {
+        self.operation == Operation::Delete && self.meaning.in_use && self.follows_change
+    }
+
+    /// Why the call is tried again, in a few words.
+    pub fn reason(&self) -> &'static str {
+        if self.awaits_release() { ErrorClass::Lag } else { self.meaning.class }.phrase()
     }
 }
 

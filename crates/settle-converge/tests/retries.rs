@@ -99,10 +99,11 @@ fn failures() -> impl Strategy<Value = Failure> {
     let kind = (select(vec![Read, Query, Create, Update, Delete]), select(CLASSES.to_vec()));
     let call = select(vec![FailedCall::Own, FailedCall::Own, FailedCall::Other, FailedCall::Later, FailedCall::Wait]);
     let wait = prop::option::weighted(0.2, (0..100u64).prop_map(Duration::from_secs));
-    (kind, call, wait, any::<[bool; 4]>()).prop_map(|((operation, class), call, wait, flags)| {
-        let [shows_5xx, overlapped, follows_change, is_process_old] = flags;
+    (kind, call, wait, any::<[bool; 5]>()).prop_map(|((operation, class), call, wait, flags)| {
+        let [shows_5xx, in_use, overlapped, follows_change, is_process_old] = flags;
         let plain = failure(operation, class);
-        let meaning = ErrorMeaning { class, wait, call, may_have_acted: plain.meaning.may_have_acted || shows_5xx };
+        let may_have_acted = plain.meaning.may_have_acted || shows_5xx;
+        let meaning = ErrorMeaning { class, wait, call, may_have_acted, in_use };
         Failure { meaning, overlapped, follows_change, is_process_old, ..plain }
     })
 }

@@ -1,5 +1,7 @@
 //! Carries out the decisions on failed calls: narrowing, waiting and reporting.
 
+use std::collections::BTreeSet;
+
 use settle_converge::{Attempts, ErrorClass, ErrorMeaning, Failure, Operation, Response};
 use settle_provider::Problem;
 use settle_state::ObjectAddress;
@@ -19,6 +21,7 @@ pub(crate) struct Retries<'a> {
     first_failure: Option<Instant>,
     pub failures: usize,
     pub follows_change: bool,
+    pub deleted_dependants: BTreeSet<String>,
     /// The next attempt must have the provider to itself.
     pub alone: bool,
 }
@@ -30,8 +33,19 @@ impl<'a> Retries<'a> {
         address: Option<&'a ObjectAddress>,
         operation: Operation,
     ) -> Self {
-        let (attempts, first_failure, failures, follows_change, alone) = Default::default();
-        Self { runtime, connection, address, operation, attempts, first_failure, failures, follows_change, alone }
+        let (attempts, first_failure, failures, follows_change, deleted_dependants, alone) = Default::default();
+        Self {
+            runtime,
+            connection,
+            address,
+            operation,
+            attempts,
+            first_failure,
+            failures,
+            follows_change,
+            deleted_dependants,
+            alone,
+        }
     }
 
     fn type_name(&self) -> &str {
@@ -52,7 +66,8 @@ impl<'a> Retries<'a> {
         }
         let errors = problems.iter().filter(|problem| problem.is_error());
         let text: Vec<String> = errors.map(|error| format!("{}: {}", error.summary, error.detail)).collect();
-        self.runtime.settings.classify(&self.connection.build.source.name, self.type_name(), &text.join("\n"))
+        let provider = &self.connection.build.source.name;
+        self.runtime.settings.classify_after(&self.deleted_dependants, provider, self.type_name(), &text.join("\n"))
     }
 
     pub fn succeeded(&self, passage: &Passage) {
@@ -98,7 +113,7 @@ impl<'a> Retries<'a> {
         };
         self.alone |= wait.is_none();
         if let Some(address) = self.address.cloned() {
-            runtime.notify(Event::Retrying { address, reason: meaning.class.phrase().to_owned(), wait });
+            runtime.notify(Event::Retrying { address, reason: failure.reason().to_owned(), wait });
         }
         let is_throttle = matches!(meaning.class, ErrorClass::Throttle | ErrorClass::Unavailable);
         if let Some(requested) = meaning.wait.filter(|_| is_throttle) {

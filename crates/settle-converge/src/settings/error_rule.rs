@@ -1,5 +1,6 @@
 //! `error` blocks: which messages belong to which class.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
@@ -11,23 +12,32 @@ use super::message::{Message, single_spaced};
 use super::pattern::Pattern;
 use super::reader::{self, Reader};
 
-const CLASSES: &[(&str, ErrorClass)] = &[
-    ("exists", ErrorClass::Exists),
-    ("unknown_outcome", ErrorClass::UnknownOutcome),
-    ("conflict", ErrorClass::Conflict),
-    ("throttle", ErrorClass::Throttle),
-    ("unavailable", ErrorClass::Unavailable),
-    ("expired", ErrorClass::Expired),
-    ("lag", ErrorClass::Lag),
-    ("permanent", ErrorClass::Permanent),
-    ("refused", ErrorClass::Refused),
+const LABELS: &[(&str, Finding)] = &[
+    ("exists", Finding::Class(ErrorClass::Exists)),
+    ("unknown_outcome", Finding::Class(ErrorClass::UnknownOutcome)),
+    ("conflict", Finding::Class(ErrorClass::Conflict)),
+    ("throttle", Finding::Class(ErrorClass::Throttle)),
+    ("unavailable", Finding::Class(ErrorClass::Unavailable)),
+    ("expired", Finding::Class(ErrorClass::Expired)),
+    ("lag", Finding::Class(ErrorClass::Lag)),
+    ("permanent", Finding::Class(ErrorClass::Permanent)),
+    ("refused", Finding::Class(ErrorClass::Refused)),
+    ("in_use", Finding::InUse),
 ];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Finding {
+    Class(ErrorClass),
+    /// It matters to a delete alone, so a later block still gives the class.
+    InUse,
+}
 
 #[derive(Debug)]
 pub(super) struct ErrorRule {
-    pub class: ErrorClass,
+    pub finding: Finding,
     providers: Vec<Pattern>,
     types: Vec<Pattern>,
+    dependants: Vec<Pattern>,
     condition: Condition,
     exceptions: Vec<Condition>,
 }
@@ -50,10 +60,11 @@ struct LazyRegex {
 
 impl ErrorRule {
     pub fn read(block: &Block, mistakes: &mut Diagnostics) -> Option<ErrorRule> {
-        let class = mistakes.take(reader::choice_label(block, CLASSES));
+        let finding = mistakes.take(reader::choice_label(block, LABELS));
         let mut body = Reader::new(&block.body, mistakes);
         let providers = body.list("providers", reader::pattern);
         let types = body.list("types", reader::pattern);
+        let dependants = body.list("dependants", reader::pattern);
         let condition = Condition::read(block, &mut body);
         let exceptions = body.blocks("unless", |block, mistakes| {
             mistakes.take(reader::no_label(block));
@@ -63,12 +74,13 @@ impl ErrorRule {
             Some(condition)
         });
         body.finish();
-        Some(ErrorRule { class: class?, providers, types, condition, exceptions })
+        Some(ErrorRule { finding: finding?, providers, types, dependants, condition, exceptions })
     }
 
-    pub fn matches(&self, provider: &str, resource_type: &str, message: &Message) -> bool {
+    pub fn matches(&self, deleted: &BTreeSet<String>, provider: &str, resource_type: &str, message: &Message) -> bool {
         any_or_empty(&self.providers, |pattern| pattern.matches(provider))
             && any_or_empty(&self.types, |pattern| pattern.matches(resource_type))
+            && any_or_empty(&self.dependants, |pattern| deleted.iter().any(|name| pattern.matches(name)))
             && self.condition.holds(message)
             && !self.exceptions.iter().any(|exception| exception.holds(message))
     }

@@ -13,13 +13,14 @@ mod reader;
 mod retention;
 mod template;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use settle_syntax::{Diagnostics, SourceFile};
 use settle_value::Value;
 
-use error_rule::ErrorRule;
+use error_rule::{ErrorRule, Finding};
 use hold_rule::HoldRule;
 use id_template::IdTemplate;
 pub use kind_rule::KindRule;
@@ -71,6 +72,8 @@ pub struct ErrorMeaning {
     /// Whatever its class, the write may have been carried out: it shows a 5xx, or it is about another call.
     pub may_have_acted: bool,
     pub call: FailedCall,
+    /// Whatever its class, it says that something still uses the object.
+    pub in_use: bool,
 }
 
 /// One write of a provider is several calls to its API.
@@ -172,7 +175,8 @@ fn table(name: &str, text: &str) -> Arc<Rules> {
 impl ErrorMeaning {
     /// Of an error whose text says nothing, or is not to be believed.
     pub fn of_class(class: ErrorClass) -> Self {
-        Self { class, wait: None, may_have_acted: class == ErrorClass::UnknownOutcome, call: FailedCall::Own }
+        let may_have_acted = class == ErrorClass::UnknownOutcome;
+        Self { class, wait: None, may_have_acted, call: FailedCall::Own, in_use: false }
     }
 }
 
@@ -196,10 +200,29 @@ impl Settings {
 
     /// What an error of `provider` (its type, such as `aws`) means. The first rule that matches decides.
     pub fn classify(&self, provider: &str, resource_type: &str, message: &str) -> ErrorMeaning {
-        let message = Message::new(message);
-        let mut rules = self.own.errors.iter().chain(&BUILT_IN_ERRORS.errors);
-        let class = match rules.find(|rule| rule.matches(provider, resource_type, &message)) {
-            Some(rule) => rule.class,
+        self.classify_after(&BTreeSet::new(), provider, resource_type, message)
+    }
+
+    /// The same, when this run has deleted dependants of the object, of the types in `deleted`.
+    pub fn classify_after(
+        &self,
+        deleted: &BTreeSet<String>,
+        provider: &str,
+        resource_type: &str,
+        message: &str,
+    ) -> ErrorMeaning {
+        let (message, mut in_use) = (Message::new(message), false);
+        let rules = self.own.errors.iter().chain(&BUILT_IN_ERRORS.errors);
+        let mut matching = rules.filter(|rule| rule.matches(deleted, provider, resource_type, &message));
+        let found = matching.find_map(|rule| match rule.finding {
+            Finding::Class(class) => Some(class),
+            Finding::InUse => {
+                in_use = true;
+                None
+            }
+        });
+        let class = match found {
+            Some(class) => class,
             None if message.shows_refusal() => ErrorClass::Refused,
             None => ErrorClass::Other,
         };
@@ -210,7 +233,7 @@ impl Settings {
             || message.statuses.iter().any(|status| *status >= 500)
             || matches!(call, FailedCall::Later | FailedCall::Wait)
             || (call == FailedCall::Other && has_reached_server);
-        ErrorMeaning { class, wait: message.wait(), may_have_acted, call }
+        ErrorMeaning { class, wait: message.wait(), may_have_acted, call, in_use }
     }
 
     /// Whether writing or reading a type does something that must not happen twice, as running a function does.

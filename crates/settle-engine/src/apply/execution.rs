@@ -37,8 +37,8 @@ pub(super) struct Execution<'e> {
     pub written: RefCell<Vec<Written<'e>>>,
     /// How many provisioners, and calls of types that act, have ended.
     pub acts: Cell<usize>,
-    /// The blocks that a deleted object depended on.
-    pub relieved: RefCell<BTreeSet<ResourcePath>>,
+    /// The blocks that a deleted object depended on, each with the types of such objects.
+    pub relieved: RefCell<BTreeMap<ResourcePath, BTreeSet<String>>>,
     pub lingering: RefCell<Vec<Lingering<'e>>>,
     pub standing: &'e RefCell<Standing>,
     pub invoked: &'e RefCell<BTreeSet<(Option<Trigger>, ResourceInstance)>>,

@@ -210,7 +210,8 @@ impl<'e> Execution<'e> {
             return Ok(());
         }
         let mut subject = self.walk.stored_subject(&address, &change.provider)?;
-        subject.follows_change = self.relieved.borrow().contains(&address.instance.path());
+        subject.deleted_dependants = self.relieved.borrow().get(&address.instance.path()).cloned().unwrap_or_default();
+        subject.follows_change = !subject.deleted_dependants.is_empty();
         let prior = Object { private: change.private.clone(), ..self.prior_object(&subject, change) };
         let stored = self.plan.prior.objects.get(&change.address).ok_or_else(Halt::impossible)?;
         let writes_before = self.written.borrow().len();
@@ -226,7 +227,9 @@ impl<'e> Execution<'e> {
         self.note_act_of(change);
         subject.announced(Activity::Delete, deleted, |()| None)?;
         self.count(|counts| counts.destroyed += 1);
-        self.relieved.borrow_mut().extend(stored.dependencies.iter().cloned());
+        for dependency in stored.dependencies.iter() {
+            self.relieved.borrow_mut().entry(dependency.clone()).or_default().insert(subject.ty.name.to_string());
+        }
         // Now, since what the read needs may be deleted next.
         if Box::pin(subject.lingers(&prior)).await {
             self.lingering.borrow_mut().push(Lingering { subject, change, object: prior, writes_before, acts_before });

@@ -18,6 +18,7 @@ mod verify;
 mod write;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -59,6 +60,8 @@ pub struct Subject<'e> {
     pub ticket: u64,
     /// This run has just created something that it depends on, or for a delete, deleted something that depended on it.
     pub follows_change: bool,
+    /// The types of what this run has deleted and that depended on it.
+    pub deleted_dependants: BTreeSet<String>,
     /// What the state is to say of its block.
     pub creates_before_destroy: bool,
     pub skips_destroy: bool,
@@ -114,6 +117,7 @@ impl<'e> Subject<'e> {
             ty,
             address,
             follows_change,
+            deleted_dependants: BTreeSet::new(),
             creates_before_destroy,
             skips_destroy,
             dependencies,
@@ -141,6 +145,7 @@ impl<'e> Subject<'e> {
     fn retries(&self, operation: Operation) -> Retries<'_> {
         let mut retries = Retries::new(self.runtime, &self.connection, Some(&self.address), operation);
         retries.follows_change = self.follows_change;
+        retries.deleted_dependants.clone_from(&self.deleted_dependants);
         retries
     }
 
