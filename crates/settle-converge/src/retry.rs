@@ -78,7 +78,7 @@ impl Attempts {
             (_, Operation::Update | Operation::Delete) if meaning.call == FailedCall::Wait => return Response::Fail,
             (ErrorClass::UnknownOutcome, _) => budgets.unknown_outcome,
             (ErrorClass::Lag, _) if failure.follows_change => budgets.lag,
-            (ErrorClass::Refused, _) | (ErrorClass::Other, Operation::Read)
+            (ErrorClass::Lag | ErrorClass::Refused, _) | (ErrorClass::Other, Operation::Read)
                 if failure.overlapped && !self.tried_alone =>
             {
                 self.tried_alone = true;
