@@ -15,11 +15,11 @@ def label(block, name='"bug"', repository='"app"', color="ff0000", extra=""):
 
 
 def test_an_object_is_deleted_before_another_is_renamed_to_its_name(project, github):
-    project.configure('variable "names" {}' + label("x", "var.names[count.index]", extra="count = length(var.names)"))
-    project.apply(names=["a", "b", "c"])
+    project.configure('variable "names" {}' + label("x", "each.value", extra="for_each = var.names"))
+    project.apply(names={"blue": "live", "green": "next"})
 
-    plan = project.save_plan(names=["a", "c"])
-    assert actions(plan) == {"github_issue_label.x[1]": "update", "github_issue_label.x[2]": "delete"}
+    plan = project.save_plan(names={"green": "live"})
+    assert actions(plan) == {'github_issue_label.x["green"]': "update", 'github_issue_label.x["blue"]': "delete"}
     before = len(github.writes())
     project.run("apply", "saved.plan")
     assert [write.method for write in github.writes()[before:]] == ["DELETE", "PATCH"]

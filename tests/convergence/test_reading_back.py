@@ -4,6 +4,7 @@ import pytest
 
 from mocks.faults import first, method, refuse
 from mocks.server import NOT_FOUND, Reply
+from support.configurations import variable
 
 DEPLOY_KEY = """
     resource "github_repository_deploy_key" "ci" {
@@ -169,36 +170,20 @@ def test_object_that_outlives_two_deletes_stays_in_the_state(project, toy):
     assert toy.events().count("delete") == 3
 
 
-def test_write_that_unsettles_its_neighbour_is_not_settled(project, aws):
-    project.configure("""
-        resource "aws_security_group" "web" {
-          name = "web"
+def test_write_that_unsettles_its_neighbour_is_not_settled(project, github):
+    def undo_parent(request, proceed):
+        if request.method == "POST":
+            github.variables.rows[0]["value"] = "undone"
+        return proceed(request)
 
-          ingress {
-            from_port   = 443
-            to_port     = 443
-            protocol    = "tcp"
-            cidr_blocks = ["10.1.0.0/16"]
-          }
-        }
-    """)
+    project.configure(variable("parent", '"on"'))
     project.apply()
-    project.write(
-        "rule.tf",
-        """
-        resource "aws_vpc_security_group_ingress_rule" "extra" {
-          security_group_id = aws_security_group.web.id
-          ip_protocol       = "tcp"
-          from_port         = 8080
-          to_port           = 8080
-          cidr_ipv4         = "10.2.0.0/16"
-        }
-        """,
-    )
+    project.write("child.tf", variable("child", "github_actions_variable.parent.id"))
+    github.faults.append(undo_parent)
 
-    result = project.try_apply()
-    project.plan(code=2)
+    result = project.apply()
     assert result.is_unsettled
+    assert result.warnings.names("github_actions_variable.parent", "value", "github_actions_variable.child")
 
 
 def test_key_that_is_only_in_the_state_is_not_looked_for_after_its_deletion(project):

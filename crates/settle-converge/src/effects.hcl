@@ -46,6 +46,34 @@ type "vault_ldap_dynamic_credentials" { acts = true }
 type "vault_nomad_access_token" { acts = true }
 type "*_invocation" { acts = true }
 
+# Other services learn of a new one of these only after a while, and each refuses it in words of its own until then.
+
+type "alicloud_ram_role" { principal = true }
+type "alicloud_ram_user" { principal = true }
+type "aws_cloudfront_origin_access_identity" { principal = true }
+type "aws_iam_group" { principal = true }
+type "aws_iam_instance_profile" { principal = true }
+type "aws_iam_openid_connect_provider" { principal = true }
+type "aws_iam_role" { principal = true }
+type "aws_iam_saml_provider" { principal = true }
+type "aws_iam_service_linked_role" { principal = true }
+type "aws_iam_user" { principal = true }
+type "azuread_application" { principal = true }
+type "azuread_application_registration" { principal = true }
+type "azuread_group" { principal = true }
+type "azuread_service_principal" { principal = true }
+type "azuread_user" { principal = true }
+type "azurerm_user_assigned_identity" { principal = true }
+type "databricks_group" { principal = true }
+type "databricks_service_principal" { principal = true }
+type "google_cloud_identity_group" { principal = true }
+type "google_iam_workload_identity_pool" { principal = true }
+type "google_project_service_identity" { principal = true }
+type "google_service_account" { principal = true }
+type "oci_identity_dynamic_group" { principal = true }
+type "oci_identity_group" { principal = true }
+type "oci_identity_user" { principal = true }
+
 # Each update of these adds a commit, a version or a revision.
 
 type "*_repository_file" { keeps_history = true }

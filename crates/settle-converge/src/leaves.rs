@@ -45,7 +45,7 @@ fn decided(wanted: &Value, remote: Option<&Value>) -> Value {
 }
 
 /// A value in the form of a document, with the documents within it opened. Null is nothing.
-fn tree(value: &Value) -> Option<Node<'_>> {
+pub(crate) fn tree(value: &Value) -> Option<Node<'_>> {
     let or_null = |value| tree(value).unwrap_or(Node::Word(Cow::Borrowed("null")));
     Some(match (value.data(), value.items(), value.entries()) {
         (Data::Null(_) | Data::Unknown(..), ..) => return None,
@@ -67,6 +67,10 @@ fn collect(name: &str, remote: Option<&Node<'_>>, wanted: Option<&Node<'_>>, lea
                 collect(&format!("{name}[{key:?}]"), ours.get(key), theirs.get(key), leaves);
             }
         }
+        // The order within its items may change with every read too, which the wanted list does not.
+        (Some(Node::Array(ours)), Some(Node::Array(theirs))) if is_shuffled(ours, theirs) => {
+            leaves.push(leaf(name, wanted));
+        }
         (Some(Node::Array(ours)), Some(Node::Array(theirs)))
             if ours.len() == theirs.len() && sorted(ours) != sorted(theirs) =>
         {
@@ -75,6 +79,32 @@ fn collect(name: &str, remote: Option<&Node<'_>>, wanted: Option<&Node<'_>>, lea
             }
         }
         _ => leaves.push(leaf(name, remote)),
+    }
+}
+
+/// Whether a list has the other's items in another order, whatever the order within them.
+fn is_shuffled(ours: &[Node<'_>], theirs: &[Node<'_>]) -> bool {
+    let [ours, theirs] = [ours, theirs].map(|items| items.iter().map(without_order).collect::<Vec<_>>());
+    ours != theirs && sorted(&ours) == sorted(&theirs)
+}
+
+/// Whether two values differ in nothing but the order of lists, inside JSON documents too.
+pub fn differs_only_in_order(a: &Value, b: &Value) -> bool {
+    let (a, b) = (tree(a), tree(b));
+    a != b && a.as_ref().map(without_order) == b.as_ref().map(without_order)
+}
+
+fn without_order<'a>(node: &Node<'a>) -> Node<'a> {
+    match node {
+        Node::Array(items) => {
+            let mut items: Vec<_> = items.iter().map(without_order).collect();
+            items.sort();
+            Node::Array(items)
+        }
+        Node::Object(members) => {
+            Node::Object(members.iter().map(|(key, it)| (key.clone(), without_order(it))).collect())
+        }
+        Node::String(_) | Node::Word(_) => node.clone(),
     }
 }
 

@@ -79,7 +79,11 @@ fn within<'p>(ignored: &[&'p [Step]], step: &Step) -> Vec<&'p [Step]> {
     ignored.iter().filter_map(rest).collect()
 }
 
-/// Whether two values differ whatever their unknown parts turn out to be.
+/// Whether two values differ whatever their unknown parts turn out to be. All forms of "nothing" are equal.
+pub fn conflicts(a: &Value, b: &Value) -> bool {
+    conflict(Some(a), Some(b), &[])
+}
+
 fn conflict(a: Option<&Value>, b: Option<&Value>, ignored: &[&[Step]]) -> bool {
     if ignored.iter().any(|path| path.is_empty()) || a.into_iter().chain(b).any(|value| !value.is_known()) {
         return false;

@@ -23,6 +23,8 @@ pub struct Failure {
     pub overlapped: bool,
     /// This run has just created something that the object depends on, or for a delete, deleted a dependant.
     pub follows_change: bool,
+    /// The arguments name a principal that this run has just made.
+    pub names_new_principal: bool,
     /// The provider's process was configured before this phase of the run began.
     pub is_process_old: bool,
     /// Since the first attempt began.
@@ -78,6 +80,10 @@ impl Attempts {
             (_, Operation::Update | Operation::Delete) if meaning.call == FailedCall::Wait => return Response::Fail,
             (ErrorClass::UnknownOutcome, _) => budgets.unknown_outcome,
             (ErrorClass::Lag, _) if failure.follows_change => budgets.lag,
+            // The plan has read the object, so this may be one replica's answer. The first wait is always allowed.
+            (ErrorClass::Other, Operation::Update | Operation::Delete) if meaning.not_found => Duration::ZERO,
+            // The refusal may as well be for good, so it gets less patience than words that are known to mean lag.
+            (ErrorClass::Refused, _) if failure.names_new_principal => budgets.lag / 2,
             (ErrorClass::Lag | ErrorClass::Refused, _) | (ErrorClass::Other, Operation::Read)
                 if failure.overlapped && !self.tried_alone =>
             {
@@ -107,7 +113,12 @@ impl Failure {
 
     /// Why the call is tried again, in a few words.
     pub fn reason(&self) -> &'static str {
-        if self.awaits_release() { ErrorClass::Lag } else { self.meaning.class }.phrase()
+        match self.meaning.class {
+            _ if self.awaits_release() => ErrorClass::Lag.phrase(),
+            ErrorClass::Refused if self.names_new_principal => "it names a principal that has only just been made",
+            ErrorClass::Other if self.meaning.not_found => "the API denies what a read has just shown",
+            class => class.phrase(),
+        }
     }
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use settle_converge::{
-    Claim, Pace, Wish, broken_promises, changed_underfoot, contested_arguments, decided_changes, differing_paths,
-    shared_objects,
+    Claim, Namesakes, Pace, Settings, Wish, are_told_apart, broken_promises, changed_underfoot, contested_arguments,
+    decided_changes, differing_paths, differs_only_in_order, mentions, shared_objects,
 };
 use settle_value::{Marks, Path, Step, Type, Value, json};
 
@@ -253,4 +253,64 @@ proptest! {
         let expected: BTreeSet<Vec<usize>> = (0..claims.len()).map(joined_to).filter(|group| group.len() > 1).collect();
         prop_assert_eq!(shared_objects(&claims), Vec::from_iter(expected));
     }
+}
+
+#[test]
+fn namesakes_are_one_only_if_they_read_the_same_or_a_write_shows_in_both() {
+    let object = |path: &str, size: u8, echo: u8, first: u8| {
+        value(&format!(r#"{{"id": "a", "path": "{path}", "size": {size}, "echo": "[{echo}]", "first": {first}}}"#))
+    };
+    let (planned, written) = (object("/x", 1, 1, 1), value(r#"{"path": "/x", "size": 2}"#));
+    for (doomed, wanted, is_written, expected) in [
+        (object("/x", 1, 1, 1), object("/x", 1, 1, 1), false, true),
+        (object("/x", 2, 2, 1), object("/x", 2, 2, 2), true, true),
+        (object("/x", 1, 2, 1), object("/x", 2, 2, 2), true, true),
+        // Another path, and another version of one family.
+        (object("/x", 1, 1, 1), object("/y", 1, 1, 1), true, false),
+        (object("/x", 1, 1, 1), object("/x", 1, 1, 2), true, false),
+        // What both have come to show is not what was written.
+        (object("/x", 1, 7, 1), object("/x", 2, 7, 2), true, false),
+        (object("/x", 2, 2, 1), object("/x", 2, 2, 2), false, false),
+    ] {
+        let written = is_written.then_some(&written);
+        assert_eq!(
+            Namesakes { planned: &planned, doomed: &doomed, wanted: &wanted, written }.are_one(),
+            expected,
+            "{doomed} and {wanted}"
+        );
+    }
+    let [first, second] = [r#"{"arn": "family:1"}"#, r#"{"arn": "family:2"}"#].map(value);
+    assert!(are_told_apart(&first, &second) && !are_told_apart(&first, &first) && !are_told_apart(&first, &planned));
+}
+
+#[test]
+fn a_list_is_a_rival_only_of_the_entries_whose_items_it_removes() {
+    let settings = Settings::built_in();
+    let group = |ingress: &str| value(&format!(r#"{{"id": "sg-1", "ingress": {ingress}, "egress": []}}"#));
+    let before = group(
+        r#"[{"from_port": 22, "to_port": 22, "cidr_blocks": ["a", "b"]}, {"from_port": 80, "to_port": 80, "cidr_blocks": ["c"]}]"#,
+    );
+    let after = group(r#"[{"from_port": 22, "to_port": 22, "cidr_blocks": ["a"]}]"#);
+    let is_removed = |after: &Value, group: &str, direction: &str, port: u8, block: &str| {
+        let entry = value(&format!(
+            r#"{{"security_group_id": "{group}", "type": "{direction}", "from_port": {port}, "to_port": {port}, "cidr_blocks": ["{block}"]}}"#
+        ));
+        settings.lists_of("aws_security_group").any(|rule| {
+            rule.link_of_entry("aws_security_group_rule", &entry) == rule.link_of_holder(&before)
+                && rule.removal(&before, after).is_some_and(|removes| removes(&entry))
+        })
+    };
+    assert!(is_removed(&after, "sg-1", "ingress", 22, "b") && is_removed(&after, "sg-1", "ingress", 80, "c"));
+    assert!(!is_removed(&after, "sg-1", "ingress", 22, "a"));
+    assert!(!is_removed(&after, "sg-1", "egress", 80, "c"));
+    assert!(!is_removed(&after, "sg-2", "ingress", 80, "c"));
+    assert!(!is_removed(&group(r#"[{"cidr_blocks": ["?"]}]"#), "sg-1", "ingress", 80, "c"));
+}
+
+#[test]
+fn order_and_names_are_compared_whole() {
+    let is_reordered = |a, b| differs_only_in_order(&value(a), &value(b));
+    assert!(is_reordered(r#"[[1, 2], [3]]"#, r#"[[3], [2, 1]]"#) && is_reordered(r#""[1, 2]""#, r#""[2,1]""#));
+    assert!(!is_reordered("[1, 2]", "[1, 2]") && !is_reordered("[1, 2]", "[2, 1, 1]"));
+    assert_eq!(["role/app", "app", "app-2", "webapp"].map(|text| mentions(text, "app")), [true, true, false, false]);
 }

@@ -76,6 +76,17 @@ fn a_hold_on_a_reordered_list_covers_only_the_order() {
 }
 
 #[test]
+fn a_hold_on_a_shuffled_list_covers_the_order_within_its_items() {
+    let reading = |rules| of_documents(json!([{"ports": [1, 2]}, {"ports": [3, 4]}]), rules);
+    let held = reading(json!([{"ports": [4, 3]}, {"ports": [1, 2]}]));
+    assert!(still_holds(&held, &reading(json!([{"ports": [3, 4]}, {"ports": [2, 1]}])), Warn));
+    assert!(!still_holds(&held, &reading(json!([{"ports": [3, 2]}, {"ports": [4, 1]}])), Warn));
+
+    let held_within = reading(json!([{"ports": [2, 1]}, {"ports": [3, 4]}]));
+    assert!(!still_holds(&held_within, &held, Warn));
+}
+
+#[test]
 fn a_hold_without_leaves_covers_only_the_very_values_that_it_saw() {
     let now = difference(json!("A"), json!("a"));
     let stored = Difference { leaves: Default::default(), ..now.clone() };

@@ -22,6 +22,7 @@ fn failure(operation: Operation, class: ErrorClass) -> Failure {
         meaning,
         overlapped: false,
         follows_change: false,
+        names_new_principal: false,
         is_process_old: false,
         elapsed: Duration::ZERO,
     }
@@ -85,6 +86,18 @@ fn a_delete_waits_long_only_behind_a_delete_of_this_run() {
 }
 
 #[test]
+fn a_new_principal_excuses_only_a_refusal_and_not_for_long() {
+    let naming = |class| Failure { names_new_principal: true, follows_change: true, ..failure(Create, class) };
+    let responses = [Refused, Other, Exists, Permanent, UnknownOutcome].map(|class| first_response(naming(class)));
+    assert_eq!(responses, [LATER, Fail, Fail, Fail, LookUp]);
+
+    let mut attempts = Attempts::default();
+    let after = |seconds| Failure { elapsed: Duration::from_secs(seconds), ..naming(Refused) };
+    let responses = [0, 20, 30].map(|seconds| attempts.respond(&after(seconds), &Budgets::default(), 1.0) == Fail);
+    assert_eq!(responses, [false, false, true]);
+}
+
+#[test]
 fn a_requested_wait_is_kept_unless_it_is_absurd() {
     let after = |seconds| {
         let meaning = ErrorMeaning { wait: Some(Duration::from_secs(seconds)), ..ErrorMeaning::of_class(Throttle) };
@@ -103,7 +116,7 @@ fn failures() -> impl Strategy<Value = Failure> {
         let [shows_5xx, in_use, overlapped, follows_change, is_process_old] = flags;
         let plain = failure(operation, class);
         let may_have_acted = plain.meaning.may_have_acted || shows_5xx;
-        let meaning = ErrorMeaning { class, wait, call, may_have_acted, in_use };
+        let meaning = ErrorMeaning { class, wait, call, may_have_acted, in_use, not_found: false };
         Failure { meaning, overlapped, follows_change, is_process_old, ..plain }
     })
 }

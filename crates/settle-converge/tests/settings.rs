@@ -33,6 +33,7 @@ fn the_built_in_table_and_every_example_are_valid() {
     read(include_str!("../src/built_in.hcl"));
     read(include_str!("../src/errors.hcl"));
     read(include_str!("../src/effects.hcl"));
+    read(include_str!("../src/entries.hcl"));
     read(include_str!("../src/kinds/names.hcl"));
     read(include_str!("../src/kinds/crd_names.hcl"));
     read(include_str!("../src/kinds/external_names.hcl"));

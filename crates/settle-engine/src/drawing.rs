@@ -121,6 +121,7 @@ impl Drawing {
             checks,
             deferred,
             files_read,
+            fixes: Vec::new(),
             secret_files_read,
         };
         Self::of_apply(program, &plan)

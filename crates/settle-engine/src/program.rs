@@ -29,6 +29,13 @@ pub(crate) struct Declared<'e> {
     pub bound: &'e BoundResource,
 }
 
+impl Declared<'_> {
+    /// Whether a create or a delete also runs provisioners or actions.
+    pub fn runs_more_than_writes(self) -> bool {
+        !self.block.provisioners.is_empty() || !self.block.lifecycle.action_triggers.is_empty()
+    }
+}
+
 impl Program {
     /// Loads the schemas and binds the configuration to them. What does not fit is reported by validation and by a plan.
     /// `providers` has every one that the configuration or the state needs, the built-in one included.

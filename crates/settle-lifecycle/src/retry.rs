@@ -22,6 +22,7 @@ pub(crate) struct Retries<'a> {
     pub failures: usize,
     pub follows_change: bool,
     pub deleted_dependants: BTreeSet<String>,
+    pub names_new_principal: bool,
     /// The next attempt must have the provider to itself.
     pub alone: bool,
 }
@@ -44,6 +45,7 @@ impl<'a> Retries<'a> {
             failures,
             follows_change,
             deleted_dependants,
+            names_new_principal: false,
             alone,
         }
     }
@@ -97,6 +99,7 @@ impl<'a> Retries<'a> {
             meaning,
             overlapped: passage.overlapped,
             follows_change: self.follows_change,
+            names_new_principal: self.names_new_principal,
             is_process_old: passage.is_process_old,
             // Time spent queueing before the first attempt is not charged to the budget.
             elapsed: self.first_failure.get_or_insert_with(Instant::now).elapsed(),

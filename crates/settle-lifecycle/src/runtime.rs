@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::pool::gate::{Gate, Permit, Route, Traffic};
 use crate::secrets::Secrets;
-use crate::subject::Turns;
+use crate::subject::{Principals, Turns};
 use crate::{Event, Fallible, Halt, Observer, Policy, ProviderPool};
 
 /// What a runtime takes from the world.
@@ -42,10 +42,11 @@ pub struct Runtime {
     pub(crate) gate: Rc<Gate>,
     pub(crate) secrets: Secrets,
     pub(crate) turns: Turns,
+    pub(crate) principals: Principals,
     observer: Rc<dyn Observer>,
     clock: (Timestamp, Instant),
     pub(crate) phase_began: Cell<Instant>,
-    /// When the first object of this phase read as gone. All of them share the waits that follow.
+    /// When the first object of this phase read as gone or drifted. All of them share the waits that follow.
     first_miss: Cell<Option<Instant>>,
     /// The providers of the state that is being changed, under the hosts that it records.
     hosts: RefCell<BTreeSet<ProviderSource>>,
@@ -78,6 +79,7 @@ impl Runtime {
             stop,
             secrets,
             turns,
+            principals: Principals::default(),
             observer,
             first_miss,
             hosts,
@@ -184,7 +186,7 @@ impl Runtime {
         self.wind_down.run_until_cancelled(sleep(duration)).await.ok_or(Halt::Stopped)
     }
 
-    /// Waits until so long after the first object of this phase read as gone.
+    /// Waits until so long after the first object of this phase read as gone or drifted.
     pub(crate) async fn pause_after_first_miss(&self, delay: Duration) -> Fallible<()> {
         let first = self.first_miss.get().unwrap_or_else(Instant::now);
         self.first_miss.set(Some(first));

@@ -81,6 +81,9 @@ pub struct PlanCommand {
     /// Write blocks to this new file for the imports that have none
     #[arg(long, value_name = "FILE", conflicts_with_all = ["destroy", "refresh_only"])]
     pub generate_config_out: Option<PathBuf>,
+    /// Write the `moved`, `import` and `removed` blocks that the plan suggests to this new file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["destroy", "refresh_only", "invoke"])]
+    pub write_fixes: Option<PathBuf>,
     /// Exit with 2 if there are changes or holds
     #[arg(long)]
     pub detailed_exitcode: bool,

@@ -33,7 +33,7 @@ pub fn check_is_new(file: &Path) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let error = Diagnostic::error(format!("`{}` exists, and generated blocks go into a new file", file.display()));
-    Err(error.help("name another file, or leave out -generate-config-out"))
+    Err(error.help("name another file, or delete that one"))
 }
 
 pub fn write_new(file: &Path, text: &str) -> Result<(), Diagnostic> {

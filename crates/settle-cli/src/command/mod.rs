@@ -7,6 +7,7 @@ mod backend;
 mod console;
 mod context;
 mod exit;
+mod fixes;
 mod fmt;
 mod generate;
 mod graph;

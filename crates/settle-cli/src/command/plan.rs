@@ -10,8 +10,8 @@ use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
-use super::generate;
 use super::session::{Needs, Session};
+use super::{fixes, generate};
 use crate::arguments::{PlanCommand, PlanFlags, SelectionFlags};
 use crate::terminal::{Format, is_in_automation};
 use crate::view;
@@ -21,6 +21,7 @@ use crate::view::progress::Progress;
 
 pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     let options = options(&command.planning)?;
+    command.write_fixes.as_deref().map(generate::check_is_new).transpose()?;
     if let Some(file) = &command.generate_config_out {
         generate::write_missing_blocks(context, needs(&command.planning, "plan"), file).await?;
     }
@@ -38,6 +39,9 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     let work = async |run: &Run, progress: &Progress| {
         let (plan, diagnostics) = make(run, progress, &ledger, options).await?;
         show(context, run, &plan);
+        if let Some(file) = &command.write_fixes {
+            fixes::write(context, run, progress, &plan, file).await?;
+        }
         context.check(diagnostics)?;
         Ok(plan)
     };

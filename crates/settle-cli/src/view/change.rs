@@ -180,5 +180,12 @@ fn remark(remark: &Remark) -> Option<String> {
         Remark::KeptFor(owner) => format!("the remote object stays, as {owner} has it too"),
         Remark::Succeeds(former) => format!("created only after {former}, the same remote object, is destroyed"),
         Remark::FollowedBy(dependants) => format!("these change because of it: {}", listed(dependants)),
+        Remark::FollowsId(id) => format!("it is the object that this key asks for, {}", quote(id)),
+        Remark::Displaced => "no key asks for it, and another object takes its old one".to_owned(),
+        Remark::Tentative => "it is kept if the unknown values turn out to force no replacement".to_owned(),
+        Remark::SeemsWhole => {
+            "it reads back as configured: if it lacks nothing that a read cannot show, `settle untaint` keeps it"
+                .to_owned()
+        }
     })
 }

@@ -4,6 +4,7 @@ mod change;
 pub mod diagnostic;
 mod diff;
 mod event;
+pub mod fixes;
 pub mod graph;
 pub mod json;
 pub mod lens;

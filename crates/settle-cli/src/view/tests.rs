@@ -52,6 +52,7 @@ fn plan_of(changes: Vec<Change>) -> Plan {
         invocations,
         files_read,
         secret_files_read,
+        fixes: Vec::new(),
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use settle_syntax::{Block, Diagnostic, Diagnostics, Expr, ExprKind};
+use settle_syntax::{Block, Diagnostic, Diagnostics, Expr};
 
 use super::pattern::Pattern;
 use super::read::boolean;
-use super::reader::{self, Reader};
+use super::reader::{self, Reader, entries};
 use super::template::Template;
 
 /// The longest label of a DNS name.
@@ -87,13 +87,6 @@ impl KindRule {
             connection: later.connection.into_iter().chain(self.connection).collect(),
         }
     }
-}
-
-fn entries<T>(expr: &Expr, read: impl Fn(&Expr) -> Result<T, Diagnostic>) -> Result<BTreeMap<String, T>, Diagnostic> {
-    let ExprKind::Object(entries) = &expr.kind else {
-        return Err(Diagnostic::error("this is not a map").at(&expr.span).help("write it like `{ key = … }`"));
-    };
-    entries.iter().map(|(key, value)| Ok((reader::text(key)?, read(value)?))).collect()
 }
 
 fn group(expr: &Expr) -> Result<String, Diagnostic> {

@@ -1,6 +1,7 @@
 //! What settle knows about providers, and what the user chose: `settle.hcl` first, then the built-in table.
 
 mod duration;
+mod entry_rule;
 mod error_rule;
 mod hold_rule;
 mod id_template;
@@ -20,6 +21,7 @@ use std::time::Duration;
 use settle_syntax::{Diagnostics, SourceFile};
 use settle_value::Value;
 
+pub use entry_rule::EntryRule;
 use error_rule::{ErrorRule, Finding};
 use hold_rule::HoldRule;
 use id_template::IdTemplate;
@@ -74,6 +76,8 @@ pub struct ErrorMeaning {
     pub call: FailedCall,
     /// Whatever its class, it says that something still uses the object.
     pub in_use: bool,
+    /// It shows a 404, and no other status.
+    pub not_found: bool,
 }
 
 /// One write of a provider is several calls to its API.
@@ -130,6 +134,7 @@ struct Rules {
     errors: Vec<ErrorRule>,
     providers: Vec<(Pattern, Cap)>,
     types: Vec<TypeRule>,
+    entries: Vec<EntryRule>,
     holds: Vec<HoldRule>,
     kinds: Vec<(Pattern, KindRule)>,
 }
@@ -146,6 +151,7 @@ struct TypeRule {
     acts: Option<bool>,
     outlives_delete: Option<bool>,
     keeps_history: Option<bool>,
+    is_principal: Option<bool>,
     stops_on_lost_create: Option<bool>,
 }
 
@@ -154,6 +160,8 @@ static BUILT_IN: LazyLock<Arc<Rules>> = LazyLock::new(|| table("built_in.hcl", i
 static BUILT_IN_ERRORS: LazyLock<Arc<Rules>> = LazyLock::new(|| table("errors.hcl", include_str!("../errors.hcl")));
 
 static BUILT_IN_EFFECTS: LazyLock<Arc<Rules>> = LazyLock::new(|| table("effects.hcl", include_str!("../effects.hcl")));
+
+static BUILT_IN_ENTRIES: LazyLock<Arc<Rules>> = LazyLock::new(|| table("entries.hcl", include_str!("../entries.hcl")));
 
 /// Tables of their own, since only the operator needs them.
 static BUILT_IN_KINDS: LazyLock<[Arc<Rules>; 6]> = LazyLock::new(|| {
@@ -176,7 +184,7 @@ impl ErrorMeaning {
     /// Of an error whose text says nothing, or is not to be believed.
     pub fn of_class(class: ErrorClass) -> Self {
         let may_have_acted = class == ErrorClass::UnknownOutcome;
-        Self { class, wait: None, may_have_acted, call: FailedCall::Own, in_use: false }
+        Self { class, wait: None, may_have_acted, call: FailedCall::Own, in_use: false, not_found: false }
     }
 }
 
@@ -233,7 +241,8 @@ impl Settings {
             || message.statuses.iter().any(|status| *status >= 500)
             || matches!(call, FailedCall::Later | FailedCall::Wait)
             || (call == FailedCall::Other && has_reached_server);
-        ErrorMeaning { class, wait: message.wait(), may_have_acted, call, in_use }
+        let not_found = !message.statuses.is_empty() && message.statuses.iter().all(|status| *status == 404);
+        ErrorMeaning { class, wait: message.wait(), may_have_acted, call, in_use, not_found }
     }
 
     /// Whether writing or reading a type does something that must not happen twice, as running a function does.
@@ -250,6 +259,16 @@ impl Settings {
     /// Whether each update of a type adds a commit or a version, even one that changes nothing.
     pub fn keeps_history(&self, resource_type: &str) -> bool {
         self.effect_rules(resource_type).find_map(|rule| rule.keeps_history).unwrap_or(false)
+    }
+
+    /// Whether other objects can name one of a type as who acts, or who is given access.
+    pub fn is_principal(&self, resource_type: &str) -> bool {
+        self.effect_rules(resource_type).find_map(|rule| rule.is_principal).unwrap_or(false)
+    }
+
+    /// The lists of a type whose items can be objects of other types.
+    pub fn lists_of(&self, resource_type: &str) -> impl Iterator<Item = &EntryRule> {
+        self.own.entries.iter().chain(&BUILT_IN_ENTRIES.entries).filter(move |rule| rule.holder == resource_type)
     }
 
     /// Whether to fail, rather than create once more, when a created object is gone and its absence is not proved.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use settle_syntax::{Block, Diagnostic, Diagnostics, Expr, SourceFile, parse_native};
 
+use super::entry_rule::EntryRule;
 use super::error_rule::ErrorRule;
 use super::hold_rule::HoldRule;
 use super::id_template::IdTemplate;
@@ -32,6 +33,7 @@ pub(super) fn settings(file: &Arc<SourceFile>) -> Result<Settings, Diagnostics> 
             errors: top.blocks("error", ErrorRule::read),
             providers: top.blocks("provider", provider),
             types: top.blocks("type", type_rule),
+            entries: top.blocks("entry", EntryRule::read),
             holds: top.blocks("hold", HoldRule::read),
             kinds: top.blocks("kind", KindRule::read),
         }),
@@ -92,6 +94,7 @@ fn type_rule(block: &Block, mistakes: &mut Diagnostics) -> Option<TypeRule> {
     let acts = body.argument("acts", boolean);
     let outlives_delete = body.argument("outlives_delete", boolean);
     let keeps_history = body.argument("keeps_history", boolean);
+    let is_principal = body.argument("principal", boolean);
     let stops_on_lost_create = body.argument("on_lost_create", means_stop);
     body.finish();
     Some(TypeRule {
@@ -104,6 +107,7 @@ fn type_rule(block: &Block, mistakes: &mut Diagnostics) -> Option<TypeRule> {
         acts,
         outlives_delete,
         keeps_history,
+        is_principal,
         stops_on_lost_create,
     })
 }

@@ -1,5 +1,7 @@
 //! Typed arguments from a body, with a diagnostic for each mistake and for anything left over.
 
+use std::collections::BTreeMap;
+
 use settle_lang::constant;
 use settle_syntax::{Block, Body, Diagnostic, Diagnostics, Expr, ExprKind, Label};
 use settle_value::Type;
@@ -94,6 +96,13 @@ pub(super) fn text(expr: &Expr) -> Read<String> {
 pub(super) fn parsed<T>(expr: &Expr, expected: &str, help: &str, parse: impl FnOnce(&str) -> Option<T>) -> Read<T> {
     let text = text(expr).map_err(|mistake| mistake.help(help))?;
     parse(&text).ok_or_else(|| Diagnostic::error(format!("`{text}` is not {expected}")).at(&expr.span).help(help))
+}
+
+pub(super) fn entries<T>(expr: &Expr, read: impl Fn(&Expr) -> Read<T>) -> Read<BTreeMap<String, T>> {
+    let ExprKind::Object(entries) = &expr.kind else {
+        return Err(Diagnostic::error("this is not a map").at(&expr.span).help("write it like `{ key = … }`"));
+    };
+    entries.iter().map(|(key, value)| Ok((text(key)?, read(value)?))).collect()
 }
 
 pub(super) fn pattern(expr: &Expr) -> Read<Pattern> {

@@ -35,6 +35,7 @@ impl Case {
         let deleted: BTreeSet<String> =
             changed.filter(|_| self.operation == Operation::Delete).map(str::to_owned).into_iter().collect();
         Failure {
+            names_new_principal: false,
             operation: self.operation,
             meaning: settings.classify_after(&deleted, provider, self.resource_type, self.message),
             overlapped: false,

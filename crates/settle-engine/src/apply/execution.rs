@@ -11,7 +11,9 @@ use settle_value::Str;
 
 use super::Apply;
 use super::deletions::Lingering;
+use super::keepers::Keepers;
 use super::order::{Task, Tasks, tasks};
+use super::reprieves::Reprieves;
 use super::surprises::Surprises;
 use super::verification::Written;
 use crate::graph::{Node, NodeId};
@@ -30,6 +32,8 @@ pub(super) struct Execution<'e> {
     /// As in tofu, a written object takes `create_before_destroy` only from dependants that change with it.
     pub creates_before_destroy: Vec<bool>,
     pub surprises: Surprises,
+    pub keepers: Keepers<'e>,
+    pub reprieves: Reprieves,
     /// The blocks in which something has been created.
     pub created: RefCell<BTreeSet<NodeId>>,
     /// Under which key each replaced object waits for its deletion.
@@ -76,6 +80,8 @@ impl<'e> Execution<'e> {
             selection: Selection::of_plan(graph, plan),
             is_deferred: graph.descendants(deferred),
             creates_before_destroy: graph.ancestors(successors_first),
+            keepers: Keepers::new(run, plan),
+            reprieves: Reprieves::new(plan),
             standing,
             invoked,
             relieved,
@@ -189,6 +195,7 @@ impl<'e> Execution<'e> {
                 self.expand(self.run.program.graph.resource_at(*id).ok_or_else(Halt::impossible)?, module)
             }
             Task::Write(position) => Box::pin(self.write(*position)).await,
+            Task::Delete(position) if self.reprieves.suspends(*position, self.plan.changes[*position].action) => Ok(()),
             Task::Delete(position) => Box::pin(self.delete(*position)).await,
             Task::Invoke(position) => Box::pin(self.invoke(*position)).await,
             Task::Finished(..) | Task::Barrier(..) | Task::AllWritten => Ok(()),

@@ -3,10 +3,13 @@
 mod deletions;
 mod execution;
 mod invocations;
+mod keepers;
 mod neighbours;
 pub(crate) mod order;
 mod outputs;
 mod queue;
+mod removals;
+mod reprieves;
 mod rounds;
 mod surprises;
 mod tally;

@@ -6,7 +6,7 @@ use settle_address::{Mode, ModuleInstance, ResourcePath};
 use settle_lifecycle::{Dialect, ReadBack};
 use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;
-use settle_value::{Path, Value};
+use settle_value::Path;
 
 use super::execution::Execution;
 use crate::{Action, Change, Fallible, Goal, Halt, Remark, Status};
@@ -82,37 +82,38 @@ impl<'e> Execution<'e> {
             .collect()
     }
 
-    /// Reads a neighbour, and reports it if the next plan has a change for it. Returns what was read.
-    pub(super) async fn check_neighbour(&self, Neighbour { change, beside }: &Neighbour<'e>) -> Option<Value> {
+    /// Reports a neighbour if the next plan has a change for it.
+    pub(super) fn record_neighbour(
+        &self,
+        Neighbour { change, beside }: &Neighbour<'e>,
+        read_back: &Fallible<ReadBack>,
+    ) {
         let (address, runtime) = (&change.address, &self.run.runtime);
-        let read_back = self.read_neighbour(change).await;
         let beside = format!("It was read again because {beside} was written.");
         let advice = "if the two manage the same setting, keep it in one of them; else apply again";
-        let (status, warning, path, read) = match read_back {
-            Ok(ReadBack::Settled(read)) => return Some(read),
-            Err(Halt::Stopped) => return None,
+        let (status, warning, path) = match read_back {
+            Ok(ReadBack::Settled(_)) | Err(Halt::Stopped) => return,
             Err(halt) => {
                 let warning = Diagnostic::warning(format!("{address} is unverified: it could not be read"))
-                    .detail(format!("{beside}\n{}", halt.into_errors()))
+                    .detail(format!("{beside}\n{}", halt.clone().into_errors()))
                     .help("run a plan to see whether it has settled");
-                (Status::Unverified, warning, None, None)
+                (Status::Unverified, warning, None)
             }
             Ok(ReadBack::Gone) => {
                 let warning = Diagnostic::warning(format!("{address} is pending: it now reads as gone"));
-                (Status::Pending, warning.detail(beside).help(advice), None, None)
+                (Status::Pending, warning.detail(beside).help(advice), None)
             }
             Ok(ReadBack::Differs(mismatch)) => {
                 let summary = format!("{address} is pending: {} no longer matches its configuration", mismatch.names());
                 let warning = Diagnostic::warning(summary).detail(beside).help(advice);
-                (Status::Pending, warning, mismatch.paths.first().cloned(), Some(mismatch.remote))
+                (Status::Pending, warning, mismatch.paths.first().cloned())
             }
         };
         runtime.report(self.run.program.place(warning, address, &path.unwrap_or_else(Path::default)));
         self.standing.borrow_mut().observe(address, status);
-        read
     }
 
-    async fn read_neighbour(&self, change: &Change) -> Fallible<ReadBack> {
+    pub(super) async fn read_neighbour(&self, change: &Change) -> Fallible<ReadBack> {
         // What a failure kept from being evaluated cannot be planned, and that apply has failed anyway.
         let wanted = self.walk.instance(&change.address.instance).ok_or(Halt::Stopped)?;
         let subject = self.walk.subject(&wanted)?;

@@ -6,7 +6,7 @@ use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, Resour
 use settle_syntax::Diagnostic;
 
 use crate::graph::{Graph, Node, NodeId};
-use crate::{Action, Change, Fallible, Invocation, Plan, Program, Remark, schedule};
+use crate::{Action, Change, Fallible, Invocation, Plan, Program, schedule};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Task {
@@ -27,7 +27,7 @@ pub(crate) enum Task {
 }
 
 /// The instances of a block: all of them, or those in one module instance.
-type Group = (ResourcePath, Option<ModuleInstance>);
+pub(crate) type Group = (ResourcePath, Option<ModuleInstance>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Barrier {
@@ -117,7 +117,7 @@ pub(crate) fn tasks(program: &Program, plan: &Plan) -> Fallible<Tasks> {
 /// What can be given up for one task of a change.
 fn concessions(is_deletion: bool, change: &Change, invokes: bool) -> Vec<Concession> {
     let may_have_prelude = invokes && is_deletion && change.action == Action::DeleteThenCreate;
-    let follows_deletion = predecessors(change).next().is_some();
+    let follows_deletion = change.predecessors().next().is_some();
     let applicable = [
         (Concession::PreludeWaits, may_have_prelude),
         (Concession::PreludeFirst, may_have_prelude),
@@ -159,11 +159,6 @@ struct Order<'a> {
     tasks: Tasks,
 }
 
-/// The addresses whose objects must be gone before a change is written.
-fn predecessors(change: &Change) -> impl Iterator<Item = &ResourceInstance> {
-    change.remarks.iter().filter_map(|remark| if let Remark::Succeeds(old) = remark { Some(old) } else { None })
-}
-
 fn has_write(change: &Change) -> bool {
     !matches!(change.action, Action::Delete | Action::Forget)
 }
@@ -174,12 +169,12 @@ fn changes_remote(change: &Change) -> bool {
 }
 
 /// The groups that an instance belongs to.
-fn groups_of(instance: &ResourceInstance) -> [Group; 2] {
+pub(crate) fn groups_of(instance: &ResourceInstance) -> [Group; 2] {
     [(instance.path(), None), (instance.path(), Some(instance.module.clone()))]
 }
 
 /// What `instance` means by a dependency: within its own module, only its own module instance.
-fn group_for(instance: &ResourceInstance, dependency: &ResourcePath) -> Group {
+pub(crate) fn group_for(instance: &ResourceInstance, dependency: &ResourcePath) -> Group {
     (dependency.clone(), (dependency.module == instance.module.path()).then(|| instance.module.clone()))
 }
 
@@ -295,7 +290,7 @@ impl<'a> Order<'a> {
         if deletions.is_empty() {
             return;
         }
-        let succeeded: BTreeSet<&ResourceInstance> = changes.iter().flat_map(predecessors).collect();
+        let succeeded: BTreeSet<&ResourceInstance> = changes.iter().flat_map(Change::predecessors).collect();
         let mut deleted: HashMap<&ResourceInstance, Vec<usize>> = HashMap::new();
         for position in deletions {
             let instance = &changes[position].address.instance;
@@ -315,7 +310,7 @@ impl<'a> Order<'a> {
                 self.tasks.put(write(), Task::Barrier(Barrier::DependantsWritten, group_for(instance, dependency)));
             }
             if !self.concedes(Concession::Renames, change) {
-                for deletion in predecessors(change).filter_map(|old| deleted.get(old)).flatten() {
+                for deletion in change.predecessors().filter_map(|old| deleted.get(old)).flatten() {
                     self.tasks.put(Task::Delete(*deletion), write());
                 }
             }

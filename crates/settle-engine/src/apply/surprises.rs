@@ -31,14 +31,19 @@ pub(super) fn keys_disagree(instance: &ResourceInstance) -> Diagnostic {
 }
 
 impl<'e> Execution<'e> {
-    pub(super) fn note_surprises(&self, wanted: &Wanted<'e>, change: &Change, result: &Value) {
+    /// An object that `is_kept` and not replaced has values of its own where a new one would have had defaults.
+    pub(super) fn note_surprises(&self, wanted: &Wanted<'e>, change: &Change, result: &Value, is_kept: bool) {
         if !self.run.runtime.policy.rounds {
             return;
         }
         for path in broken_promises(&change.after, result) {
             let Some(name) = top_attribute(&path) else { continue };
-            let own =
-                || format!("the provider returned another value for {}.{path} than it had planned", wanted.address);
+            let own = || match is_kept {
+                true => format!("{} was not replaced, and has kept its own `{path}`", wanted.address),
+                false => {
+                    format!("the provider returned another value for {}.{path} than it had planned", wanted.address)
+                }
+            };
             let cause = self.cause_behind(wanted, name).unwrap_or_else(own);
             self.surprises
                 .0

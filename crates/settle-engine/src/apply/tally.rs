@@ -64,6 +64,7 @@ impl Execution<'_> {
                 _ => {}
             }
         }
+        self.reprieves.failed.borrow().iter().for_each(|position| statuses[*position] = Status::Failed);
         let unfinished = (0..statuses.len()).filter(|position| statuses[*position] != Status::Done).collect();
         let mut standing = self.standing.borrow_mut();
         actions.into_iter().for_each(|(action, status)| standing.set(action.clone(), status));

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use settle_address::ResourceInstance;
 use settle_converge::{Claim, HoldPolicy, differing_paths};
 use settle_lifecycle::{ReadBack, Subject, id_of};
 use settle_provider::Object;
@@ -12,9 +13,10 @@ use settle_syntax::Diagnostic;
 use settle_value::{Path, Value};
 
 use super::execution::Execution;
+use crate::lists::Rewrite;
 use crate::rivals::{Owner, co_owners};
 use crate::schedule::{self, concurrently};
-use crate::{Change, Event, Fallible, Status};
+use crate::{Action, Change, Event, Fallible, Status};
 
 pub(super) struct Written<'e> {
     pub subject: Subject<'e>,
@@ -34,7 +36,7 @@ impl<'e> Execution<'e> {
             return;
         }
         runtime.notify(Event::Verifying { objects: written.len() + neighbours.len() });
-        let (read_backs, beside) = (RefCell::new(ReadBacks::new()), RefCell::new(BTreeMap::new()));
+        let (read_backs, beside) = (RefCell::new(ReadBacks::new()), RefCell::new(ReadBacks::new()));
         let own = concurrently(&written, async |it| {
             let read_back = match Box::pin(it.subject.verify(&it.object, &it.config, self.age_of(it.change))).await {
                 // Every result is kept until the last is in, so an equal value is shared.
@@ -47,13 +49,17 @@ impl<'e> Execution<'e> {
             Ok(())
         });
         let others = concurrently(&neighbours, async |it| {
-            let read = Box::pin(self.check_neighbour(it)).await;
+            let read = Box::pin(self.read_neighbour(it.change)).await;
             beside.borrow_mut().insert(&it.change.address, read);
             Ok(())
         });
         runtime.reported(schedule::all(<[_; 2]>::from(futures::join!(own, others))));
-        let read_backs = read_backs.into_inner();
-        let rivals = self.find_rivals(&written, &read_backs, &beside.into_inner()).await;
+        let (read_backs, beside) = (read_backs.into_inner(), beside.into_inner());
+        let mut rivals = self.find_rivals(&written, &read_backs, &beside).await;
+        rivals.extend(self.find_fights_over_lists(&written, read_backs.iter().chain(&beside)));
+        for it in neighbours.iter().filter(|it| !rivals.contains(&it.change.address)) {
+            beside.get(&it.change.address).into_iter().for_each(|read_back| self.record_neighbour(it, read_back));
+        }
         for it in written.iter().filter(|it| !rivals.contains(&it.change.address)) {
             read_backs.get(&it.change.address).into_iter().for_each(|read_back| self.record_read_back(it, read_back));
         }
@@ -110,7 +116,7 @@ impl<'e> Execution<'e> {
         &self,
         written: &[Written<'e>],
         read_backs: &ReadBacks<'e>,
-        neighbours: &BTreeMap<&ObjectAddress, Option<Value>>,
+        neighbours: &ReadBacks<'e>,
     ) -> BTreeSet<&'e ObjectAddress> {
         let run = self.run;
         let owner = |change: &'e Change, stored: &Value, read: Option<Value>, wish: &Value| {
@@ -141,7 +147,9 @@ impl<'e> Execution<'e> {
             let type_name = &change.address.instance.resource.type_name;
             let shares_id = id_of(&change.after).is_some_and(|id| ids.contains(&(&change.provider, type_name, id)));
             let read = match neighbours.get(&change.address) {
-                Some(read) => read.clone(),
+                Some(Ok(ReadBack::Settled(read))) => Some(read.clone()),
+                Some(Ok(ReadBack::Differs(mismatch))) => Some(mismatch.remote.clone()),
+                Some(_) => None,
                 None if shares_id => Box::pin(self.read_again(change)).await,
                 None => None,
             };
@@ -158,6 +166,28 @@ impl<'e> Execution<'e> {
             run.runtime.report(judgement);
         }
         rivals
+    }
+
+    fn find_fights_over_lists<'a>(
+        &self,
+        written: &'a [Written<'e>],
+        read_backs: impl Iterator<Item = (&'a &'e ObjectAddress, &'a Fallible<ReadBack>)>,
+    ) -> Vec<&'e ObjectAddress> {
+        let plan = self.plan;
+        let change_of =
+            |instance: &ResourceInstance| plan.position_of(instance).map(|position| &plan.changes[position]);
+        let rewrites = read_backs.filter_map(|(address, read_back)| match read_back {
+            Ok(ReadBack::Differs(it)) if it.planned.action == Action::Update => Some(Rewrite {
+                change: change_of(&address.instance)?,
+                before: &it.remote,
+                after: &it.planned.object.value,
+            }),
+            _ => None,
+        });
+        let unchanged = plan.changes.iter().filter(|change| self.is_bystander(change)).map(|it| (it, &it.after));
+        let wanted = written.iter().map(|it| (it.change, &it.object.value)).chain(unchanged);
+        let rivals = self.run.judge_lists(rewrites, wanted);
+        rivals.iter().flatten().filter_map(change_of).map(|change| &change.address).collect()
     }
 
     async fn read_again(&self, change: &Change) -> Option<Value> {

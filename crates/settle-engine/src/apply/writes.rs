@@ -1,25 +1,20 @@
-//! The tasks that carry out one change. They never change its action.
+//! The task that carries out all of a change but its deletion. It never does more than the plan has shown.
 
 use std::sync::Arc;
 
-use settle_address::Mode;
 use settle_config::Provisioner;
 use settle_lang::Scope;
 use settle_lifecycle::Creation;
 use settle_lifecycle::Subject;
 use settle_provider::Object;
-use settle_state::{ObjectAddress, Record};
+use settle_state::Record;
 use settle_syntax::Diagnostic;
-use settle_value::{Str, Value, json};
+use settle_value::{Str, Value};
 
-use super::deletions::Lingering;
 use super::execution::Execution;
 use super::verification::Written;
 use crate::plan::data::stored_data;
-use crate::plan::leftovers::removal;
 use crate::walk::Wanted;
-use crate::walk::expansion::Repeat;
-use crate::walk::frame::Frame;
 use crate::{Action, Activity, Change, Fallible, Goal, Halt};
 
 impl<'e> Execution<'e> {
@@ -59,14 +54,19 @@ impl<'e> Execution<'e> {
         wanted.blame(value.and_then(|value| value.map_or(Ok(()), |value| self.walk.conclude(&wanted, value))))
     }
 
-    fn note_act_of(&self, change: &Change) {
+    pub(super) fn note_act_of(&self, change: &Change) {
         let type_name = &change.address.instance.resource.type_name;
         if change.action != Action::NoOp && self.run.runtime.settings.acts(type_name) {
             self.acts.update(|acts| acts + 1);
         }
     }
 
-    async fn provision(&self, subject: &Subject<'e>, provisioner: &Provisioner, scope: &dyn Scope) -> Fallible<()> {
+    pub(super) async fn provision(
+        &self,
+        subject: &Subject<'e>,
+        provisioner: &Provisioner,
+        scope: &dyn Scope,
+    ) -> Fallible<()> {
         let result = Box::pin(self.run.provision(subject, provisioner, scope)).await;
         self.acts.update(|acts| acts + 1);
         result
@@ -97,21 +97,15 @@ impl<'e> Execution<'e> {
         // A check's data source that cannot be read is stored with its arguments alone.
         let stored = Arc::new(stored_data(&subject, read.as_ref().unwrap_or(&Object::new(config)))?);
         subject.record(self.ledger, Record::Put { address: change.address.clone(), object: stored, deposing: None })?;
-        Ok(read.map(|object| object.value).inspect(|value| self.note_surprises(wanted, change, value)))
+        Ok(read.map(|object| object.value).inspect(|value| self.note_surprises(wanted, change, value, false)))
     }
 
     /// The object as the plan left it, with the provider's notes and its identity from the state.
     pub(super) fn prior_object(&self, subject: &Subject<'e>, change: &Change) -> Object {
-        let stored = self.plan.prior.objects.get(&change.address);
-        // Without a refresh it is as old as the state, and could fail a write that tofu, which sends none, would make.
-        let identity = stored
-            .filter(|_| !self.plan.options.skip_refresh)
-            .and_then(|stored| stored.identity.as_ref())
-            .zip(subject.ty.schema.identity.as_ref());
-        Object {
-            value: change.before.clone(),
-            private: stored.map(|stored| stored.private.clone()).unwrap_or_default(),
-            identity: identity.and_then(|(identity, schema)| json::decode(&identity.json, schema.attributes.ty()).ok()),
+        match self.plan.prior.objects.get(&change.address) {
+            // Without a refresh it is as old as the state, and could fail a write that tofu, which sends none, would make.
+            Some(stored) => subject.recall(stored, change.before.clone(), !self.plan.options.skip_refresh),
+            None => Object::new(change.before.clone()),
         }
     }
 
@@ -123,24 +117,40 @@ impl<'e> Execution<'e> {
             subject.validate(&config).await?;
         }
         let prior = self.prior_object(&subject, change);
-        let planned = match (change.action, self.run.planned_creates.take(&subject, &config)) {
-            (Action::Update, _) => subject.plan_update(&prior, &config).await?,
-            (Action::Create, Some(planned)) if planned.object.value == change.after => planned,
-            _ => subject.plan_create(&config, Vec::new()).await?,
+        let kept = match change.is_tentative() {
+            true => Box::pin(self.reprieve(wanted, &subject, position, &config)).await?,
+            false => None,
         };
-        self.check_against_shown(wanted, &subject, change, &planned, &config)?;
+        let (action, planned) = match kept {
+            Some(planned) => (planned.action, planned),
+            None => {
+                let planned = match (change.action, self.run.planned_creates.take(&subject, &config)) {
+                    (Action::Update, _) => subject.plan_update(&prior, &config).await?,
+                    (Action::Create, Some(planned)) if planned.object.value == change.after => planned,
+                    _ => subject.plan_create(&config, Vec::new()).await?,
+                };
+                self.check_against_shown(wanted, &subject, change, &planned, &config)?;
+                (change.action, planned)
+            }
+        };
         let wish = planned.object.value.clone();
-        let object = match change.action {
+        let object = match action {
+            Action::NoOp => {
+                subject.store(self.ledger, &prior, false)?;
+                self.keepers.note_write(change, &prior, &config);
+                prior
+            }
             Action::Update => {
                 let object = Box::pin(subject.update(self.ledger, &prior, planned, &config)).await?;
+                self.keepers.note_write(change, &object, &config);
                 self.count(|counts| counts.changed += 1);
                 object
             }
             _ => Box::pin(self.create(wanted, &subject, position, &planned.object, &config)).await?,
         };
-        self.note_surprises(wanted, change, &object.value);
+        self.note_surprises(wanted, change, &object.value, action != change.action);
         let value = object.value.clone();
-        if self.run.runtime.policy.verifies && subject.connection.build.original.is_none() {
+        if action != Action::NoOp && self.run.runtime.policy.verifies && subject.connection.build.original.is_none() {
             self.written.borrow_mut().push(Written { subject, change, config, wish, object });
         }
         Ok(value)
@@ -173,6 +183,7 @@ impl<'e> Execution<'e> {
                 awaits_provisioners,
             };
             let object = subject.create(&creation).await?;
+            self.keepers.note_write(change, &object, config);
             self.created.borrow_mut().insert(wanted.declared.bound.node);
             if awaits_provisioners {
                 wanted.publish(object.value.clone());
@@ -192,67 +203,5 @@ impl<'e> Execution<'e> {
 
     pub(super) fn new_deposed_key(&self) -> Str {
         format!("{:08x}", self.run.runtime.random.borrow_mut().u32(..)).into()
-    }
-
-    pub(super) async fn delete(&self, position: usize) -> Fallible<()> {
-        let change = &self.plan.changes[position];
-        let deposed = self.deposed.borrow().get(&position).cloned().or(change.address.deposed.clone());
-        let address = ObjectAddress { instance: change.address.instance.clone(), deposed };
-        if change.action == Action::Forget {
-            self.ledger.record(Record::Remove { address: address.clone() })?;
-            self.run.runtime.notify(crate::Event::Finished {
-                address,
-                activity: Activity::Forget,
-                id: None,
-                elapsed: Default::default(),
-            });
-            self.count(|counts| counts.forgotten += 1);
-            return Ok(());
-        }
-        let mut subject = self.walk.stored_subject(&address, &change.provider)?;
-        subject.deleted_dependants = self.relieved.borrow().get(&address.instance.path()).cloned().unwrap_or_default();
-        subject.follows_change = !subject.deleted_dependants.is_empty();
-        let prior = Object { private: change.private.clone(), ..self.prior_object(&subject, change) };
-        let stored = self.plan.prior.objects.get(&change.address).ok_or_else(Halt::impossible)?;
-        let writes_before = self.written.borrow().len();
-        let mut acts_before = 0;
-        let deleted = async {
-            if !stored.tainted && address.deposed.is_none() {
-                Box::pin(self.provision_before_deletion(&subject, &prior.value)).await?;
-            }
-            acts_before = self.acts.get();
-            subject.delete(self.ledger, &prior).await
-        };
-        let deleted = deleted.await;
-        self.note_act_of(change);
-        subject.announced(Activity::Delete, deleted, |()| None)?;
-        self.count(|counts| counts.destroyed += 1);
-        for dependency in stored.dependencies.iter() {
-            self.relieved.borrow_mut().entry(dependency.clone()).or_default().insert(subject.ty.name.to_string());
-        }
-        // Now, since what the read needs may be deleted next.
-        if Box::pin(subject.lingers(&prior)).await {
-            self.lingering.borrow_mut().push(Lingering { subject, change, object: prior, writes_before, acts_before });
-        }
-        Ok(())
-    }
-
-    /// These see only the object and its key, so they need no module instance that still exists.
-    async fn provision_before_deletion(&self, subject: &Subject<'e>, value: &Value) -> Fallible<()> {
-        let (config, instance) = (&self.run.program.config, &subject.address.instance);
-        let block = instance.path();
-        let declared = config
-            .resource(&block)
-            .filter(|it| it.resource.mode == Mode::Managed)
-            .zip(config.modules.get(&block.module));
-        let declared = declared.map(|(block, module)| (module, &block.provisioners));
-        let removed = || removal(config, &block).map(|(module, removed)| (module, &removed.provisioners));
-        let Some((module, provisioners)) = declared.or_else(removed) else { return Ok(()) };
-        let (frame, repeat) =
-            (Frame::new(instance.module.clone(), module, Repeat::default()), Repeat::of_key(&instance.key));
-        for provisioner in provisioners.iter().filter(|provisioner| provisioner.on_destroy) {
-            self.provision(subject, provisioner, &self.walk.scope(&frame).within(&repeat, Some(value))).await?;
-        }
-        Ok(())
     }
 }

@@ -118,7 +118,7 @@ impl<'e> Planner<'e> {
     }
 
     async fn plan_deletion(&self, subject: &Subject<'e>, prior: Object, reason: Option<Reason>) -> Fallible<()> {
-        if subject.address.deposed.is_none() {
+        if subject.address.deposed.is_none() && self.options.goal == Goal::Destroy {
             self.refuse_if_protected(&subject.address.instance, "destroy")?;
         }
         let private = subject.plan_delete(&prior).await?;
@@ -132,7 +132,7 @@ impl<'e> Planner<'e> {
         Ok(())
     }
 
-    fn deletion_reason(&self, instance: &ResourceInstance) -> Reason {
+    pub(super) fn deletion_reason(&self, instance: &ResourceInstance) -> Reason {
         let Some(declared) = self.run.program.declared(&instance.path()) else {
             return match self.moves.origin(instance) {
                 Some(_) => Reason::DeleteBecauseNoMoveTarget,

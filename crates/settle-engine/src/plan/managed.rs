@@ -11,6 +11,7 @@ use settle_syntax::Diagnostic;
 use settle_value::Value;
 
 use super::Planner;
+use super::tentative::may_turn_out_same;
 use crate::walk::Wanted;
 use crate::{Action, Activity, Change, Fallible, Goal, Halt, Reason, Remark};
 
@@ -28,13 +29,26 @@ impl<'e> Planner<'e> {
             prior = Some(Box::pin(self.import(&subject, &request)).await?);
             importing = Some(request.key);
         }
+        if prior.is_none() && self.search.is_some() {
+            prior = Box::pin(self.find_existing(wanted, &subject)).await;
+        }
+        self.plan_from(wanted, &subject, prior, importing).await
+    }
+
+    pub(super) async fn plan_from(
+        &self,
+        wanted: &Wanted<'e>,
+        subject: &Subject<'e>,
+        prior: Option<Object>,
+        importing: Option<Value>,
+    ) -> Fallible<()> {
         let change = match (self.options.goal, prior) {
-            (Goal::Normal, prior) => self.plan_write(wanted, &subject, prior).await?,
+            (Goal::Normal, prior) => self.plan_write(wanted, subject, prior).await?,
             (_, None) => return Ok(()),
-            (Goal::RefreshOnly, Some(prior)) => unchanged(&subject, prior.value),
+            (Goal::RefreshOnly, Some(prior)) => unchanged(subject, prior.value),
             (Goal::Destroy, Some(prior)) => {
                 wanted.publish(prior.value.clone());
-                return self.plan_removal(&subject, prior, None).await;
+                return self.plan_removal(subject, prior, None).await;
             }
         };
         let value = change.after.clone();
@@ -91,13 +105,36 @@ impl<'e> Planner<'e> {
         Ok(Some(Object { identity: current.identity.filter(|_| !self.options.skip_refresh), ..current }))
     }
 
+    fn take_second_read(&self, subject: &Subject<'e>, read: &Object) -> Fallible<()> {
+        let (address, mut drift) = (&subject.address, self.drift.borrow_mut());
+        let stored = self.prior.borrow().objects.get(address).cloned().ok_or_else(Halt::impossible)?;
+        self.put(address, subject.restored(read, &stored)?);
+        let earlier = drift.remove(address).filter(|earlier| earlier.before != read.value);
+        drift.extend(earlier.map(|earlier| (address.clone(), Change { after: read.value.clone(), ..earlier })));
+        Ok(())
+    }
+
     pub(super) fn put(&self, address: &ObjectAddress, object: Arc<StoredObject>) {
         self.prior.borrow_mut().objects.insert(address.clone(), object);
     }
 
-    async fn plan_write(&self, wanted: &Wanted<'e>, subject: &Subject<'e>, prior: Option<Object>) -> Fallible<Change> {
+    async fn plan_write(
+        &self,
+        wanted: &Wanted<'e>,
+        subject: &Subject<'e>,
+        mut prior: Option<Object>,
+    ) -> Fallible<Change> {
         let config = self.walk.arguments(wanted)?;
-        let assessment = subject.assess(prior.as_ref(), &config, self.circumstances(wanted, prior.is_some())?).await?;
+        let mut assessment =
+            subject.assess(prior.as_ref(), &config, self.circumstances(wanted, prior.is_some())?).await?;
+        let stored = self.drift.borrow().get(&subject.address).map(|drift| drift.before.clone());
+        if let Some((stored, first)) = stored.zip(prior.as_ref())
+            && let Some(second) = Box::pin(subject.second_read(&stored, first, &assessment, &config)).await
+        {
+            self.take_second_read(subject, &second)?;
+            assessment = Box::pin(subject.assess(Some(&second), &config, self.circumstances(wanted, true)?)).await?;
+            prior = Some(second);
+        }
         let mut change = match prior {
             Some(prior) => self.change_of_existing(wanted, subject, prior, assessment, &config).await?,
             None => {
@@ -169,9 +206,15 @@ impl<'e> Planner<'e> {
             true => Action::CreateThenDelete,
             false => Action::DeleteThenCreate,
         };
-        if action.deletes() {
-            self.refuse_if_protected(&wanted.address, "replace")?;
-        }
+        let remark = match reason {
+            Reason::ReplaceBecauseCannotUpdate if self.run.runtime.policy.rounds => {
+                may_turn_out_same(&prior.value, &planned, config).then_some(Remark::Tentative)
+            }
+            Reason::ReplaceBecauseTainted => {
+                Box::pin(self.seems_whole(wanted, subject, &prior, config)).await.then_some(Remark::SeemsWhole)
+            }
+            _ => None,
+        };
         let after = match planned.action {
             Action::Create => planned.object.value,
             _ => Box::pin(subject.plan_create(config, planned.object.private)).await?.object.value,
@@ -182,8 +225,20 @@ impl<'e> Planner<'e> {
             replace_paths: planned.replace_paths,
             after,
             private: prior.private,
+            remarks: remark.into_iter().collect(),
             ..change
         })
+    }
+
+    /// No read shows what a provisioner or a job has left undone.
+    async fn seems_whole(&self, wanted: &Wanted<'e>, subject: &Subject<'e>, prior: &Object, config: &Value) -> bool {
+        let runtime = &self.run.runtime;
+        let is_telling =
+            runtime.policy.verifies && !self.options.skip_refresh && !runtime.settings.acts(&subject.ty.name);
+        is_telling
+            && !wanted.declared.runs_more_than_writes()
+            && !self.options.replace.contains(&wanted.address)
+            && subject.plan_update(prior, config).await.is_ok_and(|planned| planned.action == Action::NoOp)
     }
 
     fn equal_document(&self, subject: &Subject<'e>, name: settle_value::Str) -> Remark {

@@ -3,9 +3,11 @@
 pub(crate) mod data;
 mod doubts;
 pub(crate) mod explain;
+pub(crate) mod fixes;
 pub(crate) mod generate;
 mod imports;
 mod invocations;
+mod keys;
 pub(crate) mod leftovers;
 mod managed;
 mod mistakes;
@@ -17,9 +19,11 @@ mod omission;
 mod outputs;
 mod owners;
 pub(crate) mod protection;
+mod renames;
 pub(crate) mod saved;
 pub(crate) mod selection;
 mod teardown;
+mod tentative;
 mod triggers;
 mod unmatched;
 
@@ -62,6 +66,9 @@ pub(crate) struct Planner<'e> {
     changing: RefCell<HashMap<NodeId, BTreeSet<ModuleInstance>>>,
     deferred: RefCell<Vec<Deferred>>,
     is_deferred: RefCell<Vec<bool>>,
+    fixes: RefCell<Vec<fixes::Fix>>,
+    /// Present in the trial plan that looks for objects to import.
+    search: Option<fixes::Search>,
 }
 
 impl Run {
@@ -112,7 +119,7 @@ impl<'e> Planner<'e> {
         }
         let mut walk = Walk::new(run, Phase::Plan, Some(time), inputs);
         walk.is_lenient = options.goal != Goal::Normal;
-        let (imports, changes, drift, held_wishes, changing, deferred) = Default::default();
+        let (imports, changes, drift, held_wishes, changing, deferred, fixes, search) = Default::default();
         Self {
             selection: Selection::new(&run.program.graph, options, &prior, round),
             is_deferred: RefCell::new(vec![false; run.program.graph.nodes.len()]),
@@ -129,6 +136,8 @@ impl<'e> Planner<'e> {
             held_wishes,
             changing,
             deferred,
+            fixes,
+            search,
         }
     }
 
@@ -151,6 +160,8 @@ impl<'e> Planner<'e> {
         let (changes, prior) = (&self.changes, &self.prior);
         self.selection.trim(&self.walk, &mut changes.borrow_mut(), &mut prior.borrow_mut(), &self.deferred.borrow());
         self.settle_owners();
+        self.review_tentative();
+        self.suggest_removals();
         self.note_followers();
         let invocations = Box::pin(self.plan_invocations()).await?;
         let plan = self.into_plan(invocations);
@@ -181,6 +192,7 @@ impl<'e> Planner<'e> {
             changes: self.changes.into_inner().into_values().collect(),
             drift: self.drift.into_inner().into_values().collect(),
             deferred: self.deferred.into_inner(),
+            fixes: self.fixes.into_inner(),
             invocations,
             outputs,
             module_outputs,
@@ -238,7 +250,16 @@ impl<'e> Planner<'e> {
             concurrently(&instances, async |wanted| wanted.blame(self.plan_instance(wanted).await)),
             concurrently(&leftovers, async |address| self.plan_leftover(address).await),
         );
-        schedule::all([planned, removed])
+        let mut planned = schedule::all([planned, removed]);
+        if !self.changing.borrow().contains_key(&declared.bound.node) {
+            return planned;
+        }
+        let addresses: Vec<ObjectAddress> =
+            instances.iter().map(|it| it.address.clone().into()).chain(leftovers).collect();
+        if planned.is_ok() {
+            planned = Box::pin(self.follow_ids(declared, &addresses)).await;
+        }
+        schedule::all([planned, self.check_protections(declared, &addresses)])
     }
 
     fn follows_change(&self, wanted: &Wanted<'e>) -> bool {

@@ -8,7 +8,7 @@ use settle_address::{ModuleInstance, ProviderInstance, ResourceInstance, Target,
 use settle_state::{CheckResult, Doubt, ObjectAddress, State};
 use settle_value::{Path, Str, Value};
 
-use crate::{Action, Counts, Reason};
+use crate::{Action, Counts, Fix, Reason};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -65,6 +65,9 @@ pub struct Plan {
     /// The same, in a run with ephemeral or write-only values, which a file may hold. These are not saved.
     #[serde(skip)]
     pub secret_files_read: BTreeMap<String, String>,
+    /// What it suggests, before [any trial](crate::Run::fixes).
+    #[serde(skip)]
+    pub fixes: Vec<Fix>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -121,6 +124,14 @@ pub enum Remark {
     Succeeds(ResourceInstance),
     /// These change because it is replaced.
     FollowedBy(Vec<ResourceInstance>),
+    /// It has moved without a `moved` block, to the key that asks for this id.
+    FollowsId(String),
+    /// No key asks for its id, and it has moved to leave its own to another object.
+    Displaced,
+    /// Only unknown values force its replacement, so the apply may keep it.
+    Tentative,
+    /// It is tainted, but reads back as it is configured.
+    SeemsWhole,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -203,6 +214,20 @@ impl Change {
     /// The rivals that keep it from being written.
     pub fn rivals(&self) -> Option<&[ResourceInstance]> {
         self.remarks.iter().find_map(|it| if let Remark::Blocked { rivals } = it { Some(&rivals[..]) } else { None })
+    }
+
+    pub fn is_tentative(&self) -> bool {
+        self.remarks.iter().any(|remark| matches!(remark, Remark::Tentative))
+    }
+
+    /// The address that has the object which it gives up.
+    pub fn keeper(&self) -> Option<&ResourceInstance> {
+        self.remarks.iter().find_map(|remark| if let Remark::KeptFor(keeper) = remark { Some(keeper) } else { None })
+    }
+
+    /// The addresses whose objects must be gone before it is written.
+    pub(crate) fn predecessors(&self) -> impl Iterator<Item = &ResourceInstance> {
+        self.remarks.iter().filter_map(|remark| if let Remark::Succeeds(old) = remark { Some(old) } else { None })
     }
 
     pub fn is_blocked(&self) -> bool {

@@ -67,7 +67,12 @@ impl Moves {
         moves
     }
 
-    fn relocate(&self, state: &mut State) {
+    /// Those that are only tried out, by their destinations.
+    pub fn of(origins: BTreeMap<ResourceInstance, ResourceInstance>) -> Moves {
+        Moves { statements: Vec::new(), origins }
+    }
+
+    pub fn relocate(&self, state: &mut State) {
         let destinations: BTreeMap<&ResourceInstance, &ResourceInstance> =
             self.origins.iter().map(|(to, from)| (from, to)).collect();
         if destinations.is_empty() {

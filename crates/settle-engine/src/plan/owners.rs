@@ -3,18 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use settle_address::ResourceInstance;
-use settle_converge::{Claim, broken_promises, differing_paths};
+use settle_converge::{Claim, differing_paths};
 use settle_lifecycle::id_of;
 use settle_state::ObjectAddress;
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Path, Str, Type, Value};
 
 use super::Planner;
+use super::renames::Pair;
+use crate::lists::Rewrite;
 use crate::rivals::{Owner, co_owners};
 use crate::{Action, Change, Goal, Remark};
-
-/// Pairing removed objects with new ones by their values is quadratic, so it is for plans of an ordinary size.
-const MOST_PAIRS_COMPARED: usize = 250_000;
 
 enum Arrangement {
     Block {
@@ -40,6 +39,7 @@ impl Planner<'_> {
         }
         let arrangements = self.arrange(&self.changes.borrow());
         let mut changes = self.changes.borrow_mut();
+        let mut shifted = BTreeSet::new();
         for arrangement in arrangements {
             match arrangement {
                 Arrangement::Block { rivals, predecessors } => self.block(&mut changes, &rivals, &predecessors),
@@ -56,24 +56,14 @@ impl Planner<'_> {
                 }
                 Arrangement::Rename { old, new, is_sure } => {
                     let is_late = self.prior.borrow().current(&old).is_some_and(|it| it.create_before_destroy);
-                    let is_removed = changes.get(&old.clone().into()).is_some_and(|old| old.action == Action::Delete);
+                    let pair = changes.get(&old.clone().into()).zip(changes.get(&new)).filter(|_| is_sure);
+                    pair.into_iter().for_each(|(old, new)| self.suggest(&Pair { old, new }, &mut shifted));
                     if let Some(change) = changes.get_mut(&new).filter(|change| !change.is_blocked()) {
-                        if change.action == Action::Create && is_removed {
-                            self.suggest_move(&old, &new.instance);
-                        }
                         change.remarks.extend((is_sure || !is_late).then_some(Remark::Succeeds(old)));
                     }
                 }
             }
         }
-    }
-
-    fn suggest_move(&self, old: &ResourceInstance, new: &ResourceInstance) {
-        let advice = format!("to keep the object, add:\n\nmoved {{\n  from = {old}\n  to   = {new}\n}}");
-        let warning =
-            Diagnostic::warning(format!("{old} seems to be renamed to {new}, so it is destroyed and created again"));
-        let header = self.run.program.declared(&new.path()).map(|declared| &declared.block.header);
-        self.run.runtime.report(header.into_iter().fold(warning, Diagnostic::at).help(advice).about(new));
     }
 
     fn arrange(&self, changes: &BTreeMap<ObjectAddress, Change>) -> Vec<Arrangement> {
@@ -102,7 +92,22 @@ impl Planner<'_> {
         }
         let unmatched: Vec<&Change> = relevant().filter(|change| !matched.contains(&change.address)).collect();
         self.warn_of_equal_identities(&unmatched);
-        arrangements.extend(self.likely_renames(&unmatched));
+        let rename = |Pair { old, new }| Arrangement::Rename {
+            old: old.address.instance.clone(),
+            new: new.address.clone(),
+            is_sure: false,
+        };
+        let is_guessed_at = |it: &&Change| run.runtime.policy.verifies && !matched.contains(&it.address);
+        let guessed_at: Vec<&Change> =
+            changes.values().filter(|it| it.action != Action::NoOp).filter(is_guessed_at).collect();
+        arrangements.extend(self.likely_renames(&guessed_at).into_iter().map(rename));
+        let updates = relevant().filter(|change| change.action == Action::Update);
+        let staying = relevant().filter(|change| matches!(change.action, Action::NoOp | Action::Update));
+        let fights = run.judge_lists(
+            updates.map(|change| Rewrite { change, before: &change.before, after: &change.after }),
+            staying.map(|change| (change, &change.after)),
+        );
+        arrangements.extend(fights.into_iter().map(|rivals| Arrangement::Block { rivals, predecessors: Vec::new() }));
         arrangements
     }
 
@@ -204,54 +209,6 @@ impl Planner<'_> {
         for group in co_owners(&guessed.collect::<Vec<_>>()) {
             self.run.runtime.report(self.walk.judge_owners(&group, false, &mut self.prior.borrow_mut().notes));
         }
-    }
-
-    /// A create follows each deletion whose id it will have, going by its plan or its arguments. Failing that, it follows
-    /// one object that is just what it is planned to be.
-    fn likely_renames(&self, changes: &[&Change]) -> Vec<Arrangement> {
-        let deletions: Vec<&Change> = changes.iter().copied().filter(|it| it.action.deletes()).collect();
-        let creates = || changes.iter().filter(|it| it.action.creates());
-        if deletions.is_empty() || deletions.len() * creates().count() > MOST_PAIRS_COMPARED {
-            return Vec::new();
-        }
-        let (mut arrangements, mut taken) = (Vec::new(), BTreeSet::new());
-        for new in creates() {
-            let Some(declared) = self.run.program.declared(&new.address.instance.path()) else { continue };
-            let configured =
-                || new.after.entries().into_iter().flatten().filter(|(name, _)| declared.bound.body.sets(name));
-            let takes_id = |old: &&&Change| {
-                let kept = configured().filter(|(name, value)| old.before.get(name) == Some(value));
-                let parts: Vec<&str> = kept.filter_map(|(_, value)| value.as_str()).chain(id_of(&new.after)).collect();
-                let id = id_of(&old.before);
-                id.is_some_and(|id| parts.contains(&id) || id.split(['/', ':']).all(|it| parts.contains(&it)))
-            };
-            let is_telling = new.action == Action::Create
-                && configured().next().is_some()
-                && configured().all(|(_, value)| value.is_known());
-            let is_equal = |old: &&&Change| {
-                let is_late = self.prior.borrow().objects.get(&old.address).is_some_and(|it| it.create_before_destroy);
-                let has = |(name, value): (&Str, &Value)| {
-                    old.before.get(name).is_some_and(|it| broken_promises(value, it).is_empty())
-                };
-                is_telling && old.action == Action::Delete && !is_late && configured().all(has)
-            };
-            let alike = deletions.iter().filter(|old| {
-                (&old.provider, &old.address.instance.resource.type_name)
-                    == (&new.provider, &new.address.instance.resource.type_name)
-                    && old.address.instance != new.address.instance
-            });
-            let mut olds: Vec<&&Change> = alike.clone().filter(takes_id).collect();
-            if olds.is_empty() {
-                olds.extend(alike.filter(is_equal).find(|old| taken.insert(&old.address)));
-            }
-            let rename = |old: &&Change| Arrangement::Rename {
-                old: old.address.instance.clone(),
-                new: new.address.clone(),
-                is_sure: false,
-            };
-            arrangements.extend(olds.into_iter().map(rename));
-        }
-        arrangements
     }
 
     /// Rivals and what depends on them are not written, and the object that they were to take over stays. The rest of the plan goes on.

@@ -2,11 +2,13 @@
 
 use settle_address::ResourceInstance;
 use settle_lang::{Scope, constant, evaluate_as, references};
+use settle_state::ObjectAddress;
 use settle_syntax::{Diagnostic, Expr};
 use settle_value::{Type, Value};
 
 use super::Planner;
-use crate::Fallible;
+use crate::program::Declared;
+use crate::{Fallible, Goal, schedule};
 
 /// It may be unknown for as long as nothing is to be destroyed.
 pub(crate) fn protection(expr: &Expr, scope: &dyn Scope) -> Result<Value, Diagnostic> {
@@ -20,6 +22,21 @@ pub(crate) fn protection(expr: &Expr, scope: &dyn Scope) -> Result<Value, Diagno
 }
 
 impl Planner<'_> {
+    /// For a whole block, since an object that moves to a new key is not destroyed.
+    pub(super) fn check_protections(&self, declared: Declared<'_>, addresses: &[ObjectAddress]) -> Fallible<()> {
+        if declared.block.lifecycle.prevent_destroy.is_none() || self.options.goal != Goal::Normal {
+            return Ok(());
+        }
+        let changes = self.changes.borrow();
+        let deletions = addresses.iter().filter_map(|it| changes.get(it)).filter(|it| it.action.deletes());
+        schedule::all(deletions.filter(|it| it.address.deposed.is_none()).map(|change| {
+            match self.walk.instance(&change.address.instance) {
+                Some(wanted) => wanted.blame(self.refuse_if_protected(&wanted.address, "replace")),
+                None => self.refuse_if_protected(&change.address.instance, "destroy"),
+            }
+        }))
+    }
+
     pub(super) fn refuse_if_protected(&self, instance: &ResourceInstance, verb: &str) -> Fallible<()> {
         let Some(declared) = self.run.program.declared(&instance.path()) else { return Ok(()) };
         let is_lifted = self.run.trial().is_some_and(|trial| trial.may_destroy(instance));

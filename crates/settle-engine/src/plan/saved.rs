@@ -9,7 +9,7 @@ use settle_syntax::Diagnostic;
 use crate::Plan;
 
 const HEADING: &str = "settle plan ";
-const FORMAT_VERSION: u64 = 3;
+const FORMAT_VERSION: u64 = 4;
 
 /// A plan with everything that it was made from, so that later edits cannot change what it does.
 #[derive(Debug, Serialize, Deserialize)]

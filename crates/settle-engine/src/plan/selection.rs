@@ -150,6 +150,11 @@ impl<'e> Selection<'e> {
         self.unsteady.get(node) != Some(&true)
     }
 
+    /// Whether an instance is planned for its own sake, and not for that of a target, so that no trimming drops it.
+    pub fn names(&self, instance: &ResourceInstance) -> bool {
+        self.targets.is_empty() || self.targets.contains(instance)
+    }
+
     pub fn excludes(&self, instance: &ResourceInstance) -> bool {
         self.excludes.contains(instance)
     }

@@ -76,6 +76,7 @@ impl Subject<'_> {
             }
             if is_refused {
                 made_nothing()?;
+                retries.names_new_principal |= self.names_new_principal(config);
                 match retries.failed(&problems, &passage).await {
                     Response::Fail | Response::LookUp => return Err(self.give_up(problems, &retries)),
                     Response::RetryAfter(_) | Response::RetryAlone | Response::RetryInNewProcess => continue,
@@ -121,6 +122,7 @@ impl Subject<'_> {
     }
 
     fn record_created(&self, creation: &Creation<'_>, object: &Object, tainted: bool) -> Fallible<()> {
+        self.note_principal(&object.value);
         let object = Arc::new(self.storable(object, tainted || creation.awaits_provisioners)?);
         let (instance, deposing) = (self.address.instance.clone(), creation.deposing.clone());
         let at = (self.runtime.policy.look_ups && self.connection.build.is_remote()).then(|| self.runtime.now());

@@ -12,10 +12,11 @@ use crate::{Activity, Fallible};
 
 impl Subject<'_> {
     pub async fn delete(&self, journal: &dyn Journal, prior: &Object) -> Fallible<()> {
-        self.delete_in_turn(&prior.value, async || self.try_delete(journal, prior).await).await
+        self.delete_in_turn(&prior.value, async || self.send_deletion(journal, prior).await).await
     }
 
-    async fn try_delete(&self, journal: &dyn Journal, prior: &Object) -> Fallible<()> {
+    /// For a caller that [has the turn](Subject::delete_in_turn).
+    pub async fn send_deletion(&self, journal: &dyn Journal, prior: &Object) -> Fallible<()> {
         let mut retries = self.retries(Operation::Delete);
         let nothing = prior.with_value(self.ty.null());
         loop {

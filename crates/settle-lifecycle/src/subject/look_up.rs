@@ -97,8 +97,15 @@ impl Subject<'_> {
         self.look_up(ids, self.runtime.settings.budgets.look_up, judge).await
     }
 
+    /// The object under an id that may be wrong, with the marks of the one that is `planned`.
+    pub async fn look_once(&self, id: &str, planned: &Value) -> Option<Object> {
+        let may_look = self.connection.has_known_config() && !self.runtime.settings.acts(&self.ty.name);
+        let Probe::Found(object) = may_look.then(|| self.probe(id))?.await.ok()? else { return None };
+        Some(self.received(object, &Object::new(planned.clone())))
+    }
+
     /// The object with its configuration's marks, if it plans to no change.
-    async fn if_complete(&self, object: &Object, config: &Value) -> Option<Object> {
+    pub(super) async fn if_complete(&self, object: &Object, config: &Value) -> Option<Object> {
         let planned = self.plan_update(object, config).await.ok()?;
         let is_complete = planned.action != Action::DeleteThenCreate && planned.object.value == object.value;
         is_complete.then(|| object.with_value(planned.object.value))

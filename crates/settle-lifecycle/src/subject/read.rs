@@ -61,6 +61,16 @@ impl Subject<'_> {
         Ok(object)
     }
 
+    /// An object that has been loaded and stored before, without a call.
+    pub fn recall(&self, stored: &StoredObject, value: Value, with_identity: bool) -> Object {
+        let identity = stored.identity.as_ref().filter(|_| with_identity).zip(self.ty.schema.identity.as_ref());
+        Object {
+            value,
+            private: stored.private.clone(),
+            identity: identity.and_then(|(identity, schema)| json::decode(&identity.json, schema.attributes.ty()).ok()),
+        }
+    }
+
     /// What this very release returned needs no upgrade. Only a provider can type a dynamic value, perhaps by its API.
     fn as_it_was_returned(&self, stored: &StoredObject) -> Option<Value> {
         let (ty, release) = (self.ty.block().ty(), self.connection.release.as_ref()?);

@@ -1,10 +1,12 @@
 //! Keeps a create from running beside the deletion of an object whose id it may take. A delete that is sent again would
 //! destroy the newcomer. Which of the two goes first is not decided here.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use settle_address::{ProviderInstance, ResourceInstance};
+use settle_converge::{may_take_over, texts_in};
 use settle_value::{Str, Value};
 use tokio::sync::Notify;
 
@@ -29,6 +31,7 @@ struct Claim {
     object: Value,
     /// The required arguments that the id is made of. Empty if there is more to it, such as a serial number.
     naming: Vec<Str>,
+    texts: OnceCell<BTreeSet<String>>,
 }
 
 pub(super) struct Turn<'a> {
@@ -42,10 +45,19 @@ impl Claim {
         self.object.get(name)?.as_str()
     }
 
+    fn is_alike(&self, other: &Claim) -> bool {
+        self.instance.resource.type_name == other.instance.resource.type_name && self.provider == other.provider
+    }
+
+    /// A guess will do for this, since either order is one that tofu may take.
+    fn keeps_apart_from(&self, create: &Claim) -> bool {
+        let is_named = || may_take_over(create.texts.get_or_init(|| texts_in(&create.object)), &self.object);
+        self.may_pass_to(create) || (self.is_alike(create) && is_named())
+    }
+
     fn may_pass_to(&self, create: &Claim) -> bool {
         let is_equal = |name: &Str| self.text(name) == create.text(name);
-        self.instance.resource.type_name == create.instance.resource.type_name
-            && self.provider == create.provider
+        self.is_alike(create)
             && match id_of(&create.object) {
                 Some(id) => Some(id) == id_of(&self.object),
                 None => !self.naming.is_empty() && self.naming.iter().all(is_equal),
@@ -78,7 +90,7 @@ impl Drop for Turn<'_> {
 impl<'e> Subject<'e> {
     pub(super) async fn turn_to_create(&self, planned: &Value) -> Fallible<Turn<'e>> {
         let turns = &self.runtime.turns;
-        let is_taken = |claim: &Claim| turns.deletions.borrow().iter().any(|old| old.may_pass_to(claim));
+        let is_taken = |claim: &Claim| turns.deletions.borrow().iter().any(|old| old.keeps_apart_from(claim));
         let turn = turns.take(self.claim(planned), &turns.creates, is_taken).await;
         match turns.failed_deletions.borrow().iter().find(|old| old.may_pass_to(&turn.claim)) {
             Some(old) => Err(Halt::Blocked { by: Box::new(old.instance.clone()) }),
@@ -86,13 +98,10 @@ impl<'e> Subject<'e> {
         }
     }
 
-    pub(super) async fn delete_in_turn(
-        &self,
-        prior: &Value,
-        delete: impl AsyncFnOnce() -> Fallible<()>,
-    ) -> Fallible<()> {
+    /// Runs `delete` while no create is under way that may take the object's id.
+    pub async fn delete_in_turn<T>(&self, prior: &Value, delete: impl AsyncFnOnce() -> Fallible<T>) -> Fallible<T> {
         let turns = &self.runtime.turns;
-        let is_taken = |claim: &Claim| turns.creates.borrow().iter().any(|new| claim.may_pass_to(new));
+        let is_taken = |claim: &Claim| turns.creates.borrow().iter().any(|new| claim.keeps_apart_from(new));
         let turn = turns.take(self.claim(prior), &turns.deletions, is_taken).await;
         delete().await.inspect_err(|_| turns.failed_deletions.borrow_mut().push(turn.claim.clone()))
     }
@@ -111,6 +120,7 @@ impl<'e> Subject<'e> {
             provider: self.connection.address.clone(),
             object: object.clone(),
             naming,
+            texts: OnceCell::new(),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Updates: a failed one stays failed until a repeat of it succeeds.
 
+use std::time::Duration;
+
 use settle_converge::{Operation, Response, changed_underfoot};
 use settle_provider::{ApplyRequest, Object, Reply, Written};
 use settle_state::{Journal, Record};
@@ -52,7 +54,9 @@ impl Subject<'_> {
             if !reply.has_errors() {
                 retries.succeeded(&passage);
                 self.accept(Reply { value: Some(()), problems: reply.problems })?;
-                let Written::Object { object, is_legacy } = reply.written else { return Err(self.vanished(&prior)) };
+                let Written::Object { object, is_legacy } = reply.written else {
+                    return Box::pin(self.find_updated(journal, &prior, config)).await;
+                };
                 return self.check_result(&planned.value, &object.value, is_legacy).map(|()| object);
             }
             let is_repeatable = match &reply.written {
@@ -60,6 +64,7 @@ impl Subject<'_> {
                 Written::Unreadable => false,
                 Written::Nothing | Written::NoAnswer => true,
             };
+            retries.names_new_principal |= self.names_new_principal(config);
             if !is_repeatable || retries.failed(&reply.problems, &passage).await == Response::Fail {
                 return Err(self.give_up(reply.problems, &retries));
             }
@@ -68,6 +73,19 @@ impl Subject<'_> {
             let repeat = Box::pin(self.plan_repeat(&shown, &first.value, config, may_have_acted)).await;
             (prior, planned) = repeat.map_err(|more| failure.and(more))?;
         }
+    }
+
+    /// A provider whose own read after the update met a lagging replica reports success, and no object. The read here
+    /// starts from the old values, so that only what the API really returns can show the update.
+    async fn find_updated(&self, journal: &dyn Journal, prior: &Object, config: &Value) -> Fallible<Object> {
+        let found = async {
+            let may_look = self.runtime.policy.look_ups && !self.runtime.settings.acts(&self.ty.name);
+            let read = may_look.then(|| self.refresh(prior, Some(Duration::ZERO), None))?.await.ok()?;
+            let is_same = !read.value.is_null() && id_of(&read.value) == id_of(&prior.value);
+            is_same.then(|| self.if_complete(&read, config))?.await
+        };
+        let object = found.await.ok_or_else(|| self.vanished(prior))?;
+        self.store(journal, &object, false).map(|()| object)
     }
 
     /// The provider reported success and no object. The old one stays in the state until a read finds it gone.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use settle_address::{ProviderInstance, ResourceInstance};
 use settle_converge::{LoopLimits, Settings, decided_changes};
-use settle_engine::{Action, Change, Plan, Reason, Remark};
+use settle_engine::{Action, Change, Plan, Reason};
 use settle_state::ObjectAddress;
 
 use crate::{IntendedWrite, ProviderBudget, Refusal, WriteHistory};
@@ -128,8 +128,7 @@ impl Allowance {
 
 /// A replacement whose old object passes to another address is planned as a create, and still forgets one.
 fn gives_up_object(change: &Change) -> bool {
-    let hands_over = change.remarks.iter().any(|remark| matches!(remark, Remark::KeptFor(_)));
-    change.action.deletes() || change.action.forgets() || hands_over
+    change.action.deletes() || change.action.forgets() || change.keeper().is_some()
 }
 
 fn calls_provider(change: &Change) -> bool {

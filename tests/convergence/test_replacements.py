@@ -1,0 +1,123 @@
+"""Replacements that may not be needed: for a value that turns out the same, and for a taint."""
+
+import pytest
+
+from mocks.faults import method, refuse
+from mocks.server import error
+from support.configurations import variable
+
+PARENT, CHILD = "github_repository_deploy_key.parent", "github_repository_deploy_key.child"
+# An update of the variable puts off the read of the file.
+DEFERRED_TITLE = (
+    'variable "release" { default = "1" }\n'
+    + variable("release", "var.release")
+    + """
+        data "local_file" "title" {
+          filename   = "title.txt"
+          depends_on = [github_actions_variable.release]
+        }
+    """
+)
+TITLE = "data.local_file.title.content"
+
+
+def key(name, title, extra=""):
+    return f"""
+        resource "github_repository_deploy_key" "{name}" {{
+          repository = "app"
+          title      = {title}
+          key        = "ssh-ed25519 AAAA"
+          {extra}
+        }}
+    """
+
+
+def key_writes(github, since):
+    writes = [it for it in github.writes()[since:] if "/keys" in it.path]
+    return [it.path.rpartition("/")[2] if it.method == "DELETE" else it.json["title"] for it in writes]
+
+
+@pytest.fixture
+def chain(project, github):
+    def start(extra=""):
+        project.require("hashicorp/local")
+        project.write("title.txt", "old")
+        project.configure(DEFERRED_TITLE + key("parent", TITLE, extra) + key("child", f"{PARENT}.id", extra))
+        project.apply()
+        return len(github.writes())
+
+    return start
+
+
+@pytest.mark.parametrize(
+    ("extra", "order"),
+    [
+        ("", ["1002", "1001", "new", "app:1003"]),
+        ("lifecycle { create_before_destroy = true }", ["new", "app:1003", "1002", "1001"]),
+    ],
+    ids=["delete first", "create first"],
+)
+def test_chain_is_kept_while_the_value_stays_and_else_replaced_in_order(project, github, chain, extra, order):
+    start = chain(extra)
+
+    project.save_plan(release="2")
+    assert project.run("show", "saved.plan").stdout.names("2 to add", "2 to destroy", "it is kept if")
+    result = project.run("apply", "saved.plan")
+    assert result.is_settled
+    assert result.warnings.names(PARENT, CHILD, "not replaced")
+    assert result.stdout.names("0 added", "1 changed", "0 destroyed")
+    assert key_writes(github, start) == []
+
+    project.write("title.txt", "new")
+    assert project.apply(release="3").is_settled
+    assert key_writes(github, start) == order
+    project.assert_at_rest()
+
+
+def test_failed_deletion_of_a_dependant_keeps_its_parent(project, github, chain):
+    chain()
+    github.faults.append(refuse(error(403, "denied"), method("DELETE")))
+    project.write("title.txt", "new")
+
+    result = project.apply(code=1, release="2")
+    assert result.stdout.names(f"{CHILD} failed", f"skipped: {PARENT}")
+    assert len(github.writes("DELETE")) == 1
+    github.faults.clear()
+    assert project.apply().is_settled
+
+
+def test_child_of_a_replaced_parent_is_replaced_although_the_id_stays(project, github):
+    project.configure(variable("parent", '"on"') + key("child", "github_actions_variable.parent.id"))
+    project.apply()
+
+    assert project.apply("-replace=github_actions_variable.parent").stdout.names("2 added", "2 destroyed")
+    assert [write.method for write in github.writes()[2:]] == ["DELETE", "DELETE", "POST", "POST"]
+
+
+def test_trigger_fires_for_a_resource_but_not_for_a_read_that_was_only_put_off(project, github):
+    project.require("hashicorp/local")
+    project.write("title.txt", "old")
+    project.configure(f"""{DEFERRED_TITLE}
+        resource "terraform_data" "source" {{ input = {{ release = var.release, name = "app" }} }}
+        resource "terraform_data" "by_resource" {{ triggers_replace = terraform_data.source.output.name }}
+        resource "terraform_data" "by_read" {{ triggers_replace = {TITLE} }}
+        output "ids" {{ value = [terraform_data.by_resource.id, terraform_data.by_read.id] }}
+    """)
+    project.apply()
+    before = project.output("ids")
+
+    project.apply(release="2")
+    assert [old == new for old, new in zip(before, project.output("ids"), strict=True)] == [False, True]
+
+
+def test_tainted_object_that_reads_back_whole_is_replaced_with_an_offer(project, github):
+    project.configure(variable("whole", '"on"') + variable("broken", '"on"'))
+    project.apply()
+    project.run("taint", "github_actions_variable.broken")
+    next(row for row in github.variables.rows if row["name"] == "BROKEN")["value"] = "off"
+    assert "untaint" not in project.plan(code=2).output
+
+    project.run("taint", "github_actions_variable.whole")
+    result = project.apply()
+    assert result.stdout.count("untaint") == 1
+    assert result.stdout.names("2 added", "2 destroyed")

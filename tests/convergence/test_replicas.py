@@ -1,0 +1,84 @@
+"""APIs whose replicas disagree, or learn of a change late."""
+
+from itertools import cycle
+
+from mocks.faults import first, mentions, method, refuse
+from mocks.server import NOT_FOUND, Reply, error
+from support.configurations import variable
+
+SETTING = "github_actions_variable.setting"
+
+
+def test_drift_is_written_only_if_a_second_read_has_it_too(project, github):
+    project.configure(variable("setting", '"new"'))
+    project.apply()
+    row = github.variables.rows[0]
+    github.faults.append(refuse(Reply(200, row | {"value": "stale"}), first(1, lambda it: "/SETTING" in it.path)))
+
+    assert project.apply().warnings.names(SETTING, "value", "two reads")
+    assert not github.writes("PATCH")
+
+    row["value"] = "edited"
+    assert project.apply().is_settled
+    assert github.variables.values() == {"SETTING": "new"}
+
+
+def test_order_that_differs_from_read_to_read_is_not_written_but_a_new_entry_is_removed(project, rest):
+    turns = cycle([1, 2])
+
+    def rotate(request, proceed):
+        reply = proceed(request)
+        if request.method != "GET":
+            return reply
+        items, turn = reply.body["allowed"], next(turns)
+        return Reply(200, reply.body | {"allowed": items[turn:] + items[:turn]})
+
+    project.configure("""
+        resource "restapi_object" "firewall" {
+          path = "/objects"
+          data = jsonencode({ id = "firewall", allowed = ["a", "b", "c"] })
+        }
+    """)
+    project.apply()
+    rest.faults.append(rotate)
+
+    project.assert_at_rest()
+    rest.objects["firewall"]["allowed"].append("everyone")
+    project.apply()
+    assert rest.values("allowed") == {"firewall": ["a", "b", "c"]}
+
+
+def test_update_whose_own_read_misses_the_object_is_read_again(project, github):
+    project.configure('variable "value" {}' + variable("setting", "var.value"))
+    project.apply(value="old")
+    github.faults.append(refuse(NOT_FOUND, first(1, lambda it: it.method == "GET" and bool(github.writes("PATCH")))))
+
+    assert project.apply(value="new").is_settled
+    assert len(github.writes("PATCH")) == 1
+
+
+def test_write_that_denies_an_object_is_sent_once_more(project, github):
+    project.configure('variable "value" {}' + variable("setting", "var.value"))
+    project.apply(value="old")
+    github.faults.append(refuse(NOT_FOUND, first(3, method("PATCH"))))
+
+    project.apply(code=1, value="new")
+    assert len(github.writes("PATCH")) == 2
+    assert project.apply().is_settled
+
+
+def test_refusal_of_a_principal_that_was_just_made_is_lag_in_any_words(project, github):
+    project.write("settle.hcl", 'type "github_repository_deploy_key" { principal = true }')
+    role = "github_repository_deploy_key.role"
+    project.configure(
+        'resource "github_repository_deploy_key" "role" {\nrepository = "app"\ntitle = "ci"\nkey = "ssh-ed25519 AAAA"\n}'
+        + variable("grant", f"jsonencode({{ members = [{role}.id] }})")
+        + variable("other", '"plain"', f"depends_on = [{role}, github_actions_variable.grant]")
+    )
+    github.faults.append(refuse(error(400, "Computer says no"), first(2, mentions("GRANT"))))
+    github.faults.append(refuse(error(400, "Computer says no"), mentions("OTHER")))
+
+    result = project.apply(code=1)
+    assert result.stdout.names("principal")
+    assert list(github.variables.values()) == ["GRANT"]
+    assert len(github.writes(containing="OTHER")) == 1
