@@ -26,10 +26,12 @@ def test_run_stays_in_its_folder_when_the_link_is_moved(project):
     move = f"ln -sfn second {project.folder}/link"
     steps = "".join(f'provisioner "local-exec" {{ command = "{line}" }}\n' for line in (move, "touch ran"))
     project.write("first/main.tf", f'resource "terraform_data" "a" {{\n{steps}}}')
+    project.write("first/later.tf", 'output "late" { value = [path.cwd, abspath("."), terraform_data.a.id] }')
     project.write("second/main.tf", "")
     (project.folder / "link").symlink_to("first")
     project.finish(in_shell(project, "cd link", "apply", "-auto-approve"))
     assert (project.folder / "first/ran").exists()
+    assert project.run("-chdir=first", "output", "late").stdout.count(f'"{project.folder}/link"') == 2
 
 
 def test_providers_may_need_more_files_than_the_usual_limit(project):

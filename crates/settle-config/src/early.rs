@@ -15,6 +15,14 @@ use crate::{Config, Module, ModuleCall, Variable};
 /// How many variables and locals may each lead to the next. They are evaluated by recursion.
 const MAX_CHAIN: usize = 100;
 
+/// Where a run takes place.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub workspace: &'a str,
+    /// The root module's folder as the shell names it, for `path.cwd` and `abspath`.
+    pub named_folder: &'a Path,
+}
+
 /// What the scopes of all modules share.
 pub(crate) struct EarlyContext<'a> {
     inputs: &'a dyn Fn(&Variable) -> Option<Value>,
@@ -50,19 +58,19 @@ pub fn early_scope<'a>(
     config: &'a Config,
     inputs: &'a dyn Fn(&Variable) -> Option<Value>,
     folder: &Path,
-    workspace: &str,
+    site: Site<'_>,
 ) -> impl Scope + use<'a> {
-    let context = EarlyContext::for_modules(inputs, folder.into(), workspace);
+    let context = EarlyContext::for_modules(inputs, folder.into(), site);
     let context = EarlyContext { purpose: "a setting of the state", ..context };
     EarlyScope::new(config.root(), None, Rc::new(context))
 }
 
 impl<'a> EarlyContext<'a> {
-    pub fn for_modules(inputs: &'a dyn Fn(&Variable) -> Option<Value>, folder: PathBuf, workspace: &str) -> Self {
+    pub fn for_modules(inputs: &'a dyn Fn(&Variable) -> Option<Value>, folder: PathBuf, site: Site<'_>) -> Self {
         Self {
             inputs,
-            environment: Environment { folder, plan_time: None, is_applying: false },
-            workspace: workspace.to_owned(),
+            environment: Environment { folder, named_folder: site.named_folder.into(), ..Environment::default() },
+            workspace: site.workspace.to_owned(),
             purpose: "the source of a module",
             chain_length: Cell::new(0),
             allows_unknown: Cell::new(false),
@@ -214,9 +222,9 @@ impl Scope for EarlyScope<'_> {
             ("var" | "local", Some(name)) => self.named_value(reference.root, name, reference.span)?,
             ("path", Some(name)) if &**name == "module" => Value::string(self.module.folder.as_str()),
             ("path", Some(name)) if &**name == "root" => Value::string(self.root_folder()),
-            ("path", Some(name)) if &**name == "cwd" => Value::string(settle_sys::paths::slashed(
-                &settle_sys::as_the_shell_names(&self.context.environment.folder),
-            )),
+            ("path", Some(name)) if &**name == "cwd" => {
+                Value::string(settle_sys::paths::slashed(&self.context.environment.named_folder))
+            }
             ("terraform" | "tofu", Some(name)) if &**name == "workspace" => {
                 Value::string(self.context.workspace.as_str())
             }

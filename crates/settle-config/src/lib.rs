@@ -15,7 +15,7 @@ mod test_files;
 mod test_model;
 mod version;
 
-pub use early::early_scope;
+pub use early::{Site, early_scope};
 pub use files::{Files, Folder, ModuleRequest, Rooted};
 pub use loader::{is_local_source, load, load_alone, load_in_workspace, load_root};
 pub use loose_version::{LooseConstraint, LooseVersion};

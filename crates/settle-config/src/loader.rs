@@ -9,7 +9,7 @@ use settle_value::Value;
 
 use crate::compatibility::Compatibility;
 use crate::decode::{self, CallSource, HIDES_DEPRECATIONS, ParsedFile, Unlinked, fixed_flag};
-use crate::early::{Caller, EarlyContext, EarlyScope};
+use crate::early::{Caller, EarlyContext, EarlyScope, Site};
 use crate::files::{ConfigFile, config_files, folder_entry, join};
 use crate::{Config, Files, LooseConstraint, Module, ModuleCall, ModuleRequest, Variable, providers, query};
 
@@ -26,7 +26,8 @@ pub fn load(
     inputs: &dyn Fn(&Variable) -> Option<Value>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Config> {
-    load_in_workspace(files, inputs, DEFAULT_WORKSPACE, diagnostics)
+    let named_folder = &settle_sys::as_the_shell_names(&files.root());
+    load_in_workspace(files, inputs, Site { workspace: DEFAULT_WORKSPACE, named_folder }, diagnostics)
 }
 
 /// Reads a configuration. It returns nothing exactly if it has added errors to `diagnostics`.
@@ -35,10 +36,10 @@ pub fn load(
 pub fn load_in_workspace(
     files: &dyn Files,
     inputs: &dyn Fn(&Variable) -> Option<Value>,
-    workspace: &str,
+    site: Site<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Config> {
-    load_from(files, (files.root_module(), None), inputs, workspace, &mut |_| Ok(()), diagnostics)
+    load_from(files, (files.root_module(), None), inputs, site, &mut |_| Ok(()), diagnostics)
 }
 
 /// The same from any folder, with the place that names it. `adapt` may change the modules before they are linked.
@@ -46,11 +47,11 @@ pub(crate) fn load_from(
     files: &dyn Files,
     (folder, source): (&str, Option<&Span>),
     inputs: &dyn Fn(&Variable) -> Option<Value>,
-    workspace: &str,
+    site: Site<'_>,
     adapt: &mut dyn FnMut(&mut Config) -> Result<(), Diagnostic>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Config> {
-    let mut loader = Loader::new(files, inputs, workspace);
+    let mut loader = Loader::new(files, inputs, site);
     if let Some(root) = loader.read_folder(folder, source) {
         loader.add_tree(ModulePath::default(), root, None);
     }
@@ -69,7 +70,8 @@ pub(crate) fn load_from(
 
 /// Reads the root module alone, which is enough to find the state. Its calls and providers are not linked.
 pub fn load_root(files: &dyn Files, diagnostics: &mut Diagnostics) -> Option<Config> {
-    let mut loader = Loader::new(files, &|_| None, DEFAULT_WORKSPACE);
+    // Nothing is evaluated here.
+    let mut loader = Loader::new(files, &|_| None, Site { workspace: DEFAULT_WORKSPACE, named_folder: &files.root() });
     let root = loader.read_folder(files.root_module(), None);
     diagnostics.extend(loader.diagnostics);
     loader.config.modules.insert(ModulePath::default(), root.filter(|root| !root.has_errors)?.module);
@@ -80,10 +82,10 @@ pub fn load_root(files: &dyn Files, diagnostics: &mut Diagnostics) -> Option<Con
 pub fn load_alone(
     files: &dyn Files,
     inputs: &dyn Fn(&Variable) -> Option<Value>,
-    workspace: &str,
+    site: Site<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Config> {
-    let mut loader = Loader::new(files, inputs, workspace);
+    let mut loader = Loader::new(files, inputs, site);
     let root = loader.read_folder(files.root_module(), None);
     diagnostics.extend(loader.diagnostics);
     let Unlinked { mut module, sources, .. } = root.filter(|root| !root.has_errors)?;
@@ -113,10 +115,10 @@ struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    fn new(files: &'a dyn Files, inputs: &'a dyn Fn(&Variable) -> Option<Value>, workspace: &str) -> Self {
+    fn new(files: &'a dyn Files, inputs: &'a dyn Fn(&Variable) -> Option<Value>, site: Site<'_>) -> Self {
         Self {
             files,
-            early: Rc::new(EarlyContext::for_modules(inputs, files.root(), workspace)),
+            early: Rc::new(EarlyContext::for_modules(inputs, files.root(), site)),
             config: Config { modules: BTreeMap::new(), files: BTreeMap::new() },
             folders: HashMap::new(),
             compatibility: Compatibility::default(),

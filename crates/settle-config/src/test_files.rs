@@ -10,6 +10,7 @@ use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use settle_value::{Str, Value};
 
 use crate::Reading;
+use crate::early::Site;
 use crate::files::join;
 use crate::loader::{DEFAULT_WORKSPACE, load_from};
 use crate::providers::has_settings;
@@ -82,8 +83,10 @@ impl TestFile {
             providers = self.hand_over_providers(run, root, config)?;
             Ok(())
         };
+        let named_folder = &settle_sys::as_the_shell_names(&files.root());
+        let site = Site { workspace: DEFAULT_WORKSPACE, named_folder };
         let config = match &run.module {
-            None => load_from(files, (files.root_module(), None), inputs, DEFAULT_WORKSPACE, &mut adapt, diagnostics),
+            None => load_from(files, (files.root_module(), None), inputs, site, &mut adapt, diagnostics),
             Some(module) => {
                 let files = Below { files, path: self.module_path(run) };
                 let (path, version) = (&ModulePath::default(), module.version.as_ref());
@@ -92,7 +95,7 @@ impl TestFile {
                     false => files.installed_module(&ModuleRequest { path, source: &module.source, version }),
                 };
                 let folder = diagnostics.take(folder.map_err(|error| error.or_at(&module.span)))?;
-                load_from(&files, (&folder, Some(&module.span)), inputs, DEFAULT_WORKSPACE, &mut adapt, diagnostics)
+                load_from(&files, (&folder, Some(&module.span)), inputs, site, &mut adapt, diagnostics)
             }
         };
         Some(Tested { config: config?, providers })

@@ -25,6 +25,8 @@ pub struct Inputs {
     pub variables: BTreeMap<Str, Input>,
     /// The absolute path of the root module.
     pub folder: PathBuf,
+    /// The same as the shell names it, where `abspath` starts.
+    pub named_folder: PathBuf,
     /// The value of `path.cwd`.
     pub original_folder: PathBuf,
     pub workspace: String,

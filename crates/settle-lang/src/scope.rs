@@ -30,10 +30,12 @@ pub trait Scope {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Environment {
     /// The absolute path of the root module's folder, from which relative paths start.
     pub folder: PathBuf,
+    /// The same by the name that the shell had for it when the run began. It is for values: open nothing by it.
+    pub named_folder: PathBuf,
     /// The result of `plantimestamp()`, which is unknown while validating.
     pub plan_time: Option<Timestamp>,
     /// Only an apply calls the functions that differ on every call, such as `uuid()`. Until then they are unknown.

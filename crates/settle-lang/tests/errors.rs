@@ -9,7 +9,7 @@ fn parsed(source: &str) -> Expr {
 }
 
 fn scope() -> Variables {
-    let environment = Some(Environment { folder: ".".into(), plan_time: None, is_applying: false });
+    let environment = Some(Environment { folder: ".".into(), ..Environment::default() });
     let mut scope = Variables { environment, ..Variables::default() };
     let given = r#"{
         text = "a", n = 2, none = null, empty = [], list = tolist(["1", "b"]), long = format("%0200d", 0)

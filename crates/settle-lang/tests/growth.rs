@@ -7,7 +7,7 @@ use settle_value::{MAX_DEPTH, Type, Value, json, msgpack};
 /// Feeds `step` its own result as `a` until that fails. Returns the last value and the error.
 fn grow(step: &str) -> (Value, String) {
     let expr = parse_expression(&SourceFile::new("case", step)).expect(step);
-    let environment = Some(Environment { folder: ".".into(), plan_time: None, is_applying: false });
+    let environment = Some(Environment { folder: ".".into(), ..Environment::default() });
     let mut scope = Variables { environment, ..Variables::default() };
     let mut value = Value::string("x");
     for _ in 0..100 {
@@ -61,7 +61,7 @@ fn the_deepest_expression_fits_a_small_stack() {
         let evaluate_deepest = move || {
             let source = |depth: usize| SourceFile::new("case", opening.repeat(depth) + "0" + &closing.repeat(depth));
             let deepest = (1..=MAX_NESTING).rev().find_map(|depth| parse_expression(&source(depth)).ok());
-            let environment = Some(Environment { folder: ".".into(), plan_time: None, is_applying: false });
+            let environment = Some(Environment { folder: ".".into(), ..Environment::default() });
             drop(evaluate(&deepest.expect(opening), &Variables { environment, ..Variables::default() }));
         };
         let thread = std::thread::Builder::new().name(opening.into()).stack_size(2 << 20);

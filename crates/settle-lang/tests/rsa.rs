@@ -16,7 +16,7 @@ use ssh_key::{Mpint, private, public};
 fn decrypt(ciphertext: &str, label: &str, key: &[u8]) -> Option<Value> {
     let pem = format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", STANDARD.encode(key));
     let values = [("ciphertext".into(), Value::string(ciphertext)), ("key".into(), Value::string(pem))].into();
-    let environment = Some(Environment { folder: ".".into(), plan_time: None, is_applying: true });
+    let environment = Some(Environment { folder: ".".into(), is_applying: true, ..Environment::default() });
     let call = parse_expression(&SourceFile::new("case", "rsadecrypt(ciphertext, key)")).expect("a call");
     evaluate(&call, &Variables { values, environment }).ok()
 }

@@ -14,7 +14,7 @@ fn work(source: &str, size: usize) -> u64 {
         ("tuple", Value::tuple(keys().map(|(_, value)| value))),
         ("text", Value::string("x".repeat(size))),
     ];
-    let environment = Some(Environment { folder: ".".into(), plan_time: None, is_applying: false });
+    let environment = Some(Environment { folder: ".".into(), ..Environment::default() });
     let scope = Variables { values: values.map(|(name, value)| (name.into(), value)).into(), environment };
     let expr = parse_expression(&SourceFile::new("case", source)).expect(source);
     let run = || drop(evaluate(&expr, &scope).expect(source));

@@ -15,7 +15,7 @@ pub fn of(root: &RootFolder, config: &Config) -> Result<Encryption, Diagnostics>
         return Ok(Encryption::default());
     }
     let encryption = root.with_given_values(|values| {
-        let scope = early_scope(config, values, &root.path, &root.workspace()?);
+        let scope = early_scope(config, values, &root.path, root.site(&root.workspace()?));
         Encryption::configure(block, environment, &scope, &root.keys)
     })?;
     root.warnings.check(encryption.warnings())?;

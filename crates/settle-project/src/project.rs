@@ -106,7 +106,8 @@ impl Project {
         let inputs = Inputs {
             variables: self.inputs.clone(),
             folder: root.path.clone(),
-            original_folder: root.start_folder.clone(),
+            named_folder: root.named_path.clone(),
+            original_folder: root.named_start_folder.clone(),
             workspace: root.workspace()?,
             deprecations,
             trial: None,

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use settle_config::{Config, Files, Rooted, Variable, WithQueries};
+use settle_config::{Config, Files, Rooted, Site, Variable, WithQueries};
 use settle_encryption::KeyRing;
 use settle_install::InstallFolders;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
-use settle_sys::is_same_file;
+use settle_sys::{as_the_shell_names, is_same_file};
 use settle_value::{Str, Value};
 use tokio_util::sync::CancellationToken;
 
@@ -38,8 +38,11 @@ pub struct Parameters {
 pub struct RootFolder {
     /// Absolute.
     pub path: PathBuf,
-    /// Where the run was started, which is `path.cwd`.
+    /// Where the run was started.
     pub start_folder: PathBuf,
+    /// Those two as the shell named them when the run began, for `abspath` and `path.cwd`.
+    pub named_path: PathBuf,
+    pub named_start_folder: PathBuf,
     pub parameters: Parameters,
     pub stop: CancellationToken,
     pub warnings: Warnings,
@@ -56,11 +59,24 @@ pub struct RootFolder {
 type GivenValues<'a> = &'a dyn Fn(&Variable) -> Option<Value>;
 
 impl RootFolder {
-    /// A root module anywhere. Reads nothing yet.
+    /// A root module anywhere. Reads no file yet.
     pub fn new(path: PathBuf, start_folder: PathBuf, parameters: Parameters, stop: CancellationToken) -> Self {
         let (warnings, answers, planned_values) = Default::default();
         let keys = KeyRing::new(path.clone(), stop.clone());
-        Self { base: path.clone(), path, start_folder, parameters, stop, warnings, keys, answers, planned_values }
+        let (named_path, named_start_folder) = (as_the_shell_names(&path), as_the_shell_names(&start_folder));
+        Self {
+            base: path.clone(),
+            path,
+            start_folder,
+            named_path,
+            named_start_folder,
+            parameters,
+            stop,
+            warnings,
+            keys,
+            answers,
+            planned_values,
+        }
     }
 
     /// Says that this is the working folder of the process, so that messages name its files by relative paths.
@@ -94,6 +110,10 @@ impl RootFolder {
         selected_workspace(&self.parameters.environment, &self.data_folder())
     }
 
+    pub(crate) fn site<'a>(&'a self, workspace: &'a str) -> Site<'a> {
+        Site { workspace, named_folder: &self.named_path }
+    }
+
     pub fn settings_file(&self) -> Result<Option<Arc<SourceFile>>, Diagnostic> {
         let path = self.path.join(SETTINGS_FILE);
         path.symlink_metadata().is_ok().then(|| SourceFile::read(&path, SETTINGS_FILE)).transpose()
@@ -121,7 +141,8 @@ impl RootFolder {
     pub fn lone_module(&self) -> Result<Config, Diagnostics> {
         self.with_given_values(|values| {
             let mut diagnostics = Diagnostics::default();
-            let config = settle_config::load_alone(&self.files(), values, &self.workspace()?, &mut diagnostics);
+            let config =
+                settle_config::load_alone(&self.files(), values, self.site(&self.workspace()?), &mut diagnostics);
             self.warnings.check(diagnostics)?;
             config.ok_or_else(Diagnostics::default)
         })
@@ -138,7 +159,7 @@ impl RootFolder {
         workspace: &str,
     ) -> Result<Config, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
-        let config = settle_config::load_in_workspace(files, values, workspace, &mut diagnostics);
+        let config = settle_config::load_in_workspace(files, values, self.site(workspace), &mut diagnostics);
         self.warnings.check(diagnostics)?;
         config.ok_or_else(Diagnostics::default)
     }

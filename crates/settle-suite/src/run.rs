@@ -69,6 +69,7 @@ impl Suite<'_> {
             computed: course.computed.clone(),
             environment: Environment {
                 folder: self.root.path.clone(),
+                named_folder: self.root.named_path.clone(),
                 plan_time: Some(jiff::Timestamp::now()),
                 is_applying: true,
             },

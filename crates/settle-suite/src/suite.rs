@@ -118,7 +118,8 @@ impl<'a> Suite<'a> {
         let inputs = Inputs {
             variables,
             folder: self.root.path.clone(),
-            original_folder: self.root.start_folder.clone(),
+            named_folder: self.root.named_path.clone(),
+            original_folder: self.root.named_start_folder.clone(),
             workspace: self.workspace.clone(),
             deprecations,
             trial: Some(trial),

@@ -71,7 +71,8 @@ pub fn from_home(path: impl AsRef<Path>) -> PathBuf {
     path.strip_prefix("~").ok().and_then(|rest| Some(home_folder()?.join(rest))).unwrap_or_else(|| path.to_owned())
 }
 
-/// As in Go, the working folder goes by the name in `PWD`, links and all. Open nothing by it: a link may be moved.
+/// As in Go, the working folder goes by the name in `PWD`, links and all. A link may be moved, so ask once for
+/// a run, and open nothing by the answer.
 pub fn as_the_shell_names(folder: &Path) -> PathBuf {
     let named = env::var_os("PWD").map(PathBuf::from);
     named.filter(|named| cfg!(unix) && named.is_absolute() && is_same_file(named, folder)).unwrap_or(folder.into())

@@ -19,7 +19,7 @@ impl Template {
     /// The attributes of `scope` are its variables. There is no text while a part is missing, unknown or null.
     pub fn render(&self, scope: &Value) -> Option<Value> {
         let values = scope.entries()?.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
-        let environment = Some(Environment { folder: Default::default(), plan_time: None, is_applying: false });
+        let environment = Some(Environment::default());
         let text = evaluate(&self.0, &Variables { values, environment }).ok()?.convert(&Type::String).ok()?;
         text.as_str().is_some_and(|text| !text.is_empty()).then_some(text)
     }

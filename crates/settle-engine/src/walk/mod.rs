@@ -69,8 +69,12 @@ pub(crate) struct Wanted<'e> {
 
 impl<'e> Walk<'e> {
     pub fn new(run: &'e Run, phase: Phase, plan_time: Option<Timestamp>, inputs: BTreeMap<Str, Input>) -> Self {
-        let environment =
-            Environment { folder: run.inputs.folder.clone(), plan_time, is_applying: phase == Phase::Apply };
+        let environment = Environment {
+            folder: run.inputs.folder.clone(),
+            named_folder: run.inputs.named_folder.clone(),
+            plan_time,
+            is_applying: phase == Phase::Apply,
+        };
         let (checks, has_unstorable, instance_count, instances, files_read, frames, frames_by_path, connections) =
             Default::default();
         let walk = Self {

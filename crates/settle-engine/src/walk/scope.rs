@@ -93,9 +93,7 @@ impl<'a, 'e> FrameScope<'a, 'e> {
         Ok(match (&**reference.root, name) {
             ("path", "module") => Value::string(self.frame.module.folder.as_str()),
             ("path", "root") => Value::string(program.config.root().folder.as_str()),
-            ("path", "cwd") => {
-                Value::string(settle_sys::paths::slashed(&settle_sys::as_the_shell_names(&inputs.original_folder)))
-            }
+            ("path", "cwd") => Value::string(settle_sys::paths::slashed(&inputs.original_folder)),
             ("path", _) => {
                 return Err(unavailable(reference, name, "there are `path.module`, `path.root` and `path.cwd`"));
             }

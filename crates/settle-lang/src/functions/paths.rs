@@ -13,7 +13,7 @@ pub(super) fn functions() -> Vec<Function> {
         Function::on_text("dirname", |path| Ok(NATIVE.folder_name(path))),
         Function::on_text("pathexpand", expand_home),
         Function::new("abspath", [STRING], Type::String, |args| {
-            Ok(Value::string(absolute(&settle_sys::as_the_shell_names(&args.context.environment.folder), args.text(0))))
+            Ok(Value::string(absolute(&args.context.environment.named_folder, args.text(0))))
         }),
     ]
 }

@@ -18,7 +18,8 @@ pub fn scope(folder: PathBuf, is_applying: bool) -> Variables {
         ("terraform".into(), Value::object([("workspace", Value::string("default"))])),
         ("local".into(), unknown_locals()),
     ];
-    let environment = Environment { folder, plan_time: Some(jiff::Timestamp::now()), is_applying };
+    let environment =
+        Environment { named_folder: folder.clone(), folder, plan_time: Some(jiff::Timestamp::now()), is_applying };
     Variables { values: values.into(), environment: Some(environment) }
 }
 

@@ -51,7 +51,7 @@ fn set_from_body(
 ) -> Result<(), Diagnostics> {
     root.with_given_values(|given| {
         let values = |variable: &Variable| root.planned_value(variable).or_else(|| given(variable));
-        Ok(set_all(settings, body, &early_scope(config, &values, &root.path, &root.workspace()?))?)
+        Ok(set_all(settings, body, &early_scope(config, &values, &root.path, root.site(&root.workspace()?)))?)
     })
 }
 
