@@ -32,10 +32,19 @@ def test_a_deprecated_block_does_not_take_over_what_others_manage(project, aws):
     assert "second" in iam("ListRolePolicies")
 
 
-def test_what_the_provider_reports_and_then_refuses_is_left_out(project, aws):
+def test_defaults_and_what_the_provider_refuses_are_left_out(project, aws):
     created = aws.call("ec2", Action="CreateVpc", Version="2016-11-15", CidrBlock="10.9.0.0/16")
     network = created.partition("<vpcId>")[2].partition("<")[0]
+    aws.call(
+        "ec2", Action="ModifyVpcAttribute", Version="2016-11-15", VpcId=network, **{"EnableDnsSupport.Value": "false"}
+    )
+    tag = {"ResourceId.1": network, "Tag.1.Key": "team", "Tag.1.Value": "core"}
+    aws.call("ec2", Action="CreateTags", Version="2016-11-15", **tag)
     project.configure(f'import {{\nto = aws_vpc.old\nid = "{network}"\n}}')
 
-    assert project.run("plan", "-generate-config-out=generated.tf").stdout.names("1 to import", "0 to change")
-    assert "ipv6_netmask_length" not in (project.folder / "generated.tf").read_text()
+    result = project.run("plan", "-generate-config-out=generated.tf")
+    assert result.stdout.names("1 to import", "0 to change")
+    assert not result.warnings
+    written = set((project.folder / "generated.tf").read_text().split())
+    assert written >= {"cidr_block", "enable_dns_support", "tags"}
+    assert not written & {"ipv6_netmask_length", "instance_tenancy", "assign_generated_ipv6_cidr_block", "tags_all"}

@@ -7,7 +7,7 @@ use settle_address::{InstanceKey, ProviderInstance, ResourceInstance, Target};
 use settle_config::Import;
 use settle_lifecycle::Subject;
 use settle_lifecycle::rules::marks;
-use settle_provider::{Attribute, Block, Nesting};
+use settle_provider::{Attribute, Block, Nesting, Object};
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics, is_identifier};
 use settle_value::{Data, Value, json, quote};
@@ -35,8 +35,8 @@ impl Run {
     }
 
     /// The text of the block that describes an object as it is.
-    pub(crate) async fn resource_block(&self, subject: &Subject<'_>, value: &Value) -> Fallible<String> {
-        let config = subject.suggest_config(value).await?;
+    pub(crate) async fn resource_block(&self, subject: &Subject<'_>, object: &Object) -> Fallible<String> {
+        let config = subject.suggest_config(object).await?;
         let (resource, provider) = (&subject.address.instance.resource, &subject.connection.address);
         let mut text = format!("resource {} {} {{\n", quote(&resource.type_name), quote(&resource.name));
         let required = &self.program.config.root().required_providers;
@@ -91,7 +91,7 @@ impl Planner<'_> {
         let root = self.walk.frame(&address.module).ok_or_else(Halt::impossible)?;
         let key = self.import_key(import, &subject.ty, &self.walk.scope(&root))?;
         let object = subject.import(&key).await?;
-        Ok(format!("\n{}", self.run.resource_block(&subject, &object.value).await?))
+        Ok(format!("\n{}", self.run.resource_block(&subject, &object).await?))
     }
 }
 
@@ -146,7 +146,10 @@ fn body(schema: &Block, object: &Value, margin: &str) -> String {
             // A set carries the marks of its elements.
             let block = marks::with_sensitive(&nested.block, block, &[]);
             let inner = body(&nested.block, &block, &format!("{margin}{INDENT}"));
-            let _ = writeln!(text, "{margin}{kind}{label} {{\n{inner}{margin}}}");
+            // A group is there whether it is written or not.
+            if nested.nesting != Nesting::Group || !inner.is_empty() {
+                let _ = writeln!(text, "{margin}{kind}{label} {{\n{inner}{margin}}}");
+            }
         }
     }
     text

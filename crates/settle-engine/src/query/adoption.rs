@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use settle_address::{InstanceKey, Mode, ModuleInstance, ProviderInstance, Resource, ResourceInstance};
 use settle_config::is_query_file;
-use settle_provider::Found;
+use settle_provider::{Found, Object};
 use settle_state::State;
 use settle_syntax::{Diagnostic, Span};
 use settle_value::{Str, json};
@@ -99,8 +99,8 @@ impl Task<'_> {
             let warning = Diagnostic::warning(summary).detail(detail).at(self.header).about(&self.address);
             walk.run.runtime.report(warning);
         };
-        let value = match subject.read_listed(&identity).await {
-            Ok(Some(value)) => value,
+        let object = match subject.read_listed(&identity).await {
+            Ok(Some(object)) => object,
             Ok(None) => {
                 warn("a listed object was not found again, and gets no blocks", identity.to_string());
                 return Ok(());
@@ -112,11 +112,11 @@ impl Task<'_> {
                     "a listed object cannot be imported now, so its block has only what the list gave",
                     causes.join("\n"),
                 );
-                listed
+                Object { identity: Some(identity.clone()), ..Object::new(listed) }
             }
             Err(halt) => return Err(halt.map(|error| error.or_at(self.header))),
         };
-        let resource = walk.run.resource_block(&subject, &value).await?;
+        let resource = walk.run.resource_block(&subject, &object).await?;
         let import = import_block(&self.address, &identity);
         self.hit.borrow_mut().adoption = Some(Adoption { resource, import });
         Ok(())

@@ -1,5 +1,6 @@
 //! The contract between engine and provider, as pure functions of a schema and values.
 
+pub(crate) mod defaults;
 pub(crate) mod ignore;
 pub mod marks;
 pub mod proposed;

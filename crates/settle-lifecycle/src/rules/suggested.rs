@@ -44,7 +44,7 @@ pub fn without_refused(schema: &Block, config: &Value, refused: &[Path]) -> Opti
     computed.iter().filter(is_set).max().map(|path| with_null_at(config, &path.0))
 }
 
-fn is_zero(value: Value) -> bool {
+pub(super) fn is_zero(value: Value) -> bool {
     value.as_bool() == Some(false) || value.as_number().is_some_and(|it| it.is_zero()) || value.length() == Some(0)
 }
 

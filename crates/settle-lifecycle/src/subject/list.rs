@@ -1,6 +1,6 @@
 //! Finding the objects of a type, and what their configuration would be.
 
-use settle_provider::{Found, ImportKey, ListRequest, Problem, Provider, Reply};
+use settle_provider::{Found, ImportKey, ListRequest, Object, Problem, Provider, Reply};
 use settle_syntax::{Diagnostic, Severity};
 use settle_value::{Path, Value};
 
@@ -26,20 +26,22 @@ impl Subject<'_> {
     }
 
     /// A listed object as the plan of its import will see it. A list may leave out what takes further calls, such as tags.
-    pub async fn read_listed(&self, identity: &Value) -> Fallible<Option<Value>> {
+    pub async fn read_listed(&self, identity: &Value) -> Fallible<Option<Object>> {
         let import = async |provider: &dyn Provider| provider.import(&self.ty, ImportKey::Identity(identity)).await;
         let imported = self.ask(Traffic::Read, None, import).await?;
         let Some(stub) = imported.iter().find(|object| !object.value.is_null()) else { return Ok(None) };
-        Ok(Some(self.read(stub, None).await?.value).filter(|value| !value.is_null()))
+        Ok(Some(self.read(stub, None).await?).filter(|object| !object.value.is_null()))
     }
 
-    /// The arguments that describe an object as it is. If the provider refuses them, as few are left out as satisfy it.
-    pub async fn suggest_config(&self, value: &Value) -> Fallible<Value> {
+    /// The arguments that describe an object as it is, without the defaults. If the provider refuses them, as few more
+    /// are left out as satisfy it.
+    pub async fn suggest_config(&self, object: &Object) -> Fallible<Value> {
         let schema = self.ty.block();
-        let mut config = suggested::arguments(schema, &self.configurable_part(value).await?);
+        let mut config = suggested::arguments(schema, &self.configurable_part(&object.value).await?);
         while let Some(next) = suggested::without_refused(schema, &config, &self.refused_arguments(&config).await?) {
             config = next;
         }
+        let config = Box::pin(self.without_defaults(object, config)).await?;
         Ok(marks::with_sensitive(schema, &config, &[]))
     }
 

@@ -2,6 +2,7 @@
 
 mod assess;
 mod create;
+mod defaults;
 mod delete;
 mod doubt;
 mod ephemeral;
