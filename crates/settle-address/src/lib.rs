@@ -1,11 +1,14 @@
 //! Addresses of modules, resources and providers. States and configurations share them.
 
+mod glob;
+mod glob_parsing;
 mod parsing;
 mod provider;
 mod resource;
 mod target_set;
 mod trigger;
 
+pub use glob::{Glob, Selector};
 pub use parsing::is_provider_name;
 pub use provider::{ProviderConfig, ProviderInstance, ProviderSource};
 pub use resource::{InstanceKey, Mode, ModuleInstance, ModulePath, Resource, ResourceInstance, ResourcePath, Target};

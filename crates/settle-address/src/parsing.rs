@@ -7,8 +7,8 @@ use settle_syntax::{Accessor, AccessorKind, Diagnostic, Expr, ExprKind, SourceFi
 use settle_value::Str;
 
 use crate::{
-    InstanceKey, Mode, ModuleInstance, ModulePath, ProviderConfig, ProviderInstance, ProviderSource, Resource,
-    ResourceInstance, ResourcePath, Target,
+    Glob, InstanceKey, Mode, ModuleInstance, ModulePath, ProviderConfig, ProviderInstance, ProviderSource, Resource,
+    ResourceInstance, ResourcePath, Selector, Target,
 };
 
 const TARGET_FORMS: &str = r#"write it like `aws_subnet.a`, `aws_subnet.a[0]`, `data.aws_ami.b` or `module.net["eu"]`"#;
@@ -287,7 +287,7 @@ macro_rules! stored_as_text {
     )*};
 }
 
-stored_as_text!(ModulePath, ModuleInstance, ResourcePath, ResourceInstance, Target);
+stored_as_text!(ModulePath, ModuleInstance, ResourcePath, ResourceInstance, Target, Glob, Selector);
 stored_as_text!(ProviderSource, ProviderConfig, ProviderInstance);
 
 #[cfg(test)]

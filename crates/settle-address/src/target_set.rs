@@ -1,24 +1,44 @@
-//! Many targets, asked about an instance at a cost that does not grow with their number.
+//! Many targets, asked about an instance at a cost that grows only with the number of globs.
 
 use std::collections::HashSet;
 
-use crate::{InstanceKey, ModuleInstance, ModulePath, ResourceInstance, ResourcePath, Target};
+use crate::{Glob, InstanceKey, ModuleInstance, ModulePath, ResourceInstance, ResourcePath, Target};
 
 #[derive(Debug, Default)]
 pub struct TargetSet {
     targets: HashSet<Target>,
+    globs: Vec<Glob>,
     modules: HashSet<ModulePath>,
     blocks: HashSet<ResourcePath>,
 }
 
 impl TargetSet {
-    pub fn is_empty(&self) -> bool {
-        self.targets.is_empty()
+    pub fn add(&mut self, target: &Target) {
+        self.touch(target);
+        self.targets.insert(target.clone());
     }
 
-    /// Whether [`Target::contains`] holds for one of them.
+    /// A glob touches just the blocks that its `matches` do. Without any, it still keeps the set from being empty.
+    pub fn add_glob(&mut self, glob: &Glob, matches: &[Target]) {
+        matches.iter().for_each(|target| self.touch(target));
+        self.globs.push(glob.clone());
+    }
+
+    fn touch(&mut self, target: &Target) {
+        match target {
+            Target::Module(module) => self.modules.insert(module.path()),
+            Target::Resource(instance) => self.blocks.insert(instance.path()),
+        };
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty() && self.globs.is_empty()
+    }
+
+    /// Whether [`Target::contains`] or [`Glob::contains`] holds for one of them.
     pub fn contains(&self, instance: &ResourceInstance) -> bool {
-        !self.is_empty() && Target::all_containing(instance).any(|target| self.targets.contains(&target))
+        (!self.targets.is_empty() && Target::all_containing(instance).any(|target| self.targets.contains(&target)))
+            || self.globs.iter().any(|glob| glob.contains(instance))
     }
 
     /// Whether [`Target::touches`] holds for one of them.
@@ -31,13 +51,7 @@ impl TargetSet {
 impl<'a> FromIterator<&'a Target> for TargetSet {
     fn from_iter<I: IntoIterator<Item = &'a Target>>(targets: I) -> Self {
         let mut set = Self::default();
-        for target in targets {
-            match target {
-                Target::Module(module) => set.modules.insert(module.path()),
-                Target::Resource(instance) => set.blocks.insert(instance.path()),
-            };
-            set.targets.insert(target.clone());
-        }
+        targets.into_iter().for_each(|target| set.add(target));
         set
     }
 }
@@ -58,6 +72,22 @@ impl Target {
         match self {
             Target::Module(module) => module,
             Target::Resource(instance) => &instance.module,
+        }
+    }
+
+    /// The same with another [`Target::module`].
+    pub fn in_module(&self, module: ModuleInstance) -> Target {
+        match self {
+            Target::Module(_) => Target::Module(module),
+            Target::Resource(instance) => Target::Resource(ResourceInstance { module, ..instance.clone() }),
+        }
+    }
+
+    /// The address of its block or its call.
+    pub fn keyless(&self) -> Target {
+        match self {
+            Target::Module(module) => Target::Module(module.path().keyless()),
+            Target::Resource(instance) => Target::Resource(instance.path().keyless()),
         }
     }
 

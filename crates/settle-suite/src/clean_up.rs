@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use futures::future::LocalBoxFuture;
-use settle_address::{ResourceInstance, Target};
+use settle_address::{ResourceInstance, Selector};
 use settle_config::Reading;
 use settle_engine::{Action, Goal, PlanOptions};
 use settle_state::State;
@@ -60,7 +60,7 @@ impl Suite<'_> {
             block.is_some_and(|it| it.lifecycle.prevent_destroy.is_some()) && !stage.disposable.contains(instance)
         };
         let protected = slot.state.objects.keys().map(|address| &address.instance).filter(is_protected);
-        let excludes: Vec<Target> = protected.cloned().map(Target::Resource).collect();
+        let excludes: Vec<Selector> = protected.cloned().map(Selector::from).collect();
         if plan.is_none() && !excludes.is_empty() {
             (plan, _) = self.plan(&stage, &slot.state, PlanOptions { excludes, ..options(true) }).await;
         }

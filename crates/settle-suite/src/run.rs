@@ -155,7 +155,10 @@ impl Suite<'_> {
     /// A plan after the apply, unless it is empty.
     async fn unsettled(&self, prepared: &Rc<Prepared>, state: &State, report: &mut RunReport) -> Option<Plan> {
         let (run, stage) = (prepared.run(), Rc::new(Stage::new(prepared, false)));
-        let options = PlanOptions { targets: run.options.targets.clone(), ..PlanOptions::default() };
+        let options = PlanOptions {
+            targets: run.options.targets.iter().cloned().map(Into::into).collect(),
+            ..PlanOptions::default()
+        };
         let (plan, diagnostics) = self.plan(&stage, state, options).await;
         report.take(diagnostics.into_iter().filter(Diagnostic::is_error).collect());
         let plan = plan?;
@@ -200,7 +203,7 @@ fn options_of(run: &TestRun) -> PlanOptions {
     PlanOptions {
         goal: if run.options.is_refresh_only { Goal::RefreshOnly } else { Goal::Normal },
         skip_refresh: run.options.skips_refresh,
-        targets: run.options.targets.clone(),
+        targets: run.options.targets.iter().cloned().map(Into::into).collect(),
         replace: run.options.replace.clone(),
         ..PlanOptions::default()
     }

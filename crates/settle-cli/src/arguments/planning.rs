@@ -3,22 +3,22 @@
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
-use settle_address::{Mode, ResourceInstance, Target};
+use settle_address::{Mode, ResourceInstance, Selector};
 
 use super::destination::DestinationFlags;
-use super::values::address;
+use super::values::{address, selector};
 
 #[derive(Args)]
 pub struct SelectionFlags {
-    /// Plan only this, and what it depends on
-    #[arg(long, value_name = "ADDRESS", value_parser = address::<Target>, conflicts_with_all = ["exclude", "exclude_file"])]
-    pub target: Vec<Target>,
+    /// Plan only this address or glob, and what it depends on
+    #[arg(long, value_name = "ADDRESS", value_parser = selector, conflicts_with_all = ["exclude", "exclude_file"])]
+    pub target: Vec<Selector>,
     /// Take targets from this file, one to a line
     #[arg(long, value_name = "FILE", conflicts_with_all = ["exclude", "exclude_file"])]
     pub target_file: Vec<PathBuf>,
-    /// Leave out this, and what depends on it
-    #[arg(long, value_name = "ADDRESS", value_parser = address::<Target>)]
-    pub exclude: Vec<Target>,
+    /// Leave out this address or glob, and what depends on it
+    #[arg(long, value_name = "ADDRESS", value_parser = selector)]
+    pub exclude: Vec<Selector>,
     /// Take what to leave out from this file, one to a line
     #[arg(long, value_name = "FILE")]
     pub exclude_file: Vec<PathBuf>,

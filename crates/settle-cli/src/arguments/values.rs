@@ -3,6 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use settle_address::Selector;
 use settle_syntax::Diagnostic;
 
 pub fn address<T: FromStr<Err = Diagnostic>>(text: &str) -> Result<T, String> {
@@ -10,6 +11,13 @@ pub fn address<T: FromStr<Err = Diagnostic>>(text: &str) -> Result<T, String> {
         let hint = if text.contains('[') && !text.contains('"') { "; the shell may have removed quotes" } else { "" };
         format!("{}{hint}", error.summary)
     })
+}
+
+pub fn selector(text: &str) -> Result<Selector, String> {
+    if !text.contains('*') {
+        return address(text);
+    }
+    text.parse().map_err(|error: Diagnostic| format!("{}; {}", error.summary, error.help.unwrap_or_default()))
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

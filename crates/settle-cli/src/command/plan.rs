@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use settle_address::Target;
+use settle_address::Selector;
 use settle_engine::{Goal, Plan, PlanOptions, Run};
 use settle_project::{encryption, plan_file};
 use settle_state::Ledger;
@@ -90,12 +90,13 @@ pub fn options(flags: &PlanFlags) -> Result<PlanOptions, Diagnostic> {
         (false, false) => Goal::Normal,
     };
     let (mut targets, excludes) = selection(&flags.selection)?;
-    targets.extend(flags.invoke.iter().cloned().map(Target::Resource));
+    targets.extend(flags.invoke.iter().cloned().map(Selector::from));
     Ok(PlanOptions {
         goal,
         skip_refresh: !flags.refresh,
         targets,
         excludes,
+        glob_matches: Default::default(),
         replace: flags.replace.clone(),
         retry_held: flags.retry_held,
         retry_doubts: flags.retry_doubts,
@@ -105,7 +106,7 @@ pub fn options(flags: &PlanFlags) -> Result<PlanOptions, Diagnostic> {
 }
 
 /// What to plan alone, and what to leave out.
-pub fn selection(flags: &SelectionFlags) -> Result<(Vec<Target>, Vec<Target>), Diagnostic> {
+pub fn selection(flags: &SelectionFlags) -> Result<(Vec<Selector>, Vec<Selector>), Diagnostic> {
     let targets = with_listed(&flags.target, &flags.target_file)?;
     if targets.is_empty() && !flags.target_file.is_empty() {
         let error = Diagnostic::error("the files of -target-file name no address");
@@ -114,7 +115,7 @@ pub fn selection(flags: &SelectionFlags) -> Result<(Vec<Target>, Vec<Target>), D
     Ok((targets, with_listed(&flags.exclude, &flags.exclude_file)?))
 }
 
-fn with_listed(typed: &[Target], files: &[PathBuf]) -> Result<Vec<Target>, Diagnostic> {
+fn with_listed(typed: &[Selector], files: &[PathBuf]) -> Result<Vec<Selector>, Diagnostic> {
     let mut all = typed.to_vec();
     for path in files {
         let file = SourceFile::read(path, &path.display().to_string())?;

@@ -39,7 +39,7 @@ impl Run {
                         .help("choose another address, or remove the object with `settle state rm`")
                         .into());
                 }
-                let targets = vec![Target::Resource(address.clone())];
+                let targets = vec![address.clone().into()];
                 let options =
                     PlanOptions { goal: Goal::RefreshOnly, skip_refresh: true, targets, ..PlanOptions::default() };
                 let planner = Planner::new(

@@ -5,6 +5,7 @@ mod doubts;
 pub(crate) mod explain;
 pub(crate) mod fixes;
 pub(crate) mod generate;
+mod globs;
 mod imports;
 mod invocations;
 mod keys;
@@ -87,9 +88,7 @@ impl Run {
                 if self.trial().is_none() || options.goal != Goal::Destroy {
                     self.validated().await?;
                 }
-                let plan = Planner::new(self, state, &options, runtime.now(), self.inputs.variables.clone(), None)
-                    .run()
-                    .await?;
+                let plan = Box::pin(self.plan_selection(state, options)).await?;
                 self.warn_of_idle_doubts(&plan, &plan.prior.notes);
                 Ok(plan)
             };
@@ -142,13 +141,22 @@ impl<'e> Planner<'e> {
     }
 
     pub async fn run(self) -> Fallible<Plan> {
+        self.plan_nodes().await?;
+        self.conclude().await
+    }
+
+    async fn plan_nodes(&self) -> Fallible<()> {
         let program = &self.run.program;
         program.graph.errors_in_force().into_result(())?;
         self.check_requests()?;
         let walked = schedule::run_all(&program.graph.waits, async |id| self.plan_node(id).await).await;
         self.walk.show_to_trial(|node| self.selection.evaluates(node), &self.prior.borrow());
         self.late_mistakes().into_result(())?;
-        walked?;
+        walked
+    }
+
+    async fn conclude(self) -> Fallible<Plan> {
+        let program = &self.run.program;
         self.plan_undeclared().await?;
         self.check_imports_found()?;
         let unmatched = self.selection.unstored.check(&program.config, &self.walk, self.moves.sources());

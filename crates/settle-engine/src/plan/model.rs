@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use settle_address::{ModuleInstance, ProviderInstance, ResourceInstance, Target, Trigger};
+use settle_address::{Glob, ModuleInstance, ProviderInstance, ResourceInstance, Selector, Target, Trigger};
 use settle_state::{CheckResult, Doubt, ObjectAddress, State};
 use settle_value::{Path, Str, Value};
 
@@ -15,8 +15,12 @@ use crate::{Action, Counts, Fix, Reason};
 pub struct PlanOptions {
     pub goal: Goal,
     pub skip_refresh: bool,
-    pub targets: Vec<Target>,
-    pub excludes: Vec<Target>,
+    pub targets: Vec<Selector>,
+    pub excludes: Vec<Selector>,
+    /// What each of their globs stands for, which the plan fills in. A block without keys stands for all of its
+    /// instances, or for those that may match once its keys are known.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub glob_matches: BTreeMap<Glob, Vec<Target>>,
     pub replace: Vec<ResourceInstance>,
     /// Write held objects once more.
     pub retry_held: bool,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_address::{Mode, ProviderConfig, ResourceInstance, ResourcePath, Target, TargetSet};
+use settle_address::{Mode, ProviderConfig, ResourceInstance, ResourcePath, Selector, Target, TargetSet};
 use settle_state::{ObjectAddress, State};
 
 use super::needs::Needs;
@@ -95,8 +95,7 @@ impl<'e> Selection<'e> {
     }
 
     fn of_options(graph: &'e Graph, options: &'e PlanOptions, state: &State) -> Self {
-        let (targets, excludes): (TargetSet, TargetSet) =
-            (options.targets.iter().collect(), options.excludes.iter().collect());
+        let (targets, excludes) = (options.set_of(&options.targets), options.set_of(&options.excludes));
         let extent = if options.goal == Goal::Destroy {
             let teardown = Teardown { graph, state, refreshes: !options.skip_refresh };
             let stored = state.objects.keys().map(|address| &address.instance);
@@ -115,9 +114,10 @@ impl<'e> Selection<'e> {
     /// Evaluates `roots`, what the options ask for, and all that these wait for.
     fn evaluate_from(&mut self, mut roots: Vec<NodeId>, state: &State) {
         let (graph, options) = (self.graph, self.options);
-        let wholly_excluded: TargetSet = options.excludes.iter().filter(|it| !it.has_keys()).collect();
+        let wholly_excluded = options.set_of(options.excludes.iter().filter(|it| !it.has_keys()));
         let is_unstored = |it: &&Target| matches!(it, Target::Resource(it) if state.current(it).is_none());
-        let unstored: TargetSet = options.excludes.iter().filter(is_unstored).collect();
+        let unstored: TargetSet =
+            options.excludes.iter().flat_map(|it| options.addresses(it)).filter(is_unstored).collect();
         let is_targeted = |node: &NodeId| graph.resource_at(*node).is_some_and(|path| self.targets.touches(path));
         roots.extend((0..graph.nodes.len()).filter(|id| match (&graph.nodes[*id], &self.extent) {
             (Node::Variable(module, _), _) if module.is_root() && graph.upstream(*id).is_empty() => true,
@@ -238,6 +238,27 @@ impl<'e> Selection<'e> {
                         || round.blocks.contains(&instance.path())
                         || follows_change())
             })
+    }
+}
+
+impl PlanOptions {
+    /// The plain addresses that a selector stands for.
+    pub(super) fn addresses<'a>(&'a self, selector: &'a Selector) -> &'a [Target] {
+        match selector {
+            Selector::Address(target) => std::slice::from_ref(target),
+            Selector::Glob(glob) => self.glob_matches.get(glob).map_or(&[], Vec::as_slice),
+        }
+    }
+
+    fn set_of<'a>(&self, selectors: impl IntoIterator<Item = &'a Selector>) -> TargetSet {
+        let mut set = TargetSet::default();
+        for selector in selectors {
+            match selector {
+                Selector::Address(target) => set.add(target),
+                Selector::Glob(glob) => set.add_glob(glob, self.addresses(selector)),
+            }
+        }
+        set
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use settle_address::{ResourceInstance, Target};
+use settle_address::ResourceInstance;
 use settle_config::Config;
 use settle_engine::{Action, Goal, Plan, PlanOptions, Reason};
 use settle_state::State;
@@ -111,7 +111,7 @@ impl Person {
             }
             1 => {
                 log.reach("run: targeted");
-                options.targets.push(Target::Resource(chosen));
+                options.targets.push(chosen.into());
             }
             2 => options.replace.push(chosen),
             _ => {}

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_address::{ResourceInstance, ResourcePath, Target};
+use settle_address::{ResourceInstance, ResourcePath, Selector};
 use settle_engine::{Action, Change, Plan, PlanOptions, Reason, Remark, Run};
 use settle_state::{ObjectAddress, State};
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -59,7 +59,7 @@ pub(super) fn writes(plan: &Plan) -> impl Iterator<Item = &Change> {
 
 /// Its warnings are dropped: the whole plan has given them all.
 async fn plan_without(run: &Run, whole: &Plan, excluded: &BTreeSet<ResourceInstance>) -> Result<Plan, Diagnostics> {
-    let excludes = excluded.iter().cloned().map(Target::Resource).collect();
+    let excludes = excluded.iter().cloned().map(Selector::from).collect();
     let options = PlanOptions { skip_refresh: true, excludes, ..whole.options.clone() };
     let mut diagnostics = Diagnostics::default();
     let Some(mut plan) = run.plan(&whole.prior, options, &mut diagnostics).await else {
