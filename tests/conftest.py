@@ -18,6 +18,11 @@ from support.project import Project
 from support.toy import install as install_toy
 
 
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Servers that last to the end of the run are busy even when idle, so the tests that start them come last."""
+    items.sort(key=lambda item: item.nodeid.startswith(("tests/backends/", "tests/operator/")))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cache_folder(tmp_path_factory: pytest.TempPathFactory) -> None:
     """Each run starts with no cached checksums or schemas, and its workers share those that it makes."""

@@ -57,6 +57,14 @@ def test_update_whose_own_read_misses_the_object_is_read_again(project, github):
     assert len(github.writes("PATCH")) == 1
 
 
+def test_refresh_that_fails_on_a_missing_object_is_tried_once_more(project, rest):
+    project.configure('resource "restapi_object" "it" {\npath = "/objects"\ndata = jsonencode({ id = "it" })\n}')
+    project.apply()
+    rest.faults.append(refuse(NOT_FOUND, first(1, method("GET"))))
+
+    project.assert_at_rest()
+
+
 def test_write_that_denies_an_object_is_sent_once_more(project, github):
     project.configure('variable "value" {}' + variable("setting", "var.value"))
     project.apply(value="old")

@@ -8,6 +8,8 @@ use crate::{Budgets, ErrorClass, ErrorMeaning, FailedCall};
 pub enum Operation {
     /// Any call that changes nothing.
     Read,
+    /// The same, when it reads an object that the state has.
+    Refresh,
     /// Reading a data source or opening an ephemeral resource. The protocol does not promise that this changes nothing.
     Query,
     Create,
@@ -84,12 +86,14 @@ impl Attempts {
             (ErrorClass::Other, Operation::Update | Operation::Delete) if meaning.not_found => Duration::ZERO,
             // The refusal may as well be for good, so it gets less patience than words that are known to mean lag.
             (ErrorClass::Refused, _) if failure.names_new_principal => budgets.lag / 2,
-            (ErrorClass::Lag | ErrorClass::Refused, _) | (ErrorClass::Other, Operation::Read)
+            (ErrorClass::Lag | ErrorClass::Refused, _) | (ErrorClass::Other, Operation::Read | Operation::Refresh)
                 if failure.overlapped && !self.tried_alone =>
             {
                 self.tried_alone = true;
                 return Response::RetryAlone;
             }
+            // Providers have many words for an object that one replica lacks.
+            (ErrorClass::Other, Operation::Refresh) if !self.tried_alone => Duration::ZERO,
             (ErrorClass::Lag | ErrorClass::Expired | ErrorClass::Refused | ErrorClass::Other, _) => {
                 return Response::Fail;
             }
@@ -116,7 +120,10 @@ impl Failure {
         match self.meaning.class {
             _ if self.awaits_release() => ErrorClass::Lag.phrase(),
             ErrorClass::Refused if self.names_new_principal => "it names a principal that has only just been made",
-            ErrorClass::Other if self.meaning.not_found => "the API denies what a read has just shown",
+            ErrorClass::Other if self.operation == Operation::Refresh && !self.overlapped => "its read failed",
+            ErrorClass::Other if self.meaning.not_found && self.operation != Operation::Refresh => {
+                "the API denies what a read has just shown"
+            }
             class => class.phrase(),
         }
     }

@@ -98,6 +98,20 @@ fn a_new_principal_excuses_only_a_refusal_and_not_for_long() {
 }
 
 #[test]
+fn what_denies_a_stored_object_gets_one_more_try() {
+    let two_responses = |operation, overlapped, not_found| {
+        let plain = failure(operation, Other);
+        let failure = Failure { overlapped, meaning: ErrorMeaning { not_found, ..plain.meaning }, ..plain };
+        let mut attempts = Attempts::default();
+        [(); 2].map(|()| attempts.respond(&failure, &Budgets::default(), 1.0))
+    };
+    assert_eq!(two_responses(Operation::Refresh, false, false), [LATER, Fail]);
+    assert_eq!(two_responses(Operation::Refresh, true, false), [RetryAlone, Fail]);
+    assert_eq!([Update, Delete].map(|write| two_responses(write, false, true)), [[LATER, Fail]; 2]);
+    assert_eq!([Create, Query].map(|other| two_responses(other, false, true)), [[Fail, Fail]; 2]);
+}
+
+#[test]
 fn a_requested_wait_is_kept_unless_it_is_absurd() {
     let after = |seconds| {
         let meaning = ErrorMeaning { wait: Some(Duration::from_secs(seconds)), ..ErrorMeaning::of_class(Throttle) };

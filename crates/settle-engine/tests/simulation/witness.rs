@@ -101,6 +101,7 @@ fn trace_plan(plan: &Plan, log: &mut Log) {
             (change.previous_address.is_some(), "plan: moved"),
             (change.reason == Some(Reason::ReplaceBecauseTainted), "plan: tainted"),
             (change.is_held(), "plan: held"),
+            (change.is_tentative(), "plan: a replacement may not be needed"),
             (change.reason == Some(Reason::ReadBecauseConfigUnknown), "data: deferred for an unknown"),
             (change.reason == Some(Reason::ReadBecauseDependencyPending), "data: deferred for a change"),
             (change.reason == Some(Reason::ReadBecauseCheckNested), "check: has a data source"),

@@ -175,8 +175,11 @@ impl<'e> Subject<'e> {
         activity: Option<Activity>,
         call: impl AsyncFn(&dyn Provider) -> Reply<T>,
     ) -> Fallible<T> {
-        let is_query = matches!(activity, Some(Activity::Read | Activity::Open));
-        let mut retries = self.retries(if is_query { Operation::Query } else { Operation::Read });
+        let mut retries = self.retries(match activity {
+            Some(Activity::Read | Activity::Open) => Operation::Query,
+            Some(Activity::Refresh) => Operation::Refresh,
+            _ => Operation::Read,
+        });
         self.runtime.process(&self.connection).await?;
         loop {
             let permit = self.admitted(traffic, retries.alone).await?;

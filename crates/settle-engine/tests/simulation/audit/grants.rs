@@ -58,7 +58,7 @@ impl World {
             if change.action.creates() {
                 allow(Verb::Create, &after.name);
             }
-            if change.action == Action::Update {
+            if change.action == Action::Update || change.is_tentative() {
                 allow(Verb::Update, &after.name);
             }
             if change.action.deletes() {
