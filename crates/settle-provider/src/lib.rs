@@ -3,9 +3,11 @@
 mod built_in;
 mod plugin;
 mod provider;
+mod requests;
 mod schema;
 
 pub use built_in::{BuiltIn, Host};
 pub use plugin::PluginFactory;
 pub use provider::*;
+pub use requests::{Attribution, Deed, Logged, LoggedCall, Request, RequestLog};
 pub use schema::*;

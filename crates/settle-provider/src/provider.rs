@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use settle_syntax::Severity;
 use settle_value::{Path, Str, Value};
 
-use crate::{Block, Capabilities, FunctionSchema, Kind, ResourceSchema};
+use crate::{Block, Capabilities, FunctionSchema, Kind, RequestLog, ResourceSchema};
 
 /// An error or warning in the provider's own words, or a failure to reach it.
 #[derive(Clone, Debug, PartialEq)]
@@ -261,6 +261,11 @@ pub trait Provider: Send + Sync {
     /// The arguments are already converted to the parameters' types.
     async fn call_function(&self, name: &str, _schema: &FunctionSchema, _arguments: &[Value]) -> Reply<Value> {
         Reply::unsupported("call", name)
+    }
+
+    /// What its process has logged of its requests.
+    fn request_log(&self) -> Option<&RequestLog> {
+        None
     }
 
     /// False once its process is known to have ended.

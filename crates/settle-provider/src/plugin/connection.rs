@@ -21,7 +21,7 @@ use super::process::{EXIT_PATIENCE, Process, Program};
 use super::protocol::{Method, Protocol};
 use super::wire;
 use super::{crash, in_task};
-use crate::Problem;
+use crate::{Problem, RequestLog};
 
 const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(250);
 
@@ -58,6 +58,10 @@ impl Connection {
 
     pub fn is_alive(&self) -> bool {
         self.process.is_alive()
+    }
+
+    pub fn request_log(&self) -> &RequestLog {
+        &self.process.output.requests
     }
 
     pub async fn call<C, R>(&self, method: Method, call: C) -> Result<R, Problem>

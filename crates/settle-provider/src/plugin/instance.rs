@@ -15,7 +15,7 @@ use super::wire;
 use super::{schema_decoding, streams};
 use crate::{
     ApplyRequest, Changed, Found, FunctionSchema, Functions, ImportKey, Kind, Lease, ListRequest, MoveRequest, Object,
-    PlanRequest, Problem, Provider, Reply, ResourceType, Schemas, StoredAttributes, WriteReply, Written,
+    PlanRequest, Problem, Provider, Reply, RequestLog, ResourceType, Schemas, StoredAttributes, WriteReply, Written,
 };
 
 /// Providers read this as a release of Terraform, and may switch features on by it.
@@ -319,6 +319,10 @@ impl Provider for Instance {
             }
         })
         .await
+    }
+
+    fn request_log(&self) -> Option<&RequestLog> {
+        Some(self.connection.request_log())
     }
 
     fn is_alive(&self) -> bool {

@@ -6,20 +6,25 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::log::Log;
+use crate::RequestLog;
 
 const LAST_LINES: usize = 20;
 const PANIC_LINES: usize = 60;
 const LONGEST_LINE: usize = 2000;
+/// A request's address may come after its body.
 const LONGEST_LOGGED_LINE: usize = 1 << 20;
 /// How the Go runtime begins its last words.
 const PANIC_OPENINGS: [&str; 5] = ["panic: ", "fatal error: ", "SIGSEGV: ", "SIGABRT: ", "SIGQUIT: "];
 /// These logs may quote requests and their secrets, and would crowd out the lines that matter.
 const VERBOSE_LOGS: [&str; 4] = ["\"@level\":\"trace\"", "\"@level\":\"debug\"", "[TRACE]", "[DEBUG]"];
+/// Marks the provider's own log, which may quote secrets at any level.
+const OWN_LOG: [&str; 2] = ["{\"@caller\":", "\"@module\":"];
 
 #[derive(Clone, Default)]
 pub struct LastOutput {
     provider: Arc<str>,
     lines: Arc<Mutex<Lines>>,
+    pub requests: RequestLog,
 }
 
 #[derive(Default)]
@@ -36,7 +41,7 @@ pub struct Recorder {
 
 impl LastOutput {
     pub fn of(provider: Arc<str>) -> Self {
-        Self { provider, lines: Arc::default() }
+        Self { provider, ..Self::default() }
     }
 
     pub fn recorder(&self) -> Recorder {
@@ -73,9 +78,8 @@ fn log_message(line: &str) -> Option<String> {
 
 impl Recorder {
     pub fn record(&mut self, bytes: &[u8]) {
-        let longest = if Log::wanted().is_some() { LONGEST_LOGGED_LINE } else { LONGEST_LINE };
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            self.line.extend_from_slice(&piece[..piece.len().min(longest - self.line.len())]);
+            self.line.extend_from_slice(&piece[..piece.len().min(LONGEST_LOGGED_LINE - self.line.len())]);
             if piece.ends_with(b"\n") {
                 self.end_line();
             }
@@ -92,10 +96,15 @@ impl Recorder {
 
     fn end_line(&mut self) {
         if !self.line.is_empty() {
+            let line = String::from_utf8_lossy(&self.line);
+            let line = line.trim_end();
+            self.output.requests.record(line);
             if let Some(log) = Log::wanted() {
-                log.forward(&self.output.provider, String::from_utf8_lossy(&self.line).trim_end());
+                log.forward(&self.output.provider, line);
             }
-            self.output.add(String::from_utf8_lossy(&self.line[..self.line.len().min(LONGEST_LINE)]).trim_end());
+            if Log::wanted().is_some() || !OWN_LOG.iter().any(|mark| line.contains(mark)) {
+                self.output.add(&line[..line.floor_char_boundary(LONGEST_LINE)]);
+            }
             self.line.clear();
         }
     }
@@ -132,6 +141,13 @@ mod tests {
         let text = kept(&format!("{}{logs}unfinished", "line\n".repeat(500)));
         assert!(text.ends_with("line\nno disk\nunfinished"), "{text}");
         assert_eq!(text.lines().count(), LAST_LINES);
+    }
+
+    #[test]
+    fn a_providers_own_log_is_not_kept() {
+        let line = |message: &str| format!("{{\"@level\":\"error\",\"@message\":\"{message}\",\"@module\":\"aws\"}}\n");
+        let text = kept(&format!("{}{}last", line("token"), line(&"token".repeat(LONGEST_LINE))));
+        assert_eq!(text, "last");
     }
 
     #[test]

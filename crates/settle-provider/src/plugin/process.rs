@@ -113,9 +113,9 @@ fn command(program: &Program, transport: &Transport) -> Command {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .kill_on_drop(true);
-    // Left on, trace logs take half of a small provider's time.
-    let own_log = format!("TF_LOG_PROVIDER_{}", program.name.to_uppercase().replace('-', "_"));
-    for variable in ["TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK", &own_log] {
+    // Left on, the SDKs' trace logs take half of a small provider's time. The provider's own log names its requests,
+    // and stays as under tofu. `TF_LOG` is never set for it, since that makes some providers act differently.
+    for variable in ["TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK"] {
         if Log::wanted().is_none() && std::env::var_os(variable).is_none() {
             command.env(variable, "off");
         }
