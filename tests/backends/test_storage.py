@@ -125,6 +125,24 @@ def test_outage_that_outlasts_the_retries_is_waited_for(applied, relayed, step, 
     assert_saved_and_free(applied, relayed)
 
 
+@pytest.mark.parametrize("relayed", ["http"], indirect=True)
+def test_wait_for_an_outage_is_explained(applied, relayed):
+    has_begun = threading.Event()
+
+    def is_away(request):
+        if relayed.step_of(request) == Step.WRITE:
+            has_begun.set()
+        return has_begun.is_set()
+
+    relayed.relay.faults.append(refuse(Reply(503), is_away))
+    running = applied.start("apply", "-auto-approve")
+    running.wait_for_output("Backend: Still away")
+    relayed.relay.faults.clear()
+    result = applied.finish(running)
+    assert result.is_settled
+    assert result.stderr.names("save the state", "127.0.0.1", "cannot serve now")
+
+
 def test_denied_read_is_not_an_empty_state(applied, relayed):
     relayed.relay.faults.append(refuse(relayed.denied, relayed.during(Step.READ)))
     relayed.relay.log.clear()

@@ -9,12 +9,12 @@ use settle_syntax::{Diagnostic, Diagnostics};
 use settle_sys::is_same_file;
 use tokio_util::sync::CancellationToken;
 
-use crate::BackendSettings;
 use crate::http::Http;
 use crate::local::Local;
 use crate::pg::Pg;
 use crate::remote::Remote;
 use crate::storage::RemoteStorage;
+use crate::{BackendSettings, OnBackendWait};
 
 pub const DEFAULT_WORKSPACE: &str = "default";
 /// Where a state goes that its backend would not take.
@@ -43,6 +43,7 @@ pub struct Opening<'a> {
     pub wrap: &'a dyn Fn(Box<dyn Storage>) -> Box<dyn Storage>,
     /// Is told if the lock stays behind when the ledger is dropped.
     pub on_stuck_lock: Box<dyn Fn(Diagnostic)>,
+    pub on_wait: OnBackendWait,
     /// What a local state begins with, in place of what its file holds.
     pub input: Option<Input>,
     /// Of a local state.

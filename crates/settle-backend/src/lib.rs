@@ -23,5 +23,6 @@ mod site;
 mod storage;
 
 pub use backend::{Backend, DEFAULT_WORKSPACE, Opening, file_error, starts_empty};
+pub use outage::{BackendWait, OnBackendWait};
 pub use record::BackendRecord;
 pub use schema::{BackendSettings, check_kind};

@@ -35,12 +35,12 @@ pub(crate) struct RemoteStorage {
 
 impl RemoteStorage {
     pub async fn open(remote: Arc<dyn Remote>, opening: Opening<'_>) -> Result<Self, Diagnostic> {
-        let Opening { workspace, access, data_folder, stop, on_stuck_lock, .. } = opening;
+        let Opening { workspace, access, data_folder, stop, on_stuck_lock, on_wait, .. } = opening;
         let access = if matches!(access, Access::Plan { .. }) && !remote.has_locks() { Access::Read } else { access };
         let name = remote.locate(workspace);
         let (workspace, runtime) = (workspace.to_owned(), Handle::current());
         let (journal, lock, writing) = Default::default();
-        let outage = Outage::new(stop.clone());
+        let outage = Outage::new(&name, stop.clone(), on_wait);
         let mut storage = Self { remote, workspace, journal, lock, writing, outage, runtime, on_stuck_lock };
         if let Some((operation, timeout)) = access.lock() {
             storage.lock = Some(storage.take_lock(operation, timeout, stop).await?);
@@ -116,7 +116,7 @@ impl Storage for RemoteStorage {
     }
 
     async fn write_state(&self, bytes: &[u8]) -> io::Result<()> {
-        self.outage.outlast(|| self.write_once(bytes), || self.remote.probe(&self.workspace)).await
+        self.outage.outlast("save the state", || self.write_once(bytes), || self.remote.probe(&self.workspace)).await
     }
 
     async fn read_journal(&self) -> io::Result<Option<Vec<u8>>> {
@@ -149,7 +149,11 @@ impl Drop for RemoteStorage {
         let unlock = || async {
             let _turn = writing.lock().await;
             let call = || remote.unlock(workspace, &lock);
-            if remote.may_unlock_late() { outage.outlast(call, || remote.probe(workspace)).await } else { call().await }
+            if remote.may_unlock_late() {
+                outage.outlast("release the lock", call, || remote.probe(workspace)).await
+            } else {
+                call().await
+            }
         };
         // A thread that is within the runtime may not block on it.
         let outcome = thread::scope(|scope| {

@@ -6,8 +6,13 @@ use settle_address::{ResourceInstance, Trigger};
 use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;
 
+use crate::Waits;
+
 pub trait Observer {
     fn notify(&self, event: Event);
+
+    /// Each new runtime offers the means to ask what its work is waiting on.
+    fn watch(&self, _waits: Waits) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,6 +12,7 @@ mod runtime;
 mod secrets;
 pub mod single;
 mod subject;
+mod waiting;
 
 pub use action::{Action, Reason};
 pub use decide::Decision;
@@ -22,3 +23,4 @@ pub use pool::gate::Traffic;
 pub use pool::{Build, Connection, Placement, ProviderPool};
 pub use runtime::{Runtime, Surroundings};
 pub use subject::*;
+pub use waiting::{Cause, LONG_WAIT, Obstacle, Wait, Waiter, Waits};

@@ -8,7 +8,8 @@ use settle_state::ObjectAddress;
 use tokio::time::Instant;
 
 use crate::pool::gate::Passage;
-use crate::{Connection, Event, Runtime};
+use crate::waiting::Stage;
+use crate::{Connection, Event, Runtime, Waiter};
 
 /// The attempts at one operation.
 pub(crate) struct Retries<'a> {
@@ -122,7 +123,12 @@ impl<'a> Retries<'a> {
         if let Some(requested) = meaning.wait.filter(|_| is_throttle) {
             passage.lane.paused_until.update(|until| until.max(Some(Instant::now() + requested)));
         }
-        if runtime.pause(wait.unwrap_or_default()).await.is_ok() { response } else { Response::Fail }
+        let wait = wait.unwrap_or_default();
+        let waiter =
+            self.address.cloned().map_or_else(|| Waiter::Provider(self.connection.address.clone()), Waiter::Object);
+        let _waiting =
+            runtime.waits.note(waiter, Stage::Retry { attempt: self.failures + 1, reason: failure.reason(), wait });
+        if runtime.pause(wait).await.is_ok() { response } else { Response::Fail }
     }
 
     fn narrowed(&self, limit: usize, reason: &str) {

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use crate::pool::gate::{Gate, Permit, Route, Traffic};
 use crate::secrets::Secrets;
 use crate::subject::{Principals, Turns};
-use crate::{Event, Fallible, Halt, Observer, Policy, ProviderPool};
+use crate::{Event, Fallible, Halt, Observer, Policy, ProviderPool, Waits};
 
 /// What a runtime takes from the world.
 pub struct Surroundings {
@@ -40,7 +40,8 @@ pub struct Runtime {
     pub wind_down: CancellationToken,
     pub random: RefCell<fastrand::Rng>,
     pub(crate) gate: Rc<Gate>,
-    pub(crate) secrets: Secrets,
+    pub(crate) secrets: Rc<Secrets>,
+    pub(crate) waits: Waits,
     pub(crate) turns: Turns,
     pub(crate) principals: Principals,
     observer: Rc<dyn Observer>,
@@ -67,6 +68,8 @@ impl Runtime {
     pub fn new(pool: Rc<ProviderPool>, policy: Policy, settings: Settings, surroundings: Surroundings) -> Self {
         let Surroundings { observer, stop, now, seed } = surroundings;
         let (secrets, turns, first_miss, hosts, reported, mentioned, announces_errors) = Default::default();
+        let waits = Waits::new(Rc::clone(&secrets));
+        observer.watch(waits.clone());
         Self {
             gate: pool.gate(),
             random: RefCell::new(fastrand::Rng::with_seed(seed)),
@@ -78,6 +81,7 @@ impl Runtime {
             settings,
             stop,
             secrets,
+            waits,
             turns,
             principals: Principals::default(),
             observer,

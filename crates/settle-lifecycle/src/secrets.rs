@@ -7,6 +7,8 @@ use settle_value::{Data, Str, Value};
 
 /// Hiding a shorter string would garble ordinary words.
 const SHORTEST: usize = 4;
+/// A longer secret is a document, and not an address or a token.
+const LONGEST_ADDRESS: usize = 2048;
 
 #[derive(Default)]
 pub(crate) struct Secrets(RefCell<BTreeSet<Str>>);
@@ -26,6 +28,19 @@ impl Secrets {
             }
             _ => {}
         }
+    }
+
+    /// Whether a piece of an address holds a secret or is a piece of one, in any case of letters.
+    pub fn overlap(&self, piece: &str) -> bool {
+        let piece = piece.to_ascii_lowercase();
+        self.0.borrow().iter().filter(|secret| secret.len() <= LONGEST_ADDRESS).any(|secret| {
+            let secret = secret.to_ascii_lowercase();
+            let is_within = match piece.len() {
+                SHORTEST.. => secret.contains(&piece),
+                _ => secret.split('/').any(|segment| segment == piece),
+            };
+            is_within || piece.contains(&secret)
+        })
     }
 
     pub fn hide(&self, text: String) -> String {

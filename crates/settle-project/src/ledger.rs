@@ -61,6 +61,7 @@ async fn open_with(
         stop: &root.stop,
         wrap: &|storage| encryption.wrap_storage(storage),
         on_stuck_lock: Box::new(move |error| later_warnings.push_late_error(error)),
+        on_wait: root.on_backend_wait.clone(),
         input,
         backup,
     };

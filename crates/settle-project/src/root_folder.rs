@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use settle_backend::OnBackendWait;
 use settle_config::{Config, Files, Rooted, Site, Variable, WithQueries};
 use settle_encryption::KeyRing;
 use settle_install::InstallFolders;
@@ -46,6 +47,7 @@ pub struct RootFolder {
     pub parameters: Parameters,
     pub stop: CancellationToken,
     pub warnings: Warnings,
+    pub(crate) on_backend_wait: OnBackendWait,
     /// Where relative paths start. It is empty for the working folder.
     pub(crate) base: PathBuf,
     pub(crate) keys: KeyRing,
@@ -73,6 +75,7 @@ impl RootFolder {
             parameters,
             stop,
             warnings,
+            on_backend_wait: Arc::new(drop),
             keys,
             answers,
             planned_values,
@@ -82,6 +85,10 @@ impl RootFolder {
     /// Says that this is the working folder of the process, so that messages name its files by relative paths.
     pub fn entered(self) -> Self {
         Self { base: PathBuf::new(), ..self }
+    }
+
+    pub fn reporting_outages(self, on_backend_wait: OnBackendWait) -> Self {
+        Self { on_backend_wait, ..self }
     }
 
     /// Where `init` puts what it installs.

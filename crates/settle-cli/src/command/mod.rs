@@ -49,6 +49,7 @@ use crate::release::RELEASE;
 use crate::reporter::Reporter;
 use crate::terminal::{Format, Terminal};
 use crate::view::json::{self, stream};
+use crate::view::progress;
 use crate::{interrupt, log};
 
 pub async fn run(Invocation { command, shared: flags, variables, json }: Invocation) -> Exit {
@@ -73,7 +74,9 @@ pub async fn run(Invocation { command, shared: flags, variables, json }: Invocat
                 destination: command.destination(),
                 module_folder: command.module_folder(),
             };
-            let root = RootFolder::new(folder, start_folder, parameters, stop).entered();
+            let root = RootFolder::new(folder, start_folder, parameters, stop)
+                .entered()
+                .reporting_outages(progress::of_backend(&terminal));
             let context = Context { flags, terminal, root, reporter };
             let result = dispatch(&context, command).await;
             context.conclude(result)

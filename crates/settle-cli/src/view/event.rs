@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use settle_backend::BackendWait;
 use settle_engine::{Activity, Event, InvocationStage};
+use settle_lifecycle::{Cause, Wait, Waiter};
 use settle_state::ObjectAddress;
 
 use super::literal::{printable, quoted};
@@ -73,9 +75,36 @@ pub fn executing(command: Option<&[String]>) -> String {
     }
 }
 
-pub fn reminder(address: &ObjectAddress, activity: Activity, id: Option<&str>, elapsed: Duration) -> String {
+pub fn reminder(
+    address: &ObjectAddress,
+    activity: Activity,
+    id: Option<&str>,
+    elapsed: Duration,
+    cause: Option<&Cause>,
+) -> String {
     let id = id.map(|id| format!("{}, ", printable(id))).unwrap_or_default();
-    line(address, format_args!("Still {}... [{id}{} elapsed]", wording(activity).1, duration(elapsed)))
+    let cause = cause.map(|cause| format!(" {cause}")).unwrap_or_default();
+    line(address, format_args!("Still {}... [{id}{} elapsed]{cause}", wording(activity).1, duration(elapsed)))
+}
+
+/// For work whose start was not announced.
+pub fn reminder_of_wait(wait: &Wait) -> String {
+    let (subject, state) = waiter(wait);
+    line(subject, format_args!("Still {state}... [{} elapsed] {}", duration(wait.elapsed), wait.cause))
+}
+
+/// Who waits, and in what state.
+pub fn waiter(Wait { waiter, others, cause, .. }: &Wait) -> (String, &'static str) {
+    let state = match (waiter, cause) {
+        (Waiter::Provider(_), _) => "configuring",
+        (_, Cause::Gate(_) | Cause::Deletion | Cause::Creation) => "queued",
+        _ => "working",
+    };
+    (if *others == 0 { waiter.to_string() } else { format!("{waiter} and {others} more") }, state)
+}
+
+pub fn reminder_of_backend(wait: &BackendWait) -> String {
+    line("Backend", format_args!("Still away... [{} elapsed] {wait}", duration(wait.elapsed)))
 }
 
 fn line(subject: impl Display, message: impl Display) -> String {

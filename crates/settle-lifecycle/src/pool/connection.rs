@@ -15,7 +15,8 @@ use tokio::time::Instant;
 use super::Build;
 use super::gate::{Gate, Traffic, Workload};
 use crate::retry::Retries;
-use crate::{Fallible, Halt, Refusal, Runtime};
+use crate::waiting::Stage;
+use crate::{Fallible, Halt, Refusal, Runtime, Waiter};
 
 /// What a provider from `dev_overrides` reports.
 pub(super) const DEVELOPMENT_VERSION: &str = "0.0.0";
@@ -174,6 +175,8 @@ impl Runtime {
         let gate = Gate::new(None, Workload::Run);
         let route = gate.route(Some(address), Traffic::Compute, &build.source.name, &self.settings);
         let mut retries = Retries::new(self, connection, None, Operation::Read);
+        let waiting = |stage| self.waits.note(Waiter::Provider(address.clone()), stage);
+        let _starting = waiting(Stage::Start);
         loop {
             let process = match connection.is_private {
                 true => self.pool.start(build).await,
@@ -181,6 +184,7 @@ impl Runtime {
             };
             let process = process.map_err(|problem| self.diagnose(problem).about(&build.source))?;
             let configure = async {
+                let _waiting = waiting(Stage::call(&*process, &Str::default(), None));
                 let mut reply = process.validate_provider(config).await;
                 if !reply.has_errors() {
                     reply.problems.extend(process.configure(config).await.problems);

@@ -12,6 +12,8 @@ use settle_value::Str;
 use tokio::sync::{Mutex, oneshot};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::Obstacle;
+
 const USUAL_CONCURRENCY: usize = 10;
 const WIDEST_CONCURRENCY: usize = 64;
 /// A call that takes longer may be waiting for a sibling, so it stops counting against a narrowed limit.
@@ -56,6 +58,8 @@ pub(crate) struct Gate {
 
 /// A fixed cap, from the command line or from `settle.hcl`.
 struct Limit {
+    /// Of the provider or the type, for a cap from `settle.hcl`.
+    name: Option<Str>,
     cap: Cap,
     in_flight: Cell<usize>,
     next_start: Mutex<Option<Instant>>,
@@ -106,8 +110,12 @@ pub(crate) struct Passage {
 }
 
 impl Limit {
-    fn new(cap: Cap) -> Rc<Self> {
-        Rc::new(Self { cap, in_flight: Cell::new(0), next_start: Mutex::new(None) })
+    fn new(name: Option<Str>, cap: Cap) -> Rc<Self> {
+        Rc::new(Self { name, cap, in_flight: Cell::new(0), next_start: Mutex::new(None) })
+    }
+
+    fn has_room(&self) -> bool {
+        self.cap.concurrency.is_none_or(|cap| self.in_flight.get() < cap)
     }
 }
 
@@ -118,7 +126,7 @@ impl Gate {
         Rc::new(Self {
             parallelism,
             workload,
-            overall: Limit::new(Cap { concurrency, interval: None }),
+            overall: Limit::new(None, Cap { concurrency, interval: None }),
             named_limits,
             lanes,
             busy,
@@ -159,7 +167,8 @@ impl Gate {
                 for (key, cap) in
                     [((true, type_name), settings.type_cap(type_name)), ((false, name), settings.provider_cap(name))]
                 {
-                    limits.push(named.entry((key.0, key.1.clone())).or_insert_with(|| Limit::new(cap)).clone());
+                    let new_limit = || Limit::new(Some(key.1.clone()), cap);
+                    limits.push(named.entry((key.0, key.1.clone())).or_insert_with(new_limit).clone());
                 }
             }
             let counts = traffic == Traffic::Write || (self.parallelism.is_some() && traffic != Traffic::Renewal);
@@ -206,6 +215,33 @@ impl Gate {
         }
     }
 
+    /// Why a call that waits on a route is not admitted. Of several reasons, it is the one that would outlast the rest.
+    pub fn obstacle(&self, route: &Route, provider: &ProviderInstance, alone: bool, now: Instant) -> Obstacle {
+        let Some(lane) = route.lane.upgrade() else { return Obstacle::Usual };
+        let named = || route.limits.iter().filter_map(|limit| Some((limit.name.as_ref()?, limit)));
+        let (pace, usual) = (lane.pace.borrow().limit(), self.parallelism.unwrap_or(USUAL_CONCURRENCY));
+        let is_lane_full = lane.counted.get() >= pace;
+        if let Some(until) = lane.paused_until.get().filter(|until| *until > now) {
+            Obstacle::Pause { provider: provider.clone(), remaining: until - now }
+        } else if alone && lane.counted.get() > 0 {
+            Obstacle::MustBeAlone
+        } else if lane.is_reserved.get() {
+            Obstacle::AnotherIsAlone
+        } else if let Some((name, limit)) = named().find(|(_, limit)| !limit.has_room()) {
+            Obstacle::Concurrency { name: name.clone(), limit: limit.in_flight.get() }
+        } else if is_lane_full && pace < usual {
+            Obstacle::Narrowed { provider: provider.clone(), limit: pace }
+        } else if !is_lane_full
+            && route.limits.iter().all(|limit| limit.has_room())
+            && let Some((name, _)) =
+                named().max_by_key(|(_, limit)| limit.cap.interval).filter(|(_, it)| it.cap.interval.is_some())
+        {
+            Obstacle::Rate { name: name.clone() }
+        } else {
+            self.parallelism.map_or(Obstacle::Usual, Obstacle::Parallelism)
+        }
+    }
+
     fn admit_waiting(self: &Rc<Self>) {
         while let Some((route, lane, is_alone, sender)) = self.next_to_admit() {
             if sender.is_closed() {
@@ -233,11 +269,11 @@ impl Gate {
         busy.retain(|route| route.waiting.borrow().iter().any(|queue| !queue.is_empty()));
         let candidates = busy.iter().filter_map(|route| {
             let lane = route.lane.upgrade().filter(|lane| !lane.is_reserved.get())?;
-            let has_room = |limit: &Rc<Limit>| limit.cap.concurrency.is_none_or(|cap| limit.in_flight.get() < cap);
             let waiting = route.waiting.borrow();
             let is_alone = lane.counted.get() == 0 && !waiting[1].is_empty();
             let (place, _) = waiting[usize::from(is_alone)].first_key_value()?;
-            let fits = route.limits.iter().all(has_room) && lane.counted.get() < lane.pace.borrow().limit();
+            let fits =
+                route.limits.iter().all(|limit| limit.has_room()) && lane.counted.get() < lane.pace.borrow().limit();
             fits.then_some((*place, route, lane, is_alone))
         });
         let (_, route, lane, is_alone) = candidates.min_by_key(|(place, ..)| *place)?;

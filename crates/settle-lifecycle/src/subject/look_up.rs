@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use super::create::Creation;
 use super::{Subject, id_of};
 use crate::pool::gate::Traffic;
+use crate::waiting::Stage;
 use crate::{Action, Fallible, Runtime};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -59,6 +60,7 @@ impl Subject<'_> {
     ) -> Fallible<Finding> {
         let (started, mut wait) = (Instant::now(), FIRST_WAIT);
         let mut was_absent = false;
+        let _waiting = self.waiting(Stage::LookUp);
         loop {
             let mut finding = Finding::Nothing;
             for id in ids.clone() {

@@ -46,7 +46,8 @@ pub use self::verify::ReadBack;
 pub use self::write::describe_difference;
 use crate::pool::gate::{Passage, Permit, Traffic};
 use crate::retry::Retries;
-use crate::{Activity, Build, Connection, Event, Fallible, Halt, Runtime};
+use crate::waiting::{Stage, Waiting};
+use crate::{Activity, Build, Connection, Event, Fallible, Halt, Runtime, Waiter};
 
 /// How messages speak to whoever wrote the object down, be that in a `.tf` file or in a manifest.
 pub trait Dialect {
@@ -139,11 +140,17 @@ impl<'e> Subject<'e> {
         Self::new(self.runtime, self.dialect, connection, self.ty.clone(), self.address.clone())
     }
 
+    fn waiting(&self, stage: Stage) -> Waiting<'e> {
+        self.runtime.waits.note(Waiter::Object(self.address.clone()), stage)
+    }
+
     async fn admitted(&self, traffic: Traffic, alone: bool) -> Fallible<Permit> {
         let runtime = self.runtime;
         // A provider's pace does not bind its double.
         let provider = Some(&self.connection.address).filter(|_| self.connection.build.original.is_none());
         let route = runtime.gate.route(provider, traffic, &self.ty.name, &runtime.settings);
+        let (gate, provider) = (runtime.gate.clone(), self.connection.address.clone());
+        let _waiting = self.waiting(Stage::Gate { gate, route: route.clone(), provider, alone });
         runtime.admitted(&route, self.ticket, alone, matches!(traffic, Traffic::Renewal)).await
     }
 
@@ -162,6 +169,7 @@ impl<'e> Subject<'e> {
     ) -> Fallible<(Reply<T>, Passage)> {
         let (process, configured) = self.runtime.dated_process(&self.connection).await?;
         self.runtime.pool.count_call();
+        let _waiting = self.waiting(Stage::call(&*process, &self.ty.name, self.label.borrow().as_deref()));
         let (reply, mut passage) = permit.run(call(&*process)).await;
         passage.is_process_old = configured < self.runtime.phase_began.get();
         self.runtime.drop_if_crashed(&self.connection, &process, &reply.problems).await;

@@ -11,6 +11,7 @@ use settle_value::{Str, Value};
 use tokio::sync::Notify;
 
 use super::{Subject, id_of};
+use crate::waiting::Stage;
 use crate::{Fallible, Halt};
 
 /// The creates and the deletions that are under way, retries included.
@@ -91,6 +92,7 @@ impl<'e> Subject<'e> {
     pub(super) async fn turn_to_create(&self, planned: &Value) -> Fallible<Turn<'e>> {
         let turns = &self.runtime.turns;
         let is_taken = |claim: &Claim| turns.deletions.borrow().iter().any(|old| old.keeps_apart_from(claim));
+        let _waiting = self.waiting(Stage::Turn { is_create: true });
         let turn = turns.take(self.claim(planned), &turns.creates, is_taken).await;
         match turns.failed_deletions.borrow().iter().find(|old| old.may_pass_to(&turn.claim)) {
             Some(old) => Err(Halt::Blocked { by: Box::new(old.instance.clone()) }),
@@ -102,7 +104,9 @@ impl<'e> Subject<'e> {
     pub async fn delete_in_turn<T>(&self, prior: &Value, delete: impl AsyncFnOnce() -> Fallible<T>) -> Fallible<T> {
         let turns = &self.runtime.turns;
         let is_taken = |claim: &Claim| turns.creates.borrow().iter().any(|new| claim.keeps_apart_from(new));
+        let waiting = self.waiting(Stage::Turn { is_create: false });
         let turn = turns.take(self.claim(prior), &turns.deletions, is_taken).await;
+        drop(waiting);
         delete().await.inspect_err(|_| turns.failed_deletions.borrow_mut().push(turn.claim.clone()))
     }
 

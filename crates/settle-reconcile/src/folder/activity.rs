@@ -2,10 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::pin::Pin;
 
 use jiff::Timestamp;
 use settle_address::ResourceInstance;
 use settle_engine::{Action, Activity, Event, InvocationStage, Observer, Plan};
+use settle_lifecycle::{Wait, Waits};
 use settle_state::ObjectAddress;
 
 use super::FolderMetrics;
@@ -20,6 +22,7 @@ pub(super) struct Recorder {
     /// The writes that were allowed in this pass and have not ended.
     expected: RefCell<BTreeMap<ObjectAddress, Write>>,
     writes_in_pass: Cell<u64>,
+    waits: RefCell<Waits>,
 }
 
 pub(super) fn action_name(action: Action) -> &'static str {
@@ -36,8 +39,22 @@ pub(super) fn action_name(action: Action) -> &'static str {
 
 impl Recorder {
     pub fn new(metrics: FolderMetrics) -> Self {
-        let (allowance, expected, writes_in_pass) = Default::default();
-        Self { news: RefCell::new(News::new(metrics.folder())), allowance, metrics, expected, writes_in_pass }
+        let (allowance, expected, writes_in_pass, waits) = Default::default();
+        Self { news: RefCell::new(News::new(metrics.folder())), allowance, metrics, expected, writes_in_pass, waits }
+    }
+
+    pub async fn logging_waits<T>(&self, work: Pin<Box<impl Future<Output = T>>>) -> T {
+        let log = |Wait { waiter, others, elapsed, cause }| {
+            let (folder, seconds) = (self.metrics.folder(), elapsed.as_secs());
+            tracing::info!(folder, address = %waiter, others, seconds, %cause, "a call takes long");
+        };
+        let result = tokio::select! {
+            biased;
+            result = work => result,
+            never = Waits::keep_reporting(&self.waits, log) => match never {},
+        };
+        self.waits.take();
+        result
     }
 
     pub fn begin_pass(&self) {
@@ -104,6 +121,10 @@ impl Recorder {
 }
 
 impl Observer for Recorder {
+    fn watch(&self, waits: Waits) {
+        self.waits.replace(waits);
+    }
+
     fn notify(&self, event: Event) {
         let folder = self.metrics.folder();
         match event {

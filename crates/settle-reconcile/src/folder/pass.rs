@@ -85,7 +85,7 @@ impl Report {
 impl Pass<'_> {
     /// The lock has been given up when this returns.
     pub async fn run(&self, folder: &mut impl Folder) -> Report {
-        let diagnostics = match self.open_and_reconcile(folder).await {
+        let diagnostics = match self.recorder.logging_waits(Box::pin(self.open_and_reconcile(folder))).await {
             Ok(report) => return report,
             Err(diagnostics) => diagnostics,
         };

@@ -1,6 +1,7 @@
 //! Opens a loop's folder for one pass.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -49,6 +50,10 @@ impl Folder for RootModule {
             settle_sys::real_path(&self.path).map_err(|error| file_error("open the folder", &self.path, &error))?;
         let start_folder = self.start_folder.clone().unwrap_or_else(|| folder.clone());
         let root = RootFolder::new(folder, start_folder, self.parameters.clone(), request.stop.clone());
+        let name = self.path.display().to_string();
+        let root = root.reporting_outages(Arc::new(move |wait| {
+            tracing::warn!(folder = name, seconds = wait.elapsed.as_secs(), cause = %wait, "the backend is away");
+        }));
         self.warnings = Some(root.warnings.clone());
         self.watch_inputs(&root, request.watch);
 

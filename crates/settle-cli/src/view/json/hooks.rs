@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 use settle_engine::{Activity, Event};
+use settle_lifecycle::Cause;
 use settle_state::ObjectAddress;
 
-use super::actions;
 use super::members::{merged, sparse};
 use super::stream::resource;
+use super::{actions, waiting};
 use crate::message::Message;
 
 /// `elapsed` is how long the object's operation has run.
@@ -45,9 +46,15 @@ pub fn message(event: &Event, elapsed: Duration, text: String) -> Option<Message
     Some(hook(kind, address, details, text))
 }
 
-pub fn reminder(address: &ObjectAddress, activity: Activity, elapsed: Duration, text: String) -> Message {
+pub fn reminder(
+    address: &ObjectAddress,
+    activity: Activity,
+    elapsed: Duration,
+    cause: Option<&Cause>,
+    text: String,
+) -> Message {
     let kind = if kinds(activity)[0] == "apply_start" { "apply_progress" } else { "settle_progress" };
-    hook(kind, address, timed(activity, elapsed), text)
+    hook(kind, address, merged(timed(activity, elapsed), sparse([("waiting_on", cause.map(waiting::cause))])), text)
 }
 
 /// The engine does not announce that a provisioner has ended, but the object's next event shows it.

@@ -13,6 +13,7 @@ mod reports;
 mod state;
 pub mod stream;
 mod value;
+pub mod waiting;
 
 pub use configuration::{configuration, lone_module};
 pub use functions::functions;

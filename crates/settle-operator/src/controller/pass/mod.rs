@@ -80,7 +80,7 @@ pub async fn run(context: &Context, key: Key, object: Rc<Managed>, recall: Recal
     let handle = Handle::new(context, key, definition, object);
     let (findings, progress, is_released) = Default::default();
     let pass = Visit { context, handle: &handle, recall: RefCell::new(recall), findings, progress, is_released };
-    let outcome = pass.act_and_report().instrument(span).await;
+    let outcome = pass.progress.logging_waits(Box::pin(pass.act_and_report())).instrument(span).await;
     let (wait, Findings { action, notes, .. }) = (pass.wait_after(&outcome), pass.findings.take());
     forecast.action = match outcome.reason {
         Reason::Success => action.unwrap_or("keep"),

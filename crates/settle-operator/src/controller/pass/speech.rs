@@ -1,9 +1,10 @@
 //! The engine's messages and events, in the words of a manifest.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::pin::Pin;
 use std::rc::Rc;
 
-use settle_lifecycle::{Activity, Dialect, Event, Observer};
+use settle_lifecycle::{Activity, Cause, Dialect, Event, Observer, Wait, Waits};
 use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;
 use settle_value::Path;
@@ -63,9 +64,29 @@ pub fn listed(names: &[String]) -> String {
 pub struct Progress {
     pub has_sent_write: Cell<bool>,
     pub write_sent: Notify,
+    waits: RefCell<Waits>,
+}
+
+impl Progress {
+    pub async fn logging_waits<T>(&self, work: Pin<Box<impl Future<Output = T>>>) -> T {
+        let log = |Wait { cause, elapsed, .. }| match cause {
+            // Each object has a pass of its own, so a long queue would fill the log.
+            Cause::Gate(_) => tracing::debug!(%cause, seconds = elapsed.as_secs(), "a call takes long"),
+            _ => tracing::info!(%cause, seconds = elapsed.as_secs(), "a call takes long"),
+        };
+        tokio::select! {
+            biased;
+            result = work => result,
+            never = Waits::keep_reporting(&self.waits, log) => match never {},
+        }
+    }
 }
 
 impl Observer for Progress {
+    fn watch(&self, waits: Waits) {
+        self.waits.replace(waits);
+    }
+
     fn notify(&self, event: Event) {
         match event {
             Event::Started { activity: Activity::Create | Activity::Update | Activity::Delete, .. } => {
