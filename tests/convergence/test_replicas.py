@@ -23,6 +23,15 @@ def test_drift_is_written_only_if_a_second_read_has_it_too(project, github):
     assert github.variables.values() == {"SETTING": "new"}
 
 
+def test_drift_that_only_a_dependant_would_write_is_read_twice_too(project, github):
+    project.configure(variable("setting", '"on"') + variable("stamp", f"{SETTING}.updated_at"))
+    project.apply()
+    stale = github.variables.rows[0] | {"updated_at": "2020-01-01T00:00:00Z"}
+    github.faults.append(refuse(Reply(200, stale), first(1, lambda it: "/SETTING" in it.path)))
+
+    assert project.plan(code=0).warnings.names(SETTING, "updated_at")
+
+
 def test_order_that_differs_from_read_to_read_is_not_written_but_a_new_entry_is_removed(project, rest):
     turns = cycle([1, 2])
 

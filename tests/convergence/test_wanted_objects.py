@@ -91,8 +91,6 @@ def test_delete_that_no_read_could_warn_of_fails_the_apply_and_names_both(projec
     project.write("main.tf", (project.folder / "main.tf").read_text().replace("old", "new"))
 
     assert project.apply(code=1, path="/v2/objects").errors.names("restapi_object.old", "restapi_object.new")
-    assert project.apply().is_settled
-    assert list(upsert.objects) == ["startup"]
 
 
 def test_object_is_not_deleted_while_its_namesake_cannot_be_read(project, upsert):

@@ -12,7 +12,7 @@ use settle_syntax::Diagnostic;
 use settle_value::{Path, Str, Value};
 
 use super::execution::Execution;
-use crate::{Action, Change, Fallible, Goal, Plan, Run, Status};
+use crate::{Action, Change, Fallible, Goal, Halt, Plan, Run, Status};
 
 /// Some types have one id for all their objects, such as the name of the region.
 const MOST_COMPARED: usize = 8;
@@ -105,7 +105,7 @@ impl<'e> Execution<'e> {
                     "{} was not deleted: {other} has its id, and may be the same object",
                     subject.address
                 ));
-                crate::Halt::from(error.help("the read that was to tell has failed; apply again")).and(halt)
+                Halt::from(error.help("the read that was to tell has failed; apply again")).and(halt)
             };
             if is_sure || subject.delete_would_hit(doomed, &wanted, written).await.map_err(unread)? {
                 return Ok(Target::Wanted(keeper));
@@ -139,10 +139,11 @@ impl<'e> Execution<'e> {
     pub(super) async fn check_survivors(&self, subject: &Subject<'e>, change: &Change, unproved: &[Rc<Keeper<'e>>]) {
         for keeper in unproved {
             let read = subject.refresh(&self.object_of(subject, keeper), self.age_of(keeper.change), None).await;
-            if read.is_ok_and(|read| read.value.is_null()) {
+            // It was read just before the delete, and many providers call a missing object an error.
+            if read.map_or_else(|halt| matches!(halt, Halt::Failed(_)), |read| read.value.is_null()) {
                 let (old, new) = (&change.address, &keeper.change.address);
                 let error = subject
-                    .error(format!("deleting the old object of {old} has also removed {new}"))
+                    .error(format!("{new} can no longer be read, now that the old object of {old} is deleted"))
                     .detail("The two had one id, and no read had shown them to be one object.")
                     .help("apply again to create it; an id template in settle.hcl lets settle tell ahead");
                 self.run.runtime.report(error);

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use settle_address::ResourcePath;
+use settle_address::{Mode, ResourcePath};
 use settle_lifecycle::rules::marks;
-use settle_lifecycle::{Assessment, Circumstances, Decision, Subject};
+use settle_lifecycle::{Assessment, Circumstances, Decision, Drift, Subject};
 use settle_provider::Object;
 use settle_state::{ObjectAddress, StoredObject};
 use settle_syntax::Diagnostic;
@@ -12,6 +12,7 @@ use settle_value::Value;
 
 use super::Planner;
 use super::tentative::may_turn_out_same;
+use crate::graph::{NodeId, Read};
 use crate::walk::Wanted;
 use crate::{Action, Activity, Change, Fallible, Goal, Halt, Reason, Remark};
 
@@ -105,6 +106,14 @@ impl<'e> Planner<'e> {
         Ok(Some(Object { identity: current.identity.filter(|_| !self.options.skip_refresh), ..current }))
     }
 
+    /// Whether an argument of some resource names this attribute of a block.
+    fn is_used(&self, node: NodeId, attribute: &str) -> bool {
+        let graph = &self.run.program.graph;
+        let managed = || graph.resources.iter().filter(|(block, _)| block.resource.mode == Mode::Managed);
+        let reads = || graph.origins(managed().flat_map(|(_, bound)| bound.reads.values().flatten()));
+        self.used.get_or_init(reads).contains(&Read { node, attribute: Some(attribute.into()) })
+    }
+
     fn take_second_read(&self, subject: &Subject<'e>, read: &Object) -> Fallible<()> {
         let (address, mut drift) = (&subject.address, self.drift.borrow_mut());
         let stored = self.prior.borrow().objects.get(address).cloned().ok_or_else(Halt::impossible)?;
@@ -128,8 +137,10 @@ impl<'e> Planner<'e> {
         let mut assessment =
             subject.assess(prior.as_ref(), &config, self.circumstances(wanted, prior.is_some())?).await?;
         let stored = self.drift.borrow().get(&subject.address).map(|drift| drift.before.clone());
-        if let Some((stored, first)) = stored.zip(prior.as_ref())
-            && let Some(second) = Box::pin(subject.second_read(&stored, first, &assessment, &config)).await
+        let is_used = &|attribute: &str| self.is_used(wanted.declared.bound.node, attribute);
+        if let Some((stored, read)) = stored.as_ref().zip(prior.as_ref())
+            && let Some(second) =
+                Box::pin(subject.second_read(Drift { stored, read, is_used }, &assessment, &config)).await
         {
             self.take_second_read(subject, &second)?;
             assessment = Box::pin(subject.assess(Some(&second), &config, self.circumstances(wanted, true)?)).await?;

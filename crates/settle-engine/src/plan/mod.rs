@@ -28,7 +28,7 @@ mod tentative;
 mod triggers;
 mod unmatched;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::future::LocalBoxFuture;
@@ -40,7 +40,7 @@ use settle_value::{Str, Value};
 
 use self::moves::Moves;
 use self::selection::{Round, Selection};
-use crate::graph::{Node, NodeId};
+use crate::graph::{Node, NodeId, Read};
 use crate::schedule::concurrently;
 use crate::walk::expansion::unknown_instances;
 use crate::walk::{Phase, Walk, Wanted};
@@ -67,6 +67,8 @@ pub(crate) struct Planner<'e> {
     changing: RefCell<HashMap<NodeId, BTreeSet<ModuleInstance>>>,
     deferred: RefCell<Vec<Deferred>>,
     is_deferred: RefCell<Vec<bool>>,
+    /// What the arguments of resources are computed from. Only drift needs it.
+    used: OnceCell<BTreeSet<&'e Read>>,
     fixes: RefCell<Vec<fixes::Fix>>,
     /// Present in the trial plan that looks for objects to import.
     search: Option<fixes::Search>,
@@ -118,7 +120,7 @@ impl<'e> Planner<'e> {
         }
         let mut walk = Walk::new(run, Phase::Plan, Some(time), inputs);
         walk.is_lenient = options.goal != Goal::Normal;
-        let (imports, changes, drift, held_wishes, changing, deferred, fixes, search) = Default::default();
+        let (imports, changes, drift, held_wishes, changing, deferred, used, fixes, search) = Default::default();
         Self {
             selection: Selection::new(&run.program.graph, options, &prior, round),
             is_deferred: RefCell::new(vec![false; run.program.graph.nodes.len()]),
@@ -135,6 +137,7 @@ impl<'e> Planner<'e> {
             held_wishes,
             changing,
             deferred,
+            used,
             fixes,
             search,
         }

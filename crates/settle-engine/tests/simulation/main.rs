@@ -70,6 +70,7 @@ const PATHS: &[&str] = &[
     "person: deleted a stray",
     "person: imported a stray",
     "person: lifted a doubt",
+    "plan: a replacement may not be needed",
     "plan: create in doubt",
     "plan: create then delete",
     "plan: deferred",

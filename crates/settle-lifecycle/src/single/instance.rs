@@ -1,5 +1,6 @@
 //! One pass over an object that stands alone. The caller decides which of the steps are allowed.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,8 +13,8 @@ use settle_value::{Path, Str, Value, json};
 
 use crate::rules::marks;
 use crate::{
-    Circumstances, Connection, Creation, Decision, Dialect, Fallible, Halt, Mismatch, Planned, Presence, ReadBack,
-    Runtime, Subject, is_essential,
+    Circumstances, Connection, Creation, Decision, Dialect, Drift, Fallible, Halt, Mismatch, Planned, Presence,
+    ReadBack, Runtime, Subject, is_essential,
 };
 
 pub struct Instance {
@@ -24,6 +25,8 @@ pub struct Instance {
     pub address: ObjectAddress,
     /// Something that it depends on has just been created, so an API that does not see that yet is waited for.
     pub has_fresh_dependency: bool,
+    /// The stored object, until a proposal has seen whether its drift would be written.
+    before_refresh: RefCell<Option<Value>>,
 }
 
 #[derive(Clone)]
@@ -87,7 +90,15 @@ impl Instance {
         ty: ResourceType,
         dialect: Box<dyn Dialect>,
     ) -> Self {
-        Self { runtime, connection, address: Self::address_of(&ty), ty, dialect, has_fresh_dependency: false }
+        Self {
+            runtime,
+            connection,
+            address: Self::address_of(&ty),
+            ty,
+            dialect,
+            has_fresh_dependency: false,
+            before_refresh: RefCell::default(),
+        }
     }
 
     /// Where the object is in its own state.
@@ -140,7 +151,9 @@ impl Instance {
     pub async fn refresh(&self, journal: &dyn Journal) -> Fallible<Option<Object>> {
         let Some(stored) = journal.state().objects.get(&self.address).cloned() else { return Ok(None) };
         let subject = self.subject(&[]);
-        let current = subject.refresh(&subject.load(&stored, None).await?, self.age(journal), None).await?;
+        let loaded = subject.load(&stored, None).await?;
+        let current = subject.refresh(&loaded, self.age(journal), None).await?;
+        self.before_refresh.replace(Some(loaded.value));
         let address = self.address.clone();
         if current.value.is_null() {
             return subject.record(journal, Record::Remove { address }).map(|()| None);
@@ -192,18 +205,26 @@ impl Instance {
         subject.record(journal, Record::Created { instance, object: stored, deposing: None, at: None })
     }
 
-    pub async fn propose(&self, journal: &dyn Journal, current: Option<Object>, wish: Wish) -> Fallible<Proposal> {
+    pub async fn propose(&self, journal: &dyn Journal, mut current: Option<Object>, wish: Wish) -> Fallible<Proposal> {
         let (block, Wish { config, initial, fulfilled }) = (self.ty.block(), wish);
         let config = marks::like(block, &config, &config);
         self.runtime.secrets.learn(&config);
         let subject = self.subject(&initial);
-        let known = Circumstances {
+        let known = || Circumstances {
             is_tainted: journal.state().objects.get(&self.address).is_some_and(|stored| stored.tainted),
             demand: None,
             recorded: journal.state().notes.differences.get(&self.address.instance).cloned(),
         };
-        let recorded = known.recorded.clone();
-        let assessment = subject.assess(current.as_ref(), &config, known).await?;
+        let recorded = known().recorded;
+        let mut assessment = subject.assess(current.as_ref(), &config, known()).await?;
+        if let Some((stored, read)) = self.before_refresh.take().as_ref().zip(current.as_ref())
+            && let drift = (Drift { stored, read, is_used: &|_| false })
+            && let Some(second) = Box::pin(subject.second_read(drift, &assessment, &config)).await
+        {
+            subject.store(journal, &second, false)?;
+            assessment = Box::pin(subject.assess(Some(&second), &config, known())).await?;
+            current = Some(second);
+        }
         let paths = current.as_ref().map(|current| assessment.paths(&current.value)).unwrap_or_default();
         let hold = assessment.held.zip(recorded).map(|(mismatch, recorded)| survivor(&subject, &mismatch, recorded));
         let (decision, planned) = (assessment.decision, assessment.planned);
