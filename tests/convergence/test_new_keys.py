@@ -1,7 +1,10 @@
 """The same object under a new key."""
 
+import time
+
 import pytest
 
+from support.configurations import deploy_key
 from support.project import actions
 
 FLAG = "github_actions_variable.flag"
@@ -94,6 +97,53 @@ def test_no_move_where_a_new_object_may_be_the_point(project, github, extra, fla
     project.apply(names={"a": "A"})
 
     assert moves(project.save_plan(flag, names={"b": "A"})) == {}
+
+
+@pytest.mark.parametrize(
+    ("extra", "other"),
+    [
+        ("depends_on = [github_repository_deploy_key.parent]", deploy_key("parent", "each.value", BY_KEY[0])),
+        ("", f'resource "terraform_data" "setup" {{\nlifecycle {{ replace_triggered_by = [{FLAG}] }}\n}}'),
+    ],
+    ids=["its parent is created again", "a trigger names it"],
+)
+def test_no_move_that_another_block_would_miss(project, github, extra, other):
+    project.configure(flags(*BY_KEY, extra) + other)
+    project.apply(names={"a": "A"})
+
+    assert moves(project.save_plan(names={"b": "A"})) == {}
+
+
+def test_object_that_is_pushed_into_another_module_instance_keeps_its_order_and_its_protection(project, github):
+    def slow_child(request, proceed):
+        time.sleep(0.3 if request.method == "DELETE" and request.path.endswith(f"/{child_of_a}") else 0)
+        deleted.extend([request.path.rpartition("/")[2]] if request.method == "DELETE" else [])
+        return proceed(request)
+
+    parent = flags("", "var.names", "lifecycle { prevent_destroy = var.protect }")
+    project.write_module("pair", 'variable "protect" {}' + parent + deploy_key("child", f"{FLAG}.variable_name"))
+    project.configure("""
+        variable "names" {}
+        variable "protected" {
+          type    = number
+          default = -1
+        }
+
+        module "pair" {
+          source  = "./pair"
+          count   = length(var.names)
+          names   = var.names[count.index]
+          protect = count.index == var.protected
+        }
+    """)
+    project.apply(names=list("AB"))
+    assert project.plan("-var=protected=0", code=1, names=list("BC")).errors.names("prevent_destroy")
+
+    child_of_a, deleted = str(github.keys.values("title", "id")["A"]), []
+    github.faults.append(slow_child)
+    assert project.apply().is_settled
+    assert deleted.index(child_of_a) < deleted.index("A")
+    assert "B" not in deleted
 
 
 def test_count_of_objects_that_are_renamed_in_place_deletes_the_removed_one(project, github):

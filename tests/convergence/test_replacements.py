@@ -4,7 +4,7 @@ import pytest
 
 from mocks.faults import method, refuse
 from mocks.server import error
-from support.configurations import variable
+from support.configurations import deploy_key, variable
 
 PARENT, CHILD = "github_repository_deploy_key.parent", "github_repository_deploy_key.child"
 # An update of the variable puts off the read of the file.
@@ -21,17 +21,6 @@ DEFERRED_TITLE = (
 TITLE = "data.local_file.title.content"
 
 
-def key(name, title, extra=""):
-    return f"""
-        resource "github_repository_deploy_key" "{name}" {{
-          repository = "app"
-          title      = {title}
-          key        = "ssh-ed25519 AAAA"
-          {extra}
-        }}
-    """
-
-
 def key_writes(github, since):
     writes = [it for it in github.writes()[since:] if "/keys" in it.path]
     return [it.path.rpartition("/")[2] if it.method == "DELETE" else it.json["title"] for it in writes]
@@ -42,7 +31,9 @@ def chain(project, github):
     def start(extra=""):
         project.require("hashicorp/local")
         project.write("title.txt", "old")
-        project.configure(DEFERRED_TITLE + key("parent", TITLE, extra) + key("child", f"{PARENT}.id", extra))
+        project.configure(
+            DEFERRED_TITLE + deploy_key("parent", TITLE, extra) + deploy_key("child", f"{PARENT}.id", extra)
+        )
         project.apply()
         return len(github.writes())
 
@@ -86,8 +77,46 @@ def test_failed_deletion_of_a_dependant_keeps_its_parent(project, github, chain)
     assert project.apply().is_settled
 
 
+def test_update_that_a_dependant_is_in_the_way_of_is_sent_again_after_its_deletion(project, github, chain):
+    start = chain()
+    github.faults.append(refuse(error(422, "no"), lambda request: request.method == "PATCH" and bool(github.keys.rows)))
+
+    assert project.apply(release="2").is_settled
+    assert key_writes(github, start) == ["1002", "1001", "old", "app:1003"]
+
+
+def test_name_is_freed_for_the_object_that_takes_it(project, github):
+    def named(block, index, extra=""):
+        return variable(block, '"on"', extra).replace(f'"{block.upper()}"', f'split(",", {TITLE})[{index}]')
+
+    project.require("hashicorp/local")
+    project.write("title.txt", "BLUE,GREEN")
+    second = named("second", 1, "depends_on = [terraform_data.later]")
+    later = 'resource "terraform_data" "later" { input = github_actions_variable.release.value }'
+    project.configure(DEFERRED_TITLE + named("first", 0) + second + later)
+    project.apply()
+    project.write("title.txt", "GREEN,RED")
+
+    assert project.apply("-parallelism=1", release="2").is_settled
+    assert sorted(github.variables.values()) == ["GREEN", "RED", "RELEASE"]
+
+
+def test_dependant_waits_for_a_provider_that_its_parent_configures(project, github):
+    settings = github.provider_settings().replace('"unused"', f"{PARENT}.repository")
+    project.require("hashicorp/local")
+    project.write("inner.tf", f'provider "github" {{\nalias = "inner"\n{settings}\n}}')
+    project.write("title.txt", "old")
+    child = deploy_key("child", f"{PARENT}.id", "provider = github.inner")
+    project.configure(DEFERRED_TITLE + deploy_key("parent", TITLE) + child)
+    project.apply()
+    project.write("title.txt", "new")
+
+    assert project.apply(release="2").is_settled
+    assert [row["title"] for row in github.keys.rows] == ["new", "app:1003"]
+
+
 def test_child_of_a_replaced_parent_is_replaced_although_the_id_stays(project, github):
-    project.configure(variable("parent", '"on"') + key("child", "github_actions_variable.parent.id"))
+    project.configure(variable("parent", '"on"') + deploy_key("child", "github_actions_variable.parent.id"))
     project.apply()
 
     assert project.apply("-replace=github_actions_variable.parent").stdout.names("2 added", "2 destroyed")

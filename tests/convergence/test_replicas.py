@@ -4,7 +4,7 @@ from itertools import cycle
 
 from mocks.faults import first, mentions, method, refuse
 from mocks.server import NOT_FOUND, Reply, error
-from support.configurations import variable
+from support.configurations import deploy_key, variable
 
 SETTING = "github_actions_variable.setting"
 
@@ -88,7 +88,7 @@ def test_refusal_of_a_principal_that_was_just_made_is_lag_in_any_words(project, 
     project.write("settle.hcl", 'type "github_repository_deploy_key" { principal = true }')
     role = "github_repository_deploy_key.role"
     project.configure(
-        'resource "github_repository_deploy_key" "role" {\nrepository = "app"\ntitle = "ci"\nkey = "ssh-ed25519 AAAA"\n}'
+        deploy_key("role", '"ci"')
         + variable("grant", f"jsonencode({{ members = [{role}.id] }})")
         + variable("other", '"plain"', f"depends_on = [{role}, github_actions_variable.grant]")
     )

@@ -7,6 +7,7 @@ import pytest
 
 from mocks.rest import Rest
 from mocks.server import error
+from support.configurations import variable
 from support.project import actions
 
 SCRIPT = "restapi_object.script"
@@ -81,6 +82,27 @@ def test_namesake_under_another_path_is_deleted(project, rest):
 
     assert project.apply(f"-replace={SCRIPT}", path="/others").is_settled
     assert (list(rest.objects), list(other.objects)) == ([], ["startup"])
+
+
+def test_namesake_outside_the_targets_does_not_fail_a_delete(project, rest):
+    other = Rest()
+    rest.route(r"\w+ /others(.*)", lambda request, tail: other.answer(replace(request, path=f"/objects{tail}")))
+    project.configure(script(extra="for_each = toset(var.path)").replace("= var.path", "= each.key"))
+    project.apply(path=["/objects", "/others"])
+
+    project.apply(f'-target={SCRIPT}["/objects"]', path=["/others"])
+    assert (list(rest.objects), list(other.objects)) == ([], ["startup"])
+
+
+def test_object_that_two_addresses_share_can_be_replaced(project, github):
+    first = variable("first", '"on"')
+    project.configure(first)
+    project.apply()
+    adoption = 'import {\nto = github_actions_variable.second\nid = "app:FIRST"\n}'
+    project.write("second.tf", first.replace('"first"', '"second"') + adoption)
+    project.apply()
+
+    assert project.apply("-replace=github_actions_variable.first").stdout.names("1 added", "1 destroyed")
 
 
 def test_delete_that_no_read_could_warn_of_fails_the_apply_and_names_both(project, upsert):

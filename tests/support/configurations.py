@@ -31,6 +31,18 @@ def variable(name: str, value: str, extra: str = "") -> str:
     """
 
 
+def deploy_key(name: str, title: str, extra: str = "") -> str:
+    """The server assigns its id, and every change replaces it."""
+    return f"""
+        resource "github_repository_deploy_key" "{name}" {{
+          repository = "app"
+          title      = {title}
+          key        = "ssh-ed25519 AAAA"
+          {extra}
+        }}
+    """
+
+
 # The provider plans `commit_sha` as unchanged, although every update makes a commit.
 VERSION_FILE = """
         variable "release" { default = "1.0" }

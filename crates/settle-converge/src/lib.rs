@@ -17,7 +17,7 @@ pub use documents::equal_documents;
 pub use holds::{should_hold, still_holds};
 pub use ids::guess_ids;
 pub use leaves::{Leaf, differing_leaves, differs_only_in_order};
-pub use namesakes::{Namesakes, are_told_apart, may_take_over};
+pub use namesakes::{Namesakes, are_told_apart, may_take_over, own_names};
 pub use owners::{Claim, Wish, conflicts, contested_arguments, shared_objects};
 pub use pace::Pace;
 pub use retry::{Attempts, Failure, Operation, Response};

@@ -44,7 +44,11 @@ pub fn are_told_apart(a: &Value, b: &Value) -> bool {
 
 /// A guess that a create with these texts would overwrite an object or take it over: it has the object's own name.
 pub fn may_take_over(texts: &BTreeSet<String>, object: &Value) -> bool {
+    own_names(object).any(|name| texts.contains(name))
+}
+
+/// Its id, the last part of that, and its `name`.
+pub fn own_names(object: &Value) -> impl Iterator<Item = &str> {
     let text = |attribute| object.get(attribute).and_then(Value::as_str);
-    let names = [text("id"), text("id").and_then(|id| id.rsplit(['/', ':']).next()), text("name")];
-    names.into_iter().flatten().any(|name| texts.contains(name))
+    [text("id"), text("id").and_then(|id| id.rsplit(['/', ':']).next()), text("name")].into_iter().flatten()
 }

@@ -7,6 +7,7 @@ mod deprecations;
 mod drawing;
 mod expression;
 mod graph;
+mod groups;
 mod inspect;
 mod leases;
 mod lists;

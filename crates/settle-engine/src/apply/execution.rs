@@ -144,6 +144,7 @@ impl<'e> Execution<'e> {
         self.walk.show_to_trial(|node| self.runs(node), &self.ledger.state());
         runtime.begin_phase();
         self.confirm_deletions().await;
+        self.check_survivors().await;
         self.verify().await;
         Ok(())
     }
@@ -195,7 +196,7 @@ impl<'e> Execution<'e> {
                 self.expand(self.run.program.graph.resource_at(*id).ok_or_else(Halt::impossible)?, module)
             }
             Task::Write(position) => Box::pin(self.write(*position)).await,
-            Task::Delete(position) if self.reprieves.suspends(*position, self.plan.changes[*position].action) => Ok(()),
+            Task::Delete(position) if self.reprieves.suspend(*position, self.plan.changes[*position].action) => Ok(()),
             Task::Delete(position) => Box::pin(self.delete(*position)).await,
             Task::Invoke(position) => Box::pin(self.invoke(*position)).await,
             Task::Finished(..) | Task::Barrier(..) | Task::AllWritten => Ok(()),

@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use settle_address::ProviderInstance;
-use settle_converge::are_told_apart;
+use settle_converge::{are_told_apart, may_take_over, texts_in};
 use settle_lifecycle::{Subject, id_of};
 use settle_provider::Object;
+use settle_state::ObjectAddress;
 use settle_syntax::Diagnostic;
 use settle_value::{Path, Str, Value};
 
 use super::execution::Execution;
+use crate::schedule::concurrently;
 use crate::{Action, Change, Fallible, Goal, Halt, Plan, Run, Status};
 
 /// Some types have one id for all their objects, such as the name of the region.
@@ -30,18 +32,15 @@ enum Name {
 }
 
 type Kind<'e> = (&'e ProviderInstance, &'e Str);
+type Namesakes<'e> = Vec<Rc<Keeper<'e>>>;
 
 pub(super) struct Keepers<'e> {
     run: &'e Run,
     /// Those of which the plan deletes an object. No other is of interest.
     kinds: BTreeSet<Kind<'e>>,
-    by_name: RefCell<BTreeMap<(Kind<'e>, Name), Vec<Rc<Keeper<'e>>>>>,
-}
-
-pub(super) enum Target<'e> {
-    Wanted(Rc<Keeper<'e>>),
-    /// With the wanted objects that have its id, and that nothing proves to be the same or another.
-    Unwanted(Vec<Rc<Keeper<'e>>>),
+    by_name: RefCell<BTreeMap<(Kind<'e>, Name), Namesakes<'e>>>,
+    /// Those that a delete may have hit, each with the address of that delete.
+    at_risk: RefCell<BTreeMap<&'e ObjectAddress, (Rc<Keeper<'e>>, &'e ObjectAddress)>>,
 }
 
 fn kind_of(change: &Change) -> Kind<'_> {
@@ -52,7 +51,12 @@ impl<'e> Keepers<'e> {
     pub fn new(run: &'e Run, plan: &'e Plan) -> Self {
         let changes = || plan.changes.iter().filter(|_| plan.options.goal == Goal::Normal);
         let deletions = changes().filter(|it| it.action.deletes() && run.may_share_objects(&it.address, &it.provider));
-        let keepers = Self { run, kinds: deletions.map(kind_of).collect(), by_name: RefCell::default() };
+        let keepers = Self {
+            run,
+            kinds: deletions.map(kind_of).collect(),
+            by_name: RefCell::default(),
+            at_risk: RefCell::default(),
+        };
         for change in changes().filter(|it| it.action == Action::NoOp && plan.prior.objects.contains_key(&it.address)) {
             keepers.add(change, &change.after, || None);
         }
@@ -79,44 +83,47 @@ impl<'e> Keepers<'e> {
 }
 
 impl<'e> Execution<'e> {
-    /// What a delete would hit.
-    pub(super) async fn target_of(
+    /// The wanted object that a delete would hit, if that can be proved.
+    pub(super) async fn keeper_of(
         &self,
         subject: &Subject<'e>,
         change: &'e Change,
         doomed: &Object,
-    ) -> Fallible<Target<'e>> {
+    ) -> Fallible<Option<Rc<Keeper<'e>>>> {
         let name = self.keepers.kinds.contains(&kind_of(change)).then(|| self.keepers.name_of(change, &doomed.value));
-        let Some(name) = name.flatten() else { return Ok(Target::Unwanted(Vec::new())) };
+        let Some(name) = name.flatten() else { return Ok(None) };
         let is_sure = matches!(name, Name::Template(_));
         let latest = |all: &Vec<_>| all.iter().rev().take(MOST_COMPARED).cloned().collect();
-        let namesakes: Option<Vec<Rc<Keeper<'e>>>> =
-            self.keepers.by_name.borrow().get(&(kind_of(change), name)).map(latest);
-        let mut unproved = Vec::new();
-        for keeper in namesakes.unwrap_or_default() {
-            let (wanted, written) =
-                (self.object_of(subject, &keeper), keeper.written.as_ref().map(|(_, config)| config));
-            if !is_sure && are_told_apart(&doomed.value, &wanted.value) {
-                continue;
-            }
-            let unread = |halt| {
-                let other = &keeper.change.address;
-                let error = subject.error(format!(
-                    "{} was not deleted: {other} has its id, and may be the same object",
-                    subject.address
-                ));
-                Halt::from(error.help("the read that was to tell has failed; apply again")).and(halt)
-            };
-            if is_sure || subject.delete_would_hit(doomed, &wanted, written).await.map_err(unread)? {
-                return Ok(Target::Wanted(keeper));
-            }
-            unproved.push(keeper);
+        let mut namesakes: Namesakes<'e> =
+            self.keepers.by_name.borrow().get(&(kind_of(change), name)).map(latest).unwrap_or_default();
+        // A replacement may be of the very object that it shares, and then needs the delete.
+        if change.action == Action::DeleteThenCreate {
+            namesakes.retain(|it| it.written.is_some() && !may_take_over(&texts_in(&change.after), &doomed.value));
         }
-        Ok(Target::Unwanted(unproved))
+        namesakes.retain(|it| is_sure || !are_told_apart(&doomed.value, &self.object_of(subject, it).value));
+        let Some(first) = namesakes.first().filter(|_| !is_sure) else { return Ok(namesakes.pop()) };
+        let unread = |halt| {
+            let (own, other) = (&subject.address, &first.change.address);
+            let error = subject.error(format!("{own} was not deleted: {other} has its id, and may be the same object"));
+            Halt::from(error.help("the read that was to tell has failed; apply again")).and(halt)
+        };
+        let config_of = |keeper: &Keeper<'e>| keeper.written.as_ref().map(|(_, config)| config.clone());
+        let wanted: Vec<_> = namesakes.iter().map(|it| (self.object_of(subject, it), config_of(it))).collect();
+        if let Some(position) = subject.hit_by_delete(doomed, &wanted).await.map_err(unread)? {
+            return Ok(Some(namesakes.swap_remove(position)));
+        }
+        // One that the plan has not read may have been gone for long.
+        let is_read =
+            |it: &Keeper<'e>| it.written.is_some() || !(it.change.is_out_of_scope() || self.plan.options.skip_refresh);
+        let at_risk =
+            namesakes.into_iter().filter(|it| is_read(it)).map(|it| (&it.change.address, (it, &change.address)));
+        self.keepers.at_risk.borrow_mut().extend(at_risk);
+        Ok(None)
     }
 
-    fn object_of(&self, subject: &Subject<'e>, keeper: &Keeper<'e>) -> Object {
-        keeper.written.as_ref().map_or_else(|| self.prior_object(subject, keeper.change), |(object, _)| object.clone())
+    fn object_of(&self, subject: &Subject<'e>, Keeper { change, written }: &Keeper<'e>) -> Object {
+        let unchanged = || self.prior_object(subject, change).with_value(change.after.clone());
+        written.as_ref().map_or_else(unchanged, |(object, _)| object.clone())
     }
 
     pub(super) fn report_sparing(&self, subject: &Subject<'e>, change: &Change, keeper: &Keeper<'e>) {
@@ -135,20 +142,25 @@ impl<'e> Execution<'e> {
         self.run.runtime.report(subject.place(warning, &Path::default()));
     }
 
-    /// After a delete that nothing could tell to be harmless.
-    pub(super) async fn check_survivors(&self, subject: &Subject<'e>, change: &Change, unproved: &[Rc<Keeper<'e>>]) {
-        for keeper in unproved {
-            let read = subject.refresh(&self.object_of(subject, keeper), self.age_of(keeper.change), None).await;
-            // It was read just before the delete, and many providers call a missing object an error.
-            if read.map_or_else(|halt| matches!(halt, Halt::Failed(_)), |read| read.value.is_null()) {
-                let (old, new) = (&change.address, &keeper.change.address);
-                let error = subject
-                    .error(format!("{new} can no longer be read, now that the old object of {old} is deleted"))
-                    .detail("The two had one id, and no read had shown them to be one object.")
-                    .help("apply again to create it; an id template in settle.hcl lets settle tell ahead");
-                self.run.runtime.report(error);
-                self.standing.borrow_mut().observe(new, Status::Pending);
+    /// Reads the objects that had the id of a deleted one, and that nothing could tell from it.
+    pub(super) async fn check_survivors(&self) {
+        let at_risk = self.keepers.at_risk.take();
+        let checked = concurrently(at_risk.values(), async |(keeper, deleted)| {
+            let (address, provider) = (&keeper.change.address, &keeper.change.provider);
+            let subject = self.walk.stored_subject(address, provider)?;
+            let known = self.object_of(&subject, keeper);
+            let read = Box::pin(subject.refresh(&known, self.age_of(keeper.change), None)).await;
+            // Many providers call a missing object an error.
+            if read.map_or_else(|halt| !matches!(halt, Halt::Failed(_)), |read| !read.value.is_null()) {
+                return Ok(());
             }
-        }
+            self.standing.borrow_mut().observe(address, Status::Pending);
+            Err(subject
+                .error(format!("{address} can no longer be read, now that the old object of {deleted} is deleted"))
+                .detail("The two had one id, and no read had shown them to be one object.")
+                .help("apply again to create it; an id template in settle.hcl lets settle tell ahead")
+                .into())
+        });
+        self.run.runtime.reported(checked.await);
     }
 }

@@ -6,6 +6,7 @@ use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, Resour
 use settle_syntax::Diagnostic;
 
 use crate::graph::{Graph, Node, NodeId};
+use crate::groups::{Group, group_for};
 use crate::{Action, Change, Fallible, Invocation, Plan, Program, schedule};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -25,9 +26,6 @@ pub(crate) enum Task {
     Barrier(Barrier, Group),
     AllWritten,
 }
-
-/// The instances of a block: all of them, or those in one module instance.
-pub(crate) type Group = (ResourcePath, Option<ModuleInstance>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Barrier {
@@ -168,16 +166,6 @@ fn changes_remote(change: &Change) -> bool {
     change.action.creates() || change.action == Action::Update || change.is_blocked()
 }
 
-/// The groups that an instance belongs to.
-pub(crate) fn groups_of(instance: &ResourceInstance) -> [Group; 2] {
-    [(instance.path(), None), (instance.path(), Some(instance.module.clone()))]
-}
-
-/// What `instance` means by a dependency: within its own module, only its own module instance.
-pub(crate) fn group_for(instance: &ResourceInstance, dependency: &ResourcePath) -> Group {
-    (dependency.clone(), (dependency.module == instance.module.path()).then(|| instance.module.clone()))
-}
-
 impl<'a> Order<'a> {
     fn concedes(&self, concession: Concession, change: &Change) -> bool {
         !self.conceded.is_empty() && self.conceded.contains(&(concession, change.address.instance.path()))
@@ -298,16 +286,16 @@ impl<'a> Order<'a> {
             deleted.entry(instance).or_default().push(position);
         }
         for (position, change) in changes.iter().enumerate().filter(|(_, change)| changes_remote(change)) {
-            let (write, instance) = (|| Task::Write(position), &change.address.instance);
-            for group in groups_of(instance) {
+            let write = || Task::Write(position);
+            for group in change.groups() {
                 self.tasks.put(Task::Barrier(Barrier::DependantsDeletedEarly, group.clone()), write());
                 self.tasks.put(write(), Task::Barrier(Barrier::Written, group));
             }
-            for dependency in self.dependencies(change) {
+            for group in self.dependencies(change).into_iter().flat_map(|dependency| change.groups_for(dependency)) {
                 if !self.concedes(Concession::DeletedDependencies, change) {
-                    self.tasks.put(Task::Barrier(Barrier::DeletedEarly, group_for(instance, dependency)), write());
+                    self.tasks.put(Task::Barrier(Barrier::DeletedEarly, group.clone()), write());
                 }
-                self.tasks.put(write(), Task::Barrier(Barrier::DependantsWritten, group_for(instance, dependency)));
+                self.tasks.put(write(), Task::Barrier(Barrier::DependantsWritten, group));
             }
             if !self.concedes(Concession::Renames, change) {
                 for deletion in change.predecessors().filter_map(|old| deleted.get(old)).flatten() {
@@ -341,7 +329,7 @@ impl<'a> Order<'a> {
             }
             _ => {}
         }
-        for group in groups_of(instance) {
+        for group in change.groups() {
             self.tasks.put(Task::Barrier(Barrier::DependantsDeleted, group.clone()), delete());
             match is_late {
                 true => self.tasks.put(Task::Barrier(Barrier::DependantsWritten, group), delete()),
@@ -352,8 +340,8 @@ impl<'a> Order<'a> {
             true => self.graph.upstream_of_provider(&change.provider.config),
             false => BTreeSet::new(),
         };
-        for dependency in self.dependencies(change) {
-            let barrier = |kind| Task::Barrier(kind, group_for(instance, dependency));
+        for group in self.dependencies(change).into_iter().flat_map(|dependency| change.groups_for(dependency)) {
+            let (barrier, dependency) = (|kind| Task::Barrier(kind, group.clone()), &group.0);
             let is_conceded = configures_provider.contains(dependency);
             let block = self.graph.resources.get(&instance.path());
             let is_old = || is_late && block.is_some_and(|block| !block.dependencies.contains(dependency));

@@ -8,7 +8,6 @@ use settle_value::Value;
 
 use super::deletions::Lingering;
 use super::execution::Execution;
-use super::keepers::Target;
 use crate::plan::leftovers::removal;
 use crate::walk::expansion::Repeat;
 use crate::walk::frame::Frame;
@@ -30,30 +29,26 @@ impl<'e> Execution<'e> {
         let (mut writes_before, mut acts_before) = (0, 0);
         let deletion = async || {
             writes_before = self.written.borrow().len();
-            let target = Box::pin(self.target_of(&subject, change, &prior)).await?;
-            if let Target::Unwanted(_) = target {
+            let keeper = Box::pin(self.keeper_of(&subject, change, &prior)).await?;
+            if keeper.is_none() {
                 if !stored.tainted && address.deposed.is_none() {
                     Box::pin(self.provision_before_deletion(&subject, &prior.value)).await?;
                 }
                 acts_before = self.acts.get();
                 subject.send_deletion(self.ledger, &prior).await?;
             }
-            Ok(target)
+            Ok(keeper)
         };
-        let target = subject.delete_in_turn(&prior.value, deletion).await;
+        let keeper = subject.delete_in_turn(&prior.value, deletion).await;
         self.note_act_of(change);
-        let unproved = match subject.announced(Activity::Delete, target, |_| None)? {
-            Target::Unwanted(unproved) => unproved,
-            Target::Wanted(keeper) => {
-                self.report_sparing(&subject, change, &keeper);
-                return self.forget(address);
-            }
-        };
+        if let Some(keeper) = subject.announced(Activity::Delete, keeper, |_| None)? {
+            self.report_sparing(&subject, change, &keeper);
+            return self.forget(address);
+        }
         self.count(|counts| counts.destroyed += 1);
         for dependency in stored.dependencies.iter() {
             self.relieved.borrow_mut().entry(dependency.clone()).or_default().insert(subject.ty.name.to_string());
         }
-        Box::pin(self.check_survivors(&subject, change, &unproved)).await;
         // Now, since what the read needs may be deleted next.
         if Box::pin(subject.lingers(&prior)).await {
             self.lingering.borrow_mut().push(Lingering { subject, change, object: prior, writes_before, acts_before });

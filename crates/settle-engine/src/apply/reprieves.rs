@@ -1,26 +1,29 @@
 //! Tentative replacements. Their deletions wait until their arguments are known, and may then not be needed.
 //!
 //! The tasks keep tofu's order, but an early deletion's own task only marks that all before it is done. The deletion is
-//! made by the write that finds it needed: that of its own object, or of one that it depends on.
+//! made by the write that finds it needed: that of its own object, of one that it depends on, or of one that takes its name.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use settle_address::ProviderInstance;
+use settle_converge::{own_names, texts_in};
 use settle_lifecycle::{Planned, Subject};
 use settle_syntax::Diagnostic;
-use settle_value::{Path, Value};
+use settle_value::{Str, Value};
 use tokio::sync::OnceCell;
 
 use super::execution::Execution;
-use super::order::{Group, group_for, groups_of};
+use crate::groups::Group;
 use crate::walk::Wanted;
-use crate::{Action, Fallible, Halt, Plan, schedule};
+use crate::{Action, Change, Fallible, Halt, Plan, schedule};
 
 #[derive(Default)]
 pub(super) struct Reprieves {
     /// By their positions in the plan.
     cases: BTreeMap<usize, Case>,
     dependants: HashMap<Group, Dependants>,
+    by_name: BTreeMap<(ProviderInstance, Str), BTreeMap<String, Vec<usize>>>,
     /// The deletions that failed in another object's task.
     pub failed: RefCell<BTreeSet<usize>>,
 }
@@ -30,6 +33,8 @@ struct Case {
     /// Absent while it is open.
     is_kept: Cell<Option<bool>>,
     dependencies: Vec<Group>,
+    /// All that comes before its deletion is done.
+    is_ready: Cell<bool>,
     deletion: OnceCell<Fallible<()>>,
 }
 
@@ -45,7 +50,10 @@ impl Reprieves {
         for (position, change) in plan.changes.iter().enumerate().filter(|(_, change)| change.is_tentative()) {
             let (instance, stored) = (&change.address.instance, plan.prior.objects.get(&change.address));
             let blocks = stored.iter().flat_map(|it| it.dependencies.iter()).filter(|block| **block != instance.path());
-            let dependencies: Vec<Group> = blocks.map(|block| group_for(instance, block)).collect();
+            let dependencies: Vec<Group> = blocks.flat_map(|block| change.groups_for(block)).collect();
+            let alike =
+                reprieves.by_name.entry((change.provider.clone(), instance.resource.type_name.clone())).or_default();
+            own_names(&change.before).for_each(|name| alike.entry(name.to_owned()).or_default().push(position));
             dependencies
                 .iter()
                 .for_each(|it| reprieves.dependants.entry(it.clone()).or_default().positions.push(position));
@@ -54,10 +62,20 @@ impl Reprieves {
         reprieves
     }
 
-    /// Whether the task of a deletion is to leave its object alone.
-    pub fn suspends(&self, position: usize, action: Action) -> bool {
-        let is_suspended = |case: &Case| action == Action::DeleteThenCreate || case.is_kept.get() == Some(true);
-        self.cases.get(&position).is_some_and(is_suspended)
+    /// For the task of a deletion. True if that is to leave its object alone.
+    pub fn suspend(&self, position: usize, action: Action) -> bool {
+        let Some(case) = self.cases.get(&position) else { return false };
+        case.is_ready.set(action == Action::DeleteThenCreate);
+        case.is_ready.get() || case.is_kept.get() == Some(true)
+    }
+
+    /// Whether an object is still there that tofu would have deleted by now.
+    fn is_in_the_way(&self, position: usize) -> bool {
+        self.cases.get(&position).is_some_and(|case| case.is_ready.get() && case.is_kept.get() != Some(true))
+    }
+
+    fn dependants_of<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = &'a Dependants> {
+        change.groups().filter_map(|group| self.dependants.get(&group))
     }
 }
 
@@ -88,7 +106,7 @@ impl<'e> Execution<'e> {
         {
             self.check_against_shown(wanted, subject, change, &successor, config)?;
             case.is_kept.set(Some(true));
-            let path = change.replace_paths.first().cloned().unwrap_or_else(Path::default);
+            let path = change.replace_paths.first().cloned().unwrap_or_default();
             let then = if planned.action == Action::Update { "updated in place" } else { "kept" };
             let warning = Diagnostic::warning(format!("{} is {then}, and not replaced", change.address))
                 .detail(format!("The plan did not know `{path}`, which has turned out to force no replacement."))
@@ -97,11 +115,39 @@ impl<'e> Execution<'e> {
             return Ok(Some(planned));
         }
         case.is_kept.set(Some(false));
-        for dependants in groups_of(&change.address.instance).iter().filter_map(|it| self.reprieves.dependants.get(it))
-        {
+        self.clear_dependants(change).await?;
+        self.delete_early(position).await.map(|()| None)
+    }
+
+    /// Before a create, deletes the objects that may have its name.
+    pub(super) async fn clear_name(&self, position: usize, planned: &Value) -> Fallible<()> {
+        let change = &self.plan.changes[position];
+        let kind = (change.provider.clone(), change.address.instance.resource.type_name.clone());
+        let Some(alike) = self.reprieves.by_name.get(&kind) else { return Ok(()) };
+        let texts = texts_in(planned);
+        let holders = texts.iter().filter_map(|text| alike.get(text)).flatten().copied();
+        for holder in holders.filter(|holder| *holder != position && self.reprieves.is_in_the_way(*holder)) {
+            self.reprieves.cases[&holder].is_kept.set(Some(false));
+            self.clear_dependants(&self.plan.changes[holder]).await?;
+            self.clear_away(&[holder]).await?;
+        }
+        Ok(())
+    }
+
+    /// After an update was refused, deletes the dependants that tofu would have deleted before it. True if there were any.
+    pub(super) async fn clear_way_for_update(&self, change: &Change) -> Fallible<bool> {
+        let mut dependants = self.reprieves.dependants_of(change).flat_map(|dependants| &dependants.positions);
+        if !dependants.any(|position| self.reprieves.is_in_the_way(*position)) {
+            return Ok(false);
+        }
+        self.clear_dependants(change).await.map(|()| true)
+    }
+
+    async fn clear_dependants(&self, change: &Change) -> Fallible<()> {
+        for dependants in self.reprieves.dependants_of(change) {
             dependants.clearing.get_or_init(|| self.clear_away(&dependants.positions)).await.clone()?;
         }
-        self.delete_early(position).await.map(|()| None)
+        Ok(())
     }
 
     /// What depends on a replaced object goes with it, as shown, and each before what it depends on.
@@ -113,7 +159,7 @@ impl<'e> Execution<'e> {
         // A step for each group joins its dependants to its members, so that edges grow linearly.
         let (mut waits, mut joints) = (vec![Vec::new(); doomed.len()], HashMap::new());
         for (step, position) in doomed.iter().enumerate() {
-            for group in groups_of(&self.plan.changes[*position].address.instance) {
+            for group in self.plan.changes[*position].groups() {
                 let count = doomed.len() + joints.len();
                 waits[step].push(*joints.entry(group).or_insert(count));
             }
@@ -134,8 +180,9 @@ impl<'e> Execution<'e> {
         schedule::run_all(&waits, delete).await
     }
 
+    /// One that is not ready, as when its provider is yet to be configured, is left to its own write.
     async fn delete_early(&self, position: usize) -> Fallible<()> {
-        if self.plan.changes[position].action != Action::DeleteThenCreate {
+        if !self.reprieves.is_in_the_way(position) {
             return Ok(());
         }
         self.reprieves.cases[&position].deletion.get_or_init(|| Box::pin(self.delete(position))).await.clone()

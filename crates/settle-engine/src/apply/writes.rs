@@ -141,7 +141,8 @@ impl<'e> Execution<'e> {
                 prior
             }
             Action::Update => {
-                let object = Box::pin(subject.update(self.ledger, &prior, planned, &config)).await?;
+                let clear_way = async || Box::pin(self.clear_way_for_update(change)).await;
+                let object = Box::pin(subject.update(self.ledger, &prior, planned, &config, clear_way)).await?;
                 self.keepers.note_write(change, &object, &config);
                 self.count(|counts| counts.changed += 1);
                 object
@@ -165,6 +166,7 @@ impl<'e> Execution<'e> {
         config: &Value,
     ) -> Fallible<Object> {
         let (change, ledger) = (&self.plan.changes[position], self.ledger);
+        Box::pin(self.clear_name(position, &planned.value)).await?;
         let provisioners: Vec<&Provisioner> =
             wanted.declared.block.provisioners.iter().filter(|it| !it.on_destroy).collect();
         let deposing = (change.action == Action::CreateThenDelete).then(|| self.new_deposed_key());

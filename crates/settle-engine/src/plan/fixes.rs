@@ -140,9 +140,10 @@ impl<'e> Planner<'e> {
         let predecessor = |new: &Change| {
             let is_other_type =
                 |old: &Change| old.address.instance.resource.type_name != new.address.instance.resource.type_name;
-            let mut equals = leaving.iter().filter(|(old, _)| {
-                old.provider == new.provider && is_other_type(old) && self.has_equal_arguments(&old.before, new)
-            });
+            let is_equal = self.has_equal_arguments(new);
+            let mut equals = leaving
+                .iter()
+                .filter(|(old, _)| old.provider == new.provider && is_other_type(old) && is_equal(&old.before));
             let (old, id) = equals.next().filter(|_| equals.next().is_none())?;
             Some((new.address.instance.clone(), (old.address.instance.clone(), (*id).to_owned())))
         };

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_address::{InstanceKey, ResourceInstance};
+use settle_address::{InstanceKey, Mode, ResourceInstance, ResourcePath};
 use settle_lifecycle::Subject;
 use settle_provider::Object;
 use settle_state::ObjectAddress;
+use settle_value::Value;
 
 use super::Planner;
 use super::fixes::Fix;
@@ -36,6 +37,9 @@ impl<'e> Planner<'e> {
             return Ok(());
         }
         let (candidates, fitting) = (self.matches(addresses), RefCell::new(BTreeMap::new()));
+        if candidates.is_empty() || self.is_named_by_trigger(declared) || self.may_lose_parent(declared, &candidates) {
+            return Ok(());
+        }
         concurrently(&candidates, async |it| {
             if Box::pin(self.fits(it)).await == Some(true) {
                 fitting.borrow_mut().insert(&it.to, it);
@@ -43,8 +47,7 @@ impl<'e> Planner<'e> {
             Ok(())
         })
         .await?;
-        let mut matches = fitting.into_inner();
-        self.drop_hindered(&mut matches);
+        let matches = fitting.into_inner();
         if matches.is_empty() {
             return Ok(());
         }
@@ -94,12 +97,47 @@ impl<'e> Planner<'e> {
             let (source, destination) = (&from.address.instance, &to.address.instance);
             // Under a name, an update of the id is a rename that someone has asked for.
             let is_rename = |it: &Change| it.action == Action::Update && !differ_in_indexes(source, destination);
-            let stays =
-                from.action == Action::Update && runtime.sure_id(&source.resource.type_name, &from.after).is_none();
-            (source != destination && !stays && [from, to].iter().all(|it| is_free(it) && !is_rename(it)))
+            // Without both ids there is no telling that an updated object gives up its own.
+            let has_id = |value: &Value| runtime.sure_id(&source.resource.type_name, value).is_some();
+            let stays = |it: &Change| it.action == Action::Update && !(has_id(&it.before) && has_id(&it.after));
+            (source != destination && [from, to].iter().all(|it| is_free(it) && !is_rename(it) && !stays(it)))
                 .then(|| Match { from: source.clone(), to: destination.clone(), id })
         };
         claims.into_iter().filter_map(pair).collect()
+    }
+
+    /// A trigger is about the object under a key, and would miss that this is another one now.
+    fn is_named_by_trigger(&self, declared: Declared<'e>) -> bool {
+        let program = &self.run.program;
+        let followers =
+            program.graph.followers[declared.bound.node].iter().filter_map(|it| program.graph.resource_at(*it));
+        followers.map(ResourcePath::keyless).any(|it| program.triggers_of(&it).contains(&declared.block.resource))
+    }
+
+    /// Whether an object that the block depends on may be destroyed and created again. Its children have to go with it.
+    fn may_lose_parent(&self, declared: Declared<'e>, matches: &[Match]) -> bool {
+        let (prior, changes, runtime) = (self.prior.borrow(), self.changes.borrow(), &self.run.runtime);
+        let blocks: BTreeSet<&ResourcePath> = declared.bound.dependencies.iter().collect();
+        let stored = matches.iter().filter_map(|it| prior.current(&it.from)).flat_map(|it| it.dependencies.iter());
+        // What becomes of a block that this one no longer waits for is not known yet.
+        let former: BTreeSet<_> =
+            stored.filter(|it| it.resource.mode == Mode::Managed && !blocks.contains(it)).collect();
+        if !former.is_empty() && prior.objects.keys().any(|address| former.contains(&address.instance.path())) {
+            return true;
+        }
+        let is_write = |it: &&Change| it.action.deletes() || it.action.creates();
+        let writes = changes.values().filter(is_write).filter(|it| blocks.contains(&it.address.instance.path()));
+        let mut by_type: BTreeMap<_, [BTreeSet<Option<String>>; 2]> = BTreeMap::new();
+        for change in writes.filter(|it| self.is_remote(it) || self.runs_more_than_writes(it)) {
+            let type_name = &change.address.instance.resource.type_name;
+            let [deleted, created] = by_type.entry(type_name).or_default();
+            deleted.extend(change.action.deletes().then(|| runtime.sure_id(type_name, &change.before)));
+            created.extend(change.action.creates().then(|| runtime.sure_id(type_name, &change.after)));
+        }
+        by_type.values().any(|[deleted, created]| {
+            let is_open = deleted.contains(&None) || created.contains(&None);
+            !deleted.is_empty() && !created.is_empty() && (is_open || !deleted.is_disjoint(created))
+        })
     }
 
     /// Whether a change comes of its key and its arguments alone.
@@ -138,21 +176,6 @@ impl<'e> Planner<'e> {
     fn recalled(&self, subject: &Subject<'e>, address: &ObjectAddress, origin: &Change) -> Option<Object> {
         let stored = self.prior.borrow().objects.get(address).cloned()?;
         Some(subject.recall(&stored, origin.before.clone(), !self.options.skip_refresh))
-    }
-
-    /// An object that some address wants is never pushed out of its own, where it might be deleted for another's sake.
-    fn drop_hindered(&self, matches: &mut BTreeMap<&ResourceInstance, &Match>) {
-        let (changes, runtime) = (self.changes.borrow(), &self.run.runtime);
-        let sources: BTreeSet<&ResourceInstance> = matches.values().map(|it| &it.from).collect();
-        let is_renamed_blindly = |to: &&ResourceInstance| {
-            let occupant = changes.get(&(*to).clone().into()).filter(|it| it.action == Action::Update);
-            !sources.contains(to)
-                && occupant.is_some_and(|it| runtime.sure_id(&to.resource.type_name, &it.before).is_none())
-        };
-        let mut hindered: Vec<&ResourceInstance> = matches.keys().copied().filter(is_renamed_blindly).collect();
-        while let Some(to) = hindered.pop() {
-            hindered.extend(matches.remove(to).map(|it| &it.from));
-        }
     }
 
     /// By its new address, where each object comes from. One that is pushed out takes the place that the first of that

@@ -224,6 +224,12 @@ impl Change {
         self.remarks.iter().any(|remark| matches!(remark, Remark::Tentative))
     }
 
+    /// Where the state had it, if it has moved with no `moved` block.
+    pub(crate) fn former_key(&self) -> Option<&ResourceInstance> {
+        let is_rekeyed = |remark: &Remark| matches!(remark, Remark::FollowsId(_) | Remark::Displaced);
+        self.previous_address.as_ref().filter(|_| self.remarks.iter().any(is_rekeyed))
+    }
+
     /// The address that has the object which it gives up.
     pub fn keeper(&self) -> Option<&ResourceInstance> {
         self.remarks.iter().find_map(|remark| if let Remark::KeptFor(keeper) = remark { Some(keeper) } else { None })

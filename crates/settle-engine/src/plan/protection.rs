@@ -30,6 +30,8 @@ impl Planner<'_> {
         let changes = self.changes.borrow();
         let deletions = addresses.iter().filter_map(|it| changes.get(it)).filter(|it| it.action.deletes());
         schedule::all(deletions.filter(|it| it.address.deposed.is_none()).map(|change| {
+            // Another key may have another `prevent_destroy`.
+            change.former_key().map_or(Ok(()), |former| self.refuse_if_protected(former, "destroy"))?;
             match self.walk.instance(&change.address.instance) {
                 Some(wanted) => wanted.blame(self.refuse_if_protected(&wanted.address, "replace")),
                 None => self.refuse_if_protected(&change.address.instance, "destroy"),

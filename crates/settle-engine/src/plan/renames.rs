@@ -67,7 +67,8 @@ impl Planner<'_> {
                 let mut olds: Vec<&Change> = others.clone().filter(|old| is_remote && takes_id(old)).collect();
                 order.extend(olds.iter().map(|old| Pair { old, new }));
                 if olds.is_empty() {
-                    olds.extend(others.filter(|old| self.has_equal_arguments(&old.before, new)));
+                    let is_equal = self.has_equal_arguments(new);
+                    olds.extend(others.filter(|old| is_equal(&old.before)));
                     let may_lead =
                         |old: &&&Change| is_remote && (old.action, new.action) == (Action::Delete, Action::Create);
                     let first = olds.iter().filter(may_lead).find(|old| taken.insert(&old.address));
@@ -81,17 +82,17 @@ impl Planner<'_> {
         order
     }
 
-    fn configured<'c>(&self, change: &'c Change) -> impl Iterator<Item = (&'c Str, &'c Value)> + Clone {
+    fn configured<'c>(&self, change: &'c Change) -> Vec<(&'c Str, &'c Value)> {
         let declared = self.run.program.declared(&change.address.instance.path());
         let is_set = move |name: &Str| declared.is_some_and(|declared| declared.bound.body.sets(name));
         let arguments = change.after.entries().into_iter().flatten();
-        arguments.filter(move |(name, value)| is_set(name) && !value.is_null()).collect::<Vec<_>>().into_iter()
+        arguments.filter(move |(name, value)| is_set(name) && !value.is_null()).collect()
     }
 
     /// A test of whether a create will have the id of an object, going by its plan or by arguments that both have.
     fn takes_id(&self, new: &Change) -> impl Fn(&Change) -> bool {
         let texts: Vec<(&Str, BTreeSet<String>)> =
-            self.configured(new).map(|(name, it)| (name, texts_in(it))).collect();
+            self.configured(new).into_iter().map(|(name, it)| (name, texts_in(it))).collect();
         move |old| {
             let Some(id) = id_of(&old.before) else { return false };
             let is_kept = |part: &str| {
@@ -108,13 +109,13 @@ impl Planner<'_> {
         }
     }
 
-    /// Whether an object has all that the configuration of a create sets.
-    pub(super) fn has_equal_arguments(&self, object: &Value, new: &Change) -> bool {
-        let Some(declared) = self.run.program.declared(&new.address.instance.path()) else { return false };
-        let arguments = new.after.entries().into_iter().flatten();
-        let mut configured = arguments.filter(|(name, it)| !it.is_null() && declared.bound.body.sets(name)).peekable();
-        configured.peek().is_some()
-            && configured.all(|(name, it)| it.is_known() && object.get(name).is_some_and(|had| !conflicts(it, had)))
+    /// A test of whether an object has all that the configuration of a create sets.
+    pub(super) fn has_equal_arguments(&self, new: &Change) -> impl Fn(&Value) -> bool {
+        let configured = self.configured(new);
+        let is_telling = !configured.is_empty() && configured.iter().all(|(_, value)| value.is_known());
+        move |object| {
+            is_telling && configured.iter().all(|(name, it)| object.get(name).is_some_and(|had| !conflicts(it, had)))
+        }
     }
 
     /// `shifted` has the blocks whose objects have been said to shift.

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use settle_address::{Mode, ModuleInstance, ResourceInstance, ResourcePath, TargetSet};
+use settle_address::{Mode, ResourceInstance, TargetSet};
 use settle_state::{ObjectAddress, State, StoredObject};
 
 use crate::graph::Graph;
+use crate::groups::{Group, group_for, groups_of};
 
 pub(super) struct Teardown<'a> {
     pub graph: &'a Graph,
@@ -13,9 +14,6 @@ pub(super) struct Teardown<'a> {
     /// tofu's refresh before a destroy gives the objects that it reads the dependencies of their blocks.
     pub refreshes: bool,
 }
-
-/// The objects of a block, in one module instance or in all.
-type Group = (ResourcePath, Option<ModuleInstance>);
 
 impl Teardown<'_> {
     /// The `targeted` instances, and all that depend on them.
@@ -73,14 +71,4 @@ impl Teardown<'_> {
         }
         found
     }
-}
-
-fn groups_of(instance: &ResourceInstance) -> [Group; 2] {
-    [(instance.path(), None), (instance.path(), Some(instance.module.clone()))]
-}
-
-/// What `instance` means by a dependency: within its own module, only its own module instance.
-fn group_for(instance: &ResourceInstance, dependency: &ResourcePath) -> Group {
-    let is_neighbour = dependency.module.0.iter().eq(instance.module.0.iter().map(|(call, _)| call));
-    (dependency.clone(), is_neighbour.then(|| instance.module.clone()))
 }

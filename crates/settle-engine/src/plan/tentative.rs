@@ -9,8 +9,8 @@ use settle_state::ObjectAddress;
 use settle_value::{Path, Value};
 
 use super::Planner;
-use crate::apply::order::{Group, group_for, groups_of};
 use crate::graph::NodeId;
+use crate::groups::Group;
 use crate::{Action, Change, Remark};
 
 /// Whether all that forces a replacement is an argument that may yet turn out as it is.
@@ -61,8 +61,13 @@ impl Planner<'_> {
         }
     }
 
-    fn is_remote(&self, change: &Change) -> bool {
+    pub(super) fn is_remote(&self, change: &Change) -> bool {
         self.run.program.builds.get(&change.provider.config.source).is_some_and(|build| build.is_remote())
+    }
+
+    /// A block that is gone may have left provisioners in a `removed` block.
+    pub(super) fn runs_more_than_writes(&self, change: &Change) -> bool {
+        self.run.program.declared(&change.address.instance.path()).is_none_or(|it| it.runs_more_than_writes())
     }
 
     fn note_certain(&self, change: &Change, certain: &mut Certain) {
@@ -71,8 +76,8 @@ impl Planner<'_> {
             return;
         }
         let declared = self.run.program.declared(&instance.path());
-        if change.action.deletes() && (self.is_remote(change) || declared.is_none_or(|it| it.runs_more_than_writes())) {
-            certain.deleting.extend(groups_of(instance));
+        if change.action.deletes() && (self.is_remote(change) || self.runs_more_than_writes(change)) {
+            certain.deleting.extend(change.groups());
         }
         let node = declared.map(|declared| declared.bound.node);
         certain.writing.extend(node);
@@ -99,7 +104,7 @@ impl Planner<'_> {
             || change.doubt().is_some()
             || self.run.runtime.settings.acts(&instance.resource.type_name)
             || providers.iter().any(|block| certain.deleting.contains(&((*block).clone(), None)))
-            || dependencies.iter().any(|block| certain.deleting.contains(&group_for(instance, block)))
+            || dependencies.iter().flat_map(|block| change.groups_for(block)).any(|it| certain.deleting.contains(&it))
             || change.replace_paths.iter().filter_map(|path| path.0.first()?.name()).any(|name| is_forced(name))
     }
 }

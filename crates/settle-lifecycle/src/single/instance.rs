@@ -265,7 +265,7 @@ impl Instance {
                 self.delete(journal, current).await?;
                 subject.create(&creation(journal, proposal, &successor, &current.value)).await
             }
-            (Some(current), _) => subject.update(journal, current, planned.clone(), config).await,
+            (Some(current), _) => subject.update(journal, current, planned.clone(), config, async || Ok(false)).await,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use settle_converge::Namesakes;
+use settle_converge::{Namesakes, conflicts};
 use settle_provider::Object;
 use settle_value::Value;
 
@@ -13,17 +13,31 @@ use crate::Fallible;
 const WAIT_BEFORE_SECOND_LOOK: Duration = Duration::from_secs(1);
 
 impl Subject<'_> {
-    /// Whether reads prove that a delete of `doomed` could only hit `wanted`, which has its id. `written` are the
-    /// arguments that this run has written the latter with.
-    pub async fn delete_would_hit(&self, doomed: &Object, wanted: &Object, written: Option<&Value>) -> Fallible<bool> {
+    /// Which of the `wanted` objects with its id a delete of `doomed` would hit, if reads prove that. Each comes with
+    /// its arguments, if this run has written it.
+    pub async fn hit_by_delete(&self, doomed: &Object, wanted: &[(Object, Option<Value>)]) -> Fallible<Option<usize>> {
         let look = async || {
-            let (now, theirs) = (self.refresh(doomed, None, None).await?, self.read(wanted, None).await?);
-            let namesakes = Namesakes { planned: &doomed.value, doomed: &now.value, wanted: &theirs.value, written };
-            Fallible::Ok(now.value.is_null() || namesakes.are_one())
+            let now = self.refresh(doomed, None, None).await?.value;
+            if now.is_null() {
+                return Ok(Some(0));
+            }
+            for (position, (known, written)) in wanted.iter().enumerate() {
+                // Where no write shows, only equal reads are proof, which an object that is known to differ does not give.
+                if now == doomed.value && conflicts(&now, &known.value) {
+                    continue;
+                }
+                let read = self.read(known, None).await?.value;
+                if (Namesakes { planned: &doomed.value, doomed: &now, wanted: &read, written: written.as_ref() })
+                    .are_one()
+                {
+                    return Fallible::Ok(Some(position));
+                }
+            }
+            Ok(None)
         };
-        let is_proved = look().await?;
-        if is_proved || written.is_none() {
-            return Ok(is_proved);
+        let hit = look().await?;
+        if hit.is_some() || wanted.iter().all(|(_, written)| written.is_none()) {
+            return Ok(hit);
         }
         self.runtime.pause(WAIT_BEFORE_SECOND_LOOK).await?;
         look().await

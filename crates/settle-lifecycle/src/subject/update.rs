@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use settle_converge::{Operation, Response, changed_underfoot};
+use settle_converge::{ErrorClass, ErrorMeaning, Operation, Response, changed_underfoot};
 use settle_provider::{ApplyRequest, Object, Reply, Written};
 use settle_state::{Journal, Record};
 use settle_syntax::Diagnostic;
@@ -14,12 +14,14 @@ use super::{Subject, id_of, label_of};
 use crate::{Action, Activity, Fallible, Halt};
 
 impl Subject<'_> {
+    /// Before a refusal is taken as final, `clear_way` may remove what is in the way, and says whether it has.
     pub async fn update(
         &self,
         journal: &dyn Journal,
         shown: &Object,
         planned: Planned,
         config: &Value,
+        clear_way: impl AsyncFn() -> Fallible<bool>,
     ) -> Fallible<Object> {
         let updated = if planned.object.value == shown.value {
             // Only marks differ.
@@ -27,7 +29,7 @@ impl Subject<'_> {
             let object = shown.with_value(planned.object.value);
             self.store(journal, &object, false).map(|()| object)
         } else {
-            self.try_update(journal, shown, planned.object, config).await
+            self.try_update(journal, shown, planned.object, config, clear_way).await
         };
         self.announced(Activity::Update, updated, |object| label_of(&object.value))
     }
@@ -38,8 +40,9 @@ impl Subject<'_> {
         shown: &Object,
         first: Object,
         config: &Value,
+        clear_way: impl AsyncFn() -> Fallible<bool>,
     ) -> Fallible<Object> {
-        let mut retries = self.retries(Operation::Update);
+        let (mut retries, mut has_cleared) = (self.retries(Operation::Update), false);
         let (mut prior, mut planned, mut shown) = (shown.clone(), first.clone(), shown.clone());
         loop {
             let request = ApplyRequest { prior: &prior.value, planned: &planned, config };
@@ -65,10 +68,18 @@ impl Subject<'_> {
                 Written::Nothing | Written::NoAnswer => true,
             };
             retries.names_new_principal |= self.names_new_principal(config);
-            if !is_repeatable || retries.failed(&reply.problems, &passage).await == Response::Fail {
+            let ErrorMeaning { class, may_have_acted, in_use, .. } = retries.classify(&reply.problems);
+            let may_clear =
+                !has_cleared && !may_have_acted && matches!(class, ErrorClass::Refused | ErrorClass::Conflict);
+            let clear = async || clear_way().await.map_err(|more| self.failure(reply.problems.clone()).and(more));
+            // What is in use is not freed by waiting.
+            let is_cleared = is_repeatable && may_clear && in_use && clear().await?;
+            let is_final =
+                !is_repeatable || (!is_cleared && retries.failed(&reply.problems, &passage).await == Response::Fail);
+            if is_final && !(is_repeatable && may_clear && clear().await?) {
                 return Err(self.give_up(reply.problems, &retries));
             }
-            let may_have_acted = retries.classify(&reply.problems).may_have_acted;
+            has_cleared |= is_cleared || is_final;
             let failure = self.failure(reply.problems);
             let repeat = Box::pin(self.plan_repeat(&shown, &first.value, config, may_have_acted)).await;
             (prior, planned) = repeat.map_err(|more| failure.and(more))?;
