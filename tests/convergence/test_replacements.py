@@ -1,5 +1,7 @@
 """Replacements that may not be needed: for a value that turns out the same, and for a taint."""
 
+import time
+
 import pytest
 
 from mocks.faults import method, refuse
@@ -86,19 +88,23 @@ def test_update_that_a_dependant_is_in_the_way_of_is_sent_again_after_its_deleti
 
 
 def test_name_is_freed_for_the_object_that_takes_it(project, github):
+    def slow_update(request, proceed):
+        time.sleep(1 if request.method == "PATCH" and request.path.endswith("/SLOW") else 0)
+        return proceed(request)
+
     def named(block, index, extra=""):
         return variable(block, '"on"', extra).replace(f'"{block.upper()}"', f'split(",", {TITLE})[{index}]')
 
     project.require("hashicorp/local")
     project.write("title.txt", "BLUE,GREEN")
-    second = named("second", 1, "depends_on = [terraform_data.later]")
-    later = 'resource "terraform_data" "later" { input = github_actions_variable.release.value }'
-    project.configure(DEFERRED_TITLE + named("first", 0) + second + later)
+    second = named("second", 1, "depends_on = [github_actions_variable.slow]")
+    project.configure(DEFERRED_TITLE + named("first", 0) + second + variable("slow", "var.release"))
     project.apply()
+    github.faults.append(slow_update)
     project.write("title.txt", "GREEN,RED")
 
-    assert project.apply("-parallelism=1", release="2").is_settled
-    assert sorted(github.variables.values()) == ["GREEN", "RED", "RELEASE"]
+    assert project.apply(release="2").is_settled
+    assert sorted(github.variables.values()) == ["GREEN", "RED", "RELEASE", "SLOW"]
 
 
 def test_dependant_waits_for_a_provider_that_its_parent_configures(project, github):
