@@ -19,6 +19,8 @@ pub enum Format {
     Text,
     /// Text without the lines that only report progress.
     Concise,
+    /// Standard output is kept for one document, so concise text goes to standard error.
+    Document,
     /// One message to a line.
     Json,
 }
@@ -118,8 +120,10 @@ impl Terminal {
 
     /// For people alone, where programs get a message of their own from [`Self::emit`].
     pub fn print_text(&self, text: &str) {
-        if self.format() != Format::Json {
-            self.write(stdio::output, text, self.has_colour);
+        match self.format() {
+            Format::Text | Format::Concise => self.write(stdio::output, text, self.has_colour),
+            Format::Document => self.print_error(text),
+            Format::Json => {}
         }
     }
 

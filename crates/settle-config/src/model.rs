@@ -61,6 +61,7 @@ pub struct Variable {
     pub constraint: Option<TypeConstraint>,
     /// Already converted to the type.
     pub default: Option<Value>,
+    pub written_default: Option<Expr>,
     pub sensitive: bool,
     pub ephemeral: bool,
     pub nullable: bool,

@@ -3,6 +3,7 @@
 mod apply;
 mod body;
 mod catalog;
+mod causes;
 mod deprecations;
 mod drawing;
 mod expression;
@@ -25,9 +26,9 @@ mod walk;
 
 pub use apply::{Applied, Approver};
 pub use catalog::Catalog;
+pub use causes::{Account, CauseKind, Causes, Difference, FirstCause, Given, Hop, Link, Place, Reading, Upstream};
 pub use deprecations::DeprecationScope;
 pub use drawing::{Arrow, Drawing};
-pub use plan::explain::Link;
 pub use plan::fixes::{Fix, Objection};
 pub use plan::model::*;
 pub use plan::saved::SavedPlan;

@@ -43,6 +43,7 @@ pub fn write(
         // The plan may be applied on another system.
         state_file: (!ledger.is_remote()).then(|| settle_sys::paths::slashed(place.as_ref())),
         journal: ledger.found().filter(|_| ledger.has_unsaved_recovery()).map(|found| found.digest.clone()),
+        given: project.given.clone(),
     };
     let encryption = encryption::of(root, config)?;
     let sealed = encryption.seal_plan(&saved.encode()?)?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use settle_address::ProviderSource;
 use settle_config::{Config, Files};
 use settle_converge::Settings;
-use settle_engine::{DeprecationScope, Input, Inputs, Observer, Program, Run, SavedPlan};
+use settle_engine::{DeprecationScope, Given, Input, Inputs, Observer, Program, Run, SavedPlan};
 use settle_lifecycle::{Policy, ProviderPool, Runtime, Surroundings};
 use settle_provider::BuiltIn;
 use settle_state::{Access, Ledger, State};
@@ -24,6 +24,8 @@ use crate::{backend, encryption, ledger, resume};
 pub struct Project {
     pub config: Arc<Config>,
     pub inputs: BTreeMap<Str, Input>,
+    /// Where each input was given.
+    pub given: BTreeMap<Str, Given>,
     pub settings_file: Option<Arc<SourceFile>>,
     pub providers: Providers,
 }
@@ -54,7 +56,7 @@ pub struct RunOptions {
 }
 
 /// What a [`Source`] gives.
-type Contents = (Config, BTreeMap<Str, Input>, Option<Arc<SourceFile>>);
+type Contents = (Config, BTreeMap<Str, Input>, BTreeMap<Str, Given>, Option<Arc<SourceFile>>);
 
 impl Project {
     /// Reads the source, asks for missing variables, and only then opens the state.
@@ -66,7 +68,7 @@ impl Project {
         access: Access<'_>,
         attendant: Option<&dyn Attendant>,
     ) -> Result<(Self, Ledger), Diagnostics> {
-        let (config, inputs, settings_file) = match source {
+        let (config, inputs, given, settings_file) = match source {
             Source::Folder { files, when_empty } => read_folder(root, files, when_empty, attendant).await?,
             Source::SavedPlan(saved) => read_saved_plan(root, saved, attendant).await?,
         };
@@ -75,7 +77,8 @@ impl Project {
             Source::SavedPlan(saved) => resume::planned_backend(root, &config, saved)?,
         };
         let ledger = ledger::open_in(root, &config, &backend, &root.workspace()?, access).await?;
-        let project = Self { inputs, settings_file, ..Self::without_inputs(root, config, &ledger.state(), attendant)? };
+        let project =
+            Self { inputs, given, settings_file, ..Self::without_inputs(root, config, &ledger.state(), attendant)? };
         if let Source::SavedPlan(saved) = source {
             resume::check_versions(saved, &project.providers.factories)?;
         }
@@ -90,7 +93,13 @@ impl Project {
         attendant: Option<&dyn Attendant>,
     ) -> Result<Self, Diagnostics> {
         let providers = Providers::installed(root, &config, state, attendant)?;
-        Ok(Self { config: Arc::new(config), inputs: BTreeMap::new(), settings_file: None, providers })
+        Ok(Self {
+            config: Arc::new(config),
+            inputs: BTreeMap::new(),
+            given: BTreeMap::new(),
+            settings_file: None,
+            providers,
+        })
     }
 
     /// A host that opens other states with this project's keys.
@@ -141,7 +150,8 @@ async fn read_folder(
     let mut diagnostics = Diagnostics::default();
     let inputs = assignments.inputs(declared, &mut diagnostics);
     root.warnings.check(diagnostics)?;
-    Ok((config, inputs, settings_file))
+    let given = assignments.given(declared);
+    Ok((config, inputs, given, settings_file))
 }
 
 async fn read_saved_plan(
@@ -153,5 +163,5 @@ async fn read_saved_plan(
     let config = resume::planned_config(root, saved)?;
     let inputs = resume::inputs(root, &config, &saved.plan, attendant).await?;
     root.adopt_planned_values(saved.plan.variables.clone());
-    Ok((config, inputs, saved.settings.as_ref().map(|text| SourceFile::new(SETTINGS_FILE, text))))
+    Ok((config, inputs, saved.given.clone(), saved.settings.as_ref().map(|text| SourceFile::new(SETTINGS_FILE, text))))
 }

@@ -180,7 +180,7 @@ impl RootFolder {
     pub fn assignments(&self) -> Result<Assignments, Diagnostics> {
         let Parameters { environment, variables, .. } = &self.parameters;
         let mut assignments = Assignments::collect(&self.path, None, environment, variables)?;
-        self.answers.borrow().iter().for_each(|(name, answer)| assignments.add_text(name, answer, true));
+        self.answers.borrow().iter().for_each(|(name, answer)| assignments.add_text(name, answer, true, "the prompt"));
         Ok(assignments)
     }
 
@@ -208,7 +208,7 @@ impl RootFolder {
         let Some(attendant) = attendant else { return Ok(()) };
         let missing: Vec<_> = variables.filter(|it| it.default.is_none() && !assignments.has(&it.name)).collect();
         for (variable, answer) in missing.iter().zip(attendant.ask_for(&missing).await?) {
-            assignments.add_text(&variable.name, &answer, true);
+            assignments.add_text(&variable.name, &answer, true, "the prompt");
             self.answers.borrow_mut().push((variable.name.clone(), answer));
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use settle_config::{Files, Folder, Variable};
-use settle_engine::Input;
+use settle_engine::{Given, Input};
 use settle_lang::constant;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile, Span, parse_expression, parse_file};
 use settle_value::{Str, Value};
@@ -27,6 +27,7 @@ struct Assignment {
     content: Content,
     /// It comes from a [`VariableSource`], and so was meant for this very run.
     is_explicit: bool,
+    given: Given,
 }
 
 enum Content {
@@ -45,7 +46,7 @@ impl Assignments {
         let (mut all, mut errors) = (Self::default(), Diagnostics::default());
         for (name, text) in environment.texts() {
             if let Some(name) = name.strip_prefix("TF_VAR_") {
-                all.add_text(name, text, false);
+                all.add_text(name, text, false, format!("TF_VAR_{name}"));
             }
         }
         for name in automatic_files(folder) {
@@ -55,7 +56,7 @@ impl Assignments {
             match source {
                 VariableSource::File(name) => drop(errors.take(all.add_file(folder, name, true))),
                 VariableSource::Value(assignment) => match assignment.split_once('=') {
-                    Some((name, text)) => all.add_text(name, text, true),
+                    Some((name, text)) => all.add_text(name, text, true, "-var"),
                     None => {
                         errors.push(Diagnostic::error("a -var flag has no `=`").help("write it as -var 'name=value'"))
                     }
@@ -71,8 +72,9 @@ impl Assignments {
         errors.into_result(all)
     }
 
-    pub(crate) fn add_text(&mut self, name: &str, text: &str, is_explicit: bool) {
-        self.0.push(Assignment { name: name.into(), content: Content::Text(text.to_owned()), is_explicit });
+    pub(crate) fn add_text(&mut self, name: &str, text: &str, is_explicit: bool, source: impl Into<String>) {
+        let (content, given) = (Content::Text(text.to_owned()), Given::by(source));
+        self.0.push(Assignment { name: name.into(), content, is_explicit, given });
     }
 
     fn add_file(&mut self, folder: &Path, name: &str, is_explicit: bool) -> Result<(), Diagnostics> {
@@ -83,8 +85,9 @@ impl Assignments {
         }));
         for attribute in body.attributes {
             if let Some(value) = errors.take(constant(&attribute.value)) {
+                let given = Given::in_file(&attribute.value);
                 let content = Content::FromFile(value, attribute.value.span);
-                self.0.push(Assignment { name: attribute.name, content, is_explicit });
+                self.0.push(Assignment { name: attribute.name, content, is_explicit, given });
             }
         }
         errors.into_result(())
@@ -139,10 +142,20 @@ impl Assignments {
             .collect()
     }
 
+    /// Where the declared variables get their values. The keys of an ephemeral one may not be stored.
+    pub(crate) fn given(&self, declared: &BTreeMap<Str, Variable>) -> BTreeMap<Str, Given> {
+        let given = |variable: &Variable| {
+            let given = &self.strongest(&variable.name)?.given;
+            Some((variable.name.clone(), if variable.ephemeral { Given::by(&given.source) } else { given.clone() }))
+        };
+        declared.values().filter_map(given).collect()
+    }
+
     /// The values that no variable takes, except those from the environment.
     pub(crate) fn undeclared(&self, declared: &BTreeMap<Str, Variable>) -> Diagnostics {
         let mut diagnostics = Diagnostics::default();
-        for Assignment { name, content, is_explicit } in self.0.iter().filter(|it| !declared.contains_key(&it.name)) {
+        for Assignment { name, content, is_explicit, .. } in self.0.iter().filter(|it| !declared.contains_key(&it.name))
+        {
             let undeclared = match content {
                 Content::Text(_) if !is_explicit => continue,
                 Content::Text(_) => Diagnostic::error(format!("-var sets `{name}`, which is not declared")),

@@ -69,7 +69,7 @@ pub enum Command {
     },
     /// Print the resources and their dependencies, for Graphviz
     Graph(GraphFlags),
-    /// Trace why an object changes, or is pending, held or in doubt
+    /// Trace why objects change, or are pending, held or in doubt
     Why(WhyCommand),
     /// List the objects that are held, pending or in doubt
     Status(StatusFlags),
@@ -168,6 +168,16 @@ impl Command {
             Command::State(command) => command.prints_data(),
             Command::Validate(ValidateFlags { json, .. }) | Command::Version(VersionFlags { json, .. }) => *json,
             _ => false,
+        }
+    }
+
+    /// Whether a line of progress for each object would bury what it prints.
+    pub fn is_brief(&self) -> bool {
+        match self {
+            Command::Plan(PlanCommand { summary, .. })
+            | Command::Apply(ApplyCommand { flags: ApplyFlags { summary, .. }, .. })
+            | Command::Destroy(ApplyFlags { summary, .. }) => *summary,
+            command => matches!(command, Command::Why(_)),
         }
     }
 

@@ -59,7 +59,7 @@ impl JsonOutput {
             file: matches.try_get_one(INTO).ok().flatten().cloned(),
             is_document: matches!(
                 command,
-                Command::Output(_) | Command::Show(_) | Command::Status(_) | Command::Validate(_)
+                Command::Output(_) | Command::Show(_) | Command::Status(_) | Command::Validate(_) | Command::Why(_)
             ),
         }
     }

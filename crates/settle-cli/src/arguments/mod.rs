@@ -49,6 +49,7 @@ pub use reconcile::*;
 pub use shared::SharedFlags;
 pub use state::*;
 pub use test::*;
+pub use values::address;
 
 use crate::terminal::Terminal;
 

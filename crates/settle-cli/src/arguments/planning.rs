@@ -84,6 +84,9 @@ pub struct PlanCommand {
     /// Write the `moved`, `import` and `removed` blocks that the plan suggests to this new file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["destroy", "refresh_only", "invoke"])]
     pub write_fixes: Option<PathBuf>,
+    /// Show the plan by its causes, in place of each object's changes
+    #[arg(long, conflicts_with = "json")]
+    pub summary: bool,
     /// Exit with 2 if there are changes or holds
     #[arg(long)]
     pub detailed_exitcode: bool,
@@ -98,6 +101,9 @@ pub struct ApplyFlags {
     pub planning: PlanFlags,
     #[command(flatten)]
     pub destination: DestinationFlags,
+    /// Show the plan by its causes, in place of each object's changes
+    #[arg(long, conflicts_with = "json")]
+    pub summary: bool,
     /// Do not ask for approval
     #[arg(long)]
     pub auto_approve: bool,
@@ -124,8 +130,17 @@ pub struct ApplyCommand {
 pub struct WhyCommand {
     #[command(flatten)]
     pub planning: PlanFlags,
-    #[arg(value_parser = address::<ResourceInstance>)]
-    pub address: ResourceInstance,
+    /// Explain this saved plan, and read nothing remote
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    pub plan: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// An instance, a block or a module
+    pub address: String,
+    /// The same as -plan
+    #[arg(value_name = "PLAN")]
+    pub file: Option<String>,
 }
 
 fn action_address(text: &str) -> Result<ResourceInstance, &'static str> {

@@ -62,8 +62,17 @@ pub struct OutputCommand {
 #[derive(Args)]
 pub struct ShowCommand {
     /// Print JSON, with sensitive values
-    #[arg(long)]
+    #[arg(long, group = "form")]
     pub json: bool,
+    /// Print a saved plan by its causes
+    #[arg(long, group = "form")]
+    pub summary: bool,
+    /// Print that summary for a pull request
+    #[arg(long, group = "form")]
+    pub markdown: bool,
+    /// Print that summary as a page to search and filter
+    #[arg(long, group = "form")]
+    pub html: bool,
     /// Print this saved plan
     #[arg(long, value_name = "FILE", conflicts_with = "file")]
     pub plan: Option<PathBuf>,

@@ -28,7 +28,7 @@ pub async fn run(context: &Context, flags: &ApplyFlags) -> CommandResult {
     let (session, ledger) = Session::open(context, plan::needs(&flags.planning, "apply")).await?;
     let work = async |run: &Run, progress: &Progress| {
         let (mut plan, diagnostics) = plan::make(run, progress, &ledger, options).await?;
-        plan::show(context, run, &plan);
+        plan::show(context, run, &plan, flags.summary.then_some(&session.project.given));
         context.report(diagnostics);
         let approval = Approval {
             context,
@@ -66,6 +66,11 @@ pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> Co
         if context.terminal.takes_messages() {
             stream::planned_changes(&saved.plan).for_each(|message| context.terminal.emit(message));
         }
+        if flags.summary {
+            context
+                .terminal
+                .print_text(&view::review::text::render(&saved.plan, &run.causes(&saved.plan, &saved.given)));
+        }
         let approval =
             Approval { context, progress, catalog: &run.program.catalog, is_automatic: false, allows_rounds: false };
         let applied = progress.during(run.apply(&saved.plan, &ledger, &approval)).await;
@@ -77,7 +82,7 @@ pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> Co
 }
 
 /// Pipelines often pass the same flags to plan and apply, so only those that ask for another plan are refused.
-fn refuse_planning_flags(flags: &PlanFlags, saved: &Plan) -> Result<(), Diagnostic> {
+pub fn refuse_planning_flags(flags: &PlanFlags, saved: &Plan) -> Result<(), Diagnostic> {
     let (asked, planned) = (plan::options(flags)?, &saved.options);
     let differences = [
         ("-destroy", flags.destroy && asked.goal != planned.goal),

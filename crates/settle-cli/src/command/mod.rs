@@ -59,7 +59,9 @@ pub async fn run(Invocation { command, shared: flags, variables, json }: Invocat
     log::write(Level::Info, &format!("settle release {RELEASE}"));
     if json.is_streamed {
         terminal.choose(Format::Json);
-    } else if flags.concise {
+    } else if matches!(&command, Command::Why(why) if why.json) {
+        terminal.choose(Format::Document);
+    } else if flags.concise || (command.is_brief() && !terminal.is_live()) {
         terminal.choose(Format::Concise);
     }
     let reporter = Reporter::new(terminal.clone(), flags.clone(), command.prints_data()).into();

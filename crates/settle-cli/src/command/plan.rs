@@ -1,12 +1,14 @@
 //! `settle plan`, and the planning that other commands begin with.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use settle_address::Selector;
-use settle_engine::{Goal, Plan, PlanOptions, Run};
+use settle_engine::{Given, Goal, Plan, PlanOptions, Run};
 use settle_project::{encryption, plan_file};
 use settle_state::Ledger;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
+use settle_value::Str;
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
@@ -38,7 +40,7 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     }
     let work = async |run: &Run, progress: &Progress| {
         let (plan, diagnostics) = make(run, progress, &ledger, options).await?;
-        show(context, run, &plan);
+        show(context, run, &plan, command.summary.then_some(&session.project.given));
         if let Some(file) = &command.write_fixes {
             fixes::write(context, run, progress, &plan, file).await?;
         }
@@ -58,13 +60,17 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     Ok(exit)
 }
 
-pub fn show(context: &Context, run: &Run, plan: &Plan) {
+/// Given where the variables got their values, it shows the summary.
+pub fn show(context: &Context, run: &Run, plan: &Plan, summary: Option<&BTreeMap<Str, Given>>) {
     let terminal = &context.terminal;
     if terminal.takes_messages() {
         stream::plan(plan).into_iter().for_each(|message| terminal.emit(message));
     }
     if terminal.format() == Format::Json {
         return;
+    }
+    if let Some(given) = summary {
+        return terminal.print_text(&view::review::text::render(plan, &run.causes(plan, given)));
     }
     let origins = if plan.drift.is_empty() { Origins::new() } else { run.program.attributes_behind(plan) };
     terminal.print_text(&view::plan::render(plan, context.lens(&run.program.catalog), &origins));

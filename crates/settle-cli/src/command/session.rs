@@ -5,7 +5,7 @@ use std::rc::Rc;
 use settle_config::Config;
 use settle_engine::{Run, SavedPlan};
 use settle_lifecycle::{Policy, ProviderPool};
-use settle_project::{HostWithKeys, Project, RunOptions, Source, WhenEmpty, encryption};
+use settle_project::{HostWithKeys, Project, RunOptions, Source, WhenEmpty, encryption, planned_config};
 use settle_state::{Access, Ledger, State};
 use settle_syntax::Diagnostics;
 
@@ -48,6 +48,16 @@ impl Session {
     /// For commands that only look: it takes no lock, and asks for no variables.
     pub fn inspect(context: &Context, config: Config, state: &State) -> Result<Self, Diagnostics> {
         Ok(Self { project: Project::without_inputs(&context.root, config, state, Some(context))?, converge: true })
+    }
+
+    /// Looks at a saved plan with the providers' schemas alone: no state, no lock and no credentials.
+    pub async fn review<T>(
+        context: &Context,
+        saved: &SavedPlan,
+        work: impl FnOnce(&Run) -> Result<T, Diagnostics>,
+    ) -> Result<T, Diagnostics> {
+        let session = Self::inspect(context, planned_config(&context.root, saved)?, &saved.plan.prior)?;
+        session.run(context, async |run: &Run, _: &Progress| work(run)).await
     }
 
     /// Starts an engine for the work, and shuts its plugins down however that ends.

@@ -5,20 +5,22 @@ use std::fs;
 use settle_backend::file_error;
 use settle_config::Config;
 use settle_engine::{Catalog, Run, SavedPlan};
+use settle_project::plan_file;
 use settle_project::providers::Providers;
-use settle_project::{plan_file, planned_config};
 use settle_state::State;
-use settle_syntax::Diagnostics;
+use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
 use super::session::Session;
 use super::{plan, state_edits};
 use crate::arguments::ShowCommand;
-use crate::view::progress::Progress;
-use crate::view::{self, json};
+use crate::view::{self, json, review};
 
 pub async fn run(context: &Context, command: &ShowCommand) -> CommandResult {
+    if command.module.is_some() || command.config {
+        refuse_summary_of_state(command)?;
+    }
     if command.module.is_some() {
         context.terminal.print_data(format!("{}\n", json::lone_module(&context.root.lone_module()?)))?;
         return Ok(Exit::Success);
@@ -27,9 +29,10 @@ pub async fn run(context: &Context, command: &ShowCommand) -> CommandResult {
         return show_config(context).await;
     }
     if let Some(file) = &command.plan {
-        return show_plan(context, &plan_file::read(&context.root, file)?, command.json).await;
+        return show_plan(context, &plan_file::read(&context.root, file)?, command).await;
     }
     let Some(file) = &command.file else {
+        refuse_summary_of_state(command)?;
         let config = context.root.config()?;
         return show_state(context, &config, &context.read_state(&config).await?, command.json).await;
     };
@@ -38,8 +41,9 @@ pub async fn run(context: &Context, command: &ShowCommand) -> CommandResult {
     let has_serial = || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok_and(|it| it.get("serial").is_some());
     let is_json = bytes.trim_ascii_start().starts_with(b"{");
     if !is_json || (settle_encryption::is_encrypted(&bytes) && !has_serial()) {
-        return show_plan(context, &plan_file::read(&context.root, file)?, command.json).await;
+        return show_plan(context, &plan_file::read(&context.root, file)?, command).await;
     }
+    refuse_summary_of_state(command)?;
     let config = context.root.config()?;
     show_state(context, &config, &state_edits::decode(context, &config, &bytes, file)?, command.json).await
 }
@@ -55,20 +59,31 @@ async fn show_state(context: &Context, config: &Config, state: &State, as_json: 
     Ok(Exit::Success)
 }
 
-async fn show_plan(context: &Context, saved: &SavedPlan, as_json: bool) -> CommandResult {
-    let session = Session::inspect(context, planned_config(&context.root, saved)?, &saved.plan.prior)?;
-    let work = async |run: &Run, _: &Progress| {
-        if context.wants_document(as_json) {
-            let origins = run.program.attributes_behind(&saved.plan);
-            let document = json::plan(&saved.plan, &session.project.config, &run.program.catalog, &origins)?;
-            context.terminal.print_document(&format!("{document}\n"))?;
+async fn show_plan(context: &Context, saved: &SavedPlan, command: &ShowCommand) -> CommandResult {
+    let work = |run: &Run| {
+        let (plan, program, terminal) = (&saved.plan, &run.program, &context.terminal);
+        if context.wants_document(command.json) {
+            let document = json::plan(plan, &program.config, &program.catalog, &program.attributes_behind(plan))?;
+            terminal.print_document(&format!("{document}\n"))?;
         }
-        if !as_json {
-            plan::show(context, run, &saved.plan);
+        let causes = || run.causes(plan, &saved.given);
+        if command.markdown {
+            terminal.print_data(review::markdown::render(plan, &causes()))?;
+        } else if command.html {
+            terminal.print_data(review::html::render(plan, &causes(), &program.catalog))?;
+        } else if !command.json {
+            plan::show(context, run, plan, command.summary.then_some(&saved.given));
         }
         Ok(Exit::Success)
     };
-    session.run(context, work).await
+    Session::review(context, saved, work).await
+}
+
+fn refuse_summary_of_state(command: &ShowCommand) -> Result<(), Diagnostic> {
+    let flags = [("-summary", command.summary), ("-markdown", command.markdown), ("-html", command.html)];
+    let Some((flag, _)) = flags.into_iter().find(|(_, is_given)| *is_given) else { return Ok(()) };
+    Err(Diagnostic::error(format!("{flag} is for a saved plan, not for a state"))
+        .help(format!("run `settle plan -out=FILE`, and then `settle show {flag} FILE`")))
 }
 
 async fn show_config(context: &Context) -> CommandResult {

@@ -1,23 +1,61 @@
 //! `settle why`
 
-use settle_engine::Run;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use settle_address::Target;
+use settle_engine::{Given, Plan, Run};
+use settle_project::plan_file;
+use settle_syntax::Diagnostic;
+use settle_value::Str;
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
-use super::plan;
 use super::session::Session;
+use super::{apply, plan};
 use crate::arguments::WhyCommand;
-use crate::view;
+use crate::view::json;
 use crate::view::progress::Progress;
+use crate::view::why::Answer;
 
 pub async fn run(context: &Context, command: &WhyCommand) -> CommandResult {
+    let (target, file) = target_and_plan(command)?;
+    let answer = |run: &Run, plan: &Plan, given: &BTreeMap<Str, Given>| {
+        let causes = run.causes(plan, given);
+        let answer = Answer::new(plan, &causes, &target)?;
+        if context.wants_document(command.json) {
+            context.terminal.print_document(&format!("{}\n", json::why(&answer)))?;
+        }
+        if !command.json {
+            context.terminal.print(&answer.render());
+        }
+        Ok(Exit::Success)
+    };
+    if let Some(file) = file {
+        let saved = plan_file::read(&context.root, file)?;
+        apply::refuse_planning_flags(&command.planning, &saved.plan)?;
+        return Session::review(context, &saved, |run| answer(run, &saved.plan, &saved.given)).await;
+    }
     let options = plan::options(&command.planning)?;
     let (session, ledger) = Session::open(context, plan::needs(&command.planning, "plan")).await?;
     let work = async |run: &Run, progress: &Progress| {
         // The plan's own remarks, on every object, would bury the answer about this one.
         let (plan, _) = plan::make(run, progress, &ledger, options).await?;
-        context.terminal.print(&view::why::render(&run.program.explain(&plan, &command.address)?));
-        Ok(Exit::Success)
+        answer(run, &plan, &session.project.given)
     };
     session.run(context, work).await
+}
+
+/// The two may come in either order. A name such as `saved.plan` reads as an address too, so the files decide.
+fn target_and_plan(command: &WhyCommand) -> Result<(Target, Option<&Path>), Diagnostic> {
+    let is_file = |word: &str| Path::new(word).is_file();
+    let (address, file) = match &command.file {
+        Some(second) if is_file(&command.address) && !is_file(second) => (second, Some(Path::new(&command.address))),
+        Some(second) => (&command.address, Some(Path::new(second))),
+        None => (&command.address, command.plan.as_deref()),
+    };
+    let target = crate::arguments::address(address).map_err(|cause| {
+        Diagnostic::error(cause).help("name an instance, a block or a module, as in `settle why module.NAME [PLAN]`")
+    })?;
+    Ok((target, file))
 }

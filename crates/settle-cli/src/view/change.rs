@@ -30,17 +30,21 @@ pub fn sign(action: Action) -> String {
 
 pub fn write_planned(text: &mut String, change: &Change, lens: Lens<'_>) {
     write_heading(text, change, &prediction(change));
-    let spared =
-        (change.action == Action::ForgetThenCreate).then(|| "the old object is forgotten, and stays".to_owned());
-    let cause = change.reason.and_then(|reason| cause(reason, change));
-    let causes = [cause, spared, leftover(change), origin(change), import(change)];
-    for comment in causes.into_iter().flatten().chain(change.remarks.iter().filter_map(remark)) {
+    for comment in comments(change) {
         let _ = writeln!(text, "  # ({comment})");
     }
     // An object that is only held up or remarked on has no attributes to compare.
     if change.has_effect() {
         write_attributes(text, change, lens);
     }
+}
+
+pub fn comments(change: &Change) -> impl Iterator<Item = String> {
+    let spared =
+        (change.action == Action::ForgetThenCreate).then(|| "the old object is forgotten, and stays".to_owned());
+    let cause = change.reason.and_then(|reason| cause(reason, change));
+    let causes = [cause, spared, leftover(change), origin(change), import(change)];
+    causes.into_iter().flatten().chain(change.remarks.iter().filter_map(remark))
 }
 
 pub fn write_invocation(
@@ -94,7 +98,7 @@ fn write_attributes(text: &mut String, change: &Change, lens: Lens<'_>) {
     write_body(text, &diff, if change.importing.is_some() { Layout::Everything } else { Layout::Changes });
 }
 
-fn prediction(change: &Change) -> String {
+pub fn prediction(change: &Change) -> String {
     let alarming = |word| paint(RED.bold(), word);
     match (change.action, change.reason) {
         (Action::Create, _) => "will be created".to_owned(),
@@ -162,7 +166,7 @@ fn import(change: &Change) -> Option<String> {
     Some(format!("imported from {key}{then}"))
 }
 
-fn remark(remark: &Remark) -> Option<String> {
+pub fn remark(remark: &Remark) -> Option<String> {
     Some(match remark {
         Remark::OutOfScope => return None,
         Remark::Held { paths, accepted } => {

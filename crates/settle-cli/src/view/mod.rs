@@ -12,6 +12,7 @@ pub mod literal;
 pub mod plan;
 pub mod progress;
 pub mod query;
+pub mod review;
 pub mod state;
 pub mod status;
 pub mod test;

@@ -36,8 +36,7 @@ pub fn render(plan: &Plan, lens: Lens<'_>, origins: &Origins) -> String {
     write_drift(&mut text, plan, lens, origins);
     // All that a refresh-only plan does, moves included, is shown as drift.
     let may_act = plan.options.goal != Goal::RefreshOnly;
-    let has_changes = may_act && (plan.changes.iter().any(Change::has_effect) || !plan.deferred.is_empty());
-    let has_actions = has_changes || !plan.invocations.is_empty();
+    let has_actions = has_actions(plan);
     if has_actions {
         write_legend(&mut text, plan);
         let _ = writeln!(text, "\nsettle will perform the following actions:");
@@ -48,13 +47,24 @@ pub fn render(plan: &Plan, lens: Lens<'_>, origins: &Origins) -> String {
         plan.invocations.iter().for_each(|invocation| change::write_invocation(&mut text, invocation, lens));
     }
     if has_actions {
-        let _ = writeln!(text, "\n{} {}.", paint(BOLD, "Plan:"), tally(plan.counts()));
+        let _ = writeln!(text, "\n{}", closing_line(plan));
     }
     write_output_changes(&mut text, plan, lens);
     if let Some(conclusion) = conclusion(plan).filter(|_| !has_actions) {
         let _ = writeln!(text, "\n{conclusion}");
     }
     text
+}
+
+fn has_actions(plan: &Plan) -> bool {
+    let has_changes = plan.changes.iter().any(Change::has_effect) || !plan.deferred.is_empty();
+    (has_changes && plan.options.goal != Goal::RefreshOnly) || !plan.invocations.is_empty()
+}
+
+/// The one line that tools look for.
+pub(super) fn closing_line(plan: &Plan) -> String {
+    let conclusion = conclusion(plan).filter(|_| !has_actions(plan));
+    conclusion.unwrap_or_else(|| format!("{} {}.", paint(BOLD, "Plan:"), tally(plan.counts())))
 }
 
 /// A further round. Tools take the line that starts with `Plan:` for the whole run's, so it has none.
@@ -104,10 +114,13 @@ fn write_legend(text: &mut String, plan: &Plan) {
     }
 }
 
-fn write_changes(text: &mut String, plan: &Plan, lens: Lens<'_>) {
+pub(super) fn is_shown(change: &Change) -> bool {
     let is_news = |remark: &Remark| !matches!(remark, Remark::Held { accepted: true, .. });
-    let is_shown = |change: &&Change| change.has_effect() || change.remarks.iter().any(is_news);
-    for change in plan.changes.iter().filter(|change| !change.is_out_of_scope()).filter(is_shown) {
+    !change.is_out_of_scope() && (change.has_effect() || change.remarks.iter().any(is_news))
+}
+
+fn write_changes(text: &mut String, plan: &Plan, lens: Lens<'_>) {
+    for change in plan.changes.iter().filter(|change| is_shown(change)) {
         change::write_planned(text, change, lens);
         for invocation in
             plan.triggered_by(&change.address.instance).iter().filter(|_| change.address.deposed.is_none())
@@ -164,7 +177,7 @@ fn explains(drift: &Change, change: &Change) -> bool {
     }
 }
 
-fn write_output_changes(text: &mut String, plan: &Plan, lens: Lens<'_>) {
+pub(super) fn write_output_changes(text: &mut String, plan: &Plan, lens: Lens<'_>) {
     let changed = plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp);
     let diffs: Vec<_> = changed.map(|(name, output)| (name, output_diff(output, lens))).collect();
     if !diffs.is_empty() {

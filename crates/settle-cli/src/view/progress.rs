@@ -218,7 +218,7 @@ impl Progress {
     }
 
     fn is_worth_a_line(&self, event: &Event) -> bool {
-        let is_concise = self.terminal.format() == Format::Concise;
+        let is_concise = self.terminal.format() != Format::Text;
         match event {
             // The live list shows it for as long as it matters.
             Event::Started { .. } => !is_concise && !self.terminal.is_live(),

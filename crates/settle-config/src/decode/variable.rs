@@ -30,6 +30,7 @@ pub(super) fn decode(name: &Str, mut content: Content, errors: &mut Diagnostics)
         description: None,
         constraint: None,
         default: None,
+        written_default: None,
         sensitive: false,
         ephemeral: false,
         nullable: true,
@@ -63,6 +64,7 @@ fn set_arguments(variable: &mut Variable, content: &mut Content, errors: &mut Di
     }
     if let Some(default) = content.optional("default") {
         variable.default = errors.take(constant(&default));
+        variable.written_default = Some(default);
     }
     variable.description = errors.take(content.text("description")).flatten().or(variable.description.take());
     variable.deprecated = errors.take(content.text("deprecated")).flatten().or(variable.deprecated.take());

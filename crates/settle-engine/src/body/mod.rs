@@ -12,33 +12,33 @@ use settle_value::{Path, Step, Str, Type};
 
 pub(crate) struct BoundBody {
     pub header: Span,
-    arguments: BTreeMap<Str, Argument>,
-    blocks: BTreeMap<Str, Blocks>,
+    pub arguments: BTreeMap<Str, Argument>,
+    pub blocks: BTreeMap<Str, Blocks>,
     /// What does not fit the schema at this level. Evaluation fails with it.
     misfits: Diagnostics,
 }
 
-struct Argument {
-    expr: Expr,
+pub(crate) struct Argument {
+    pub expr: Expr,
     constraint: Type,
 }
 
-struct Blocks {
+pub(crate) struct Blocks {
     /// The schema to use where an attribute that is a list or set of objects is written as blocks.
-    of_attribute: Option<NestedBlock>,
-    written: Vec<WrittenBlock>,
+    pub of_attribute: Option<NestedBlock>,
+    pub written: Vec<WrittenBlock>,
 }
 
-struct WrittenBlock {
-    dynamic: Option<Dynamic>,
+pub(crate) struct WrittenBlock {
+    pub dynamic: Option<Dynamic>,
     /// The key of a block in a map.
     label: Option<Expr>,
-    body: BoundBody,
+    pub body: BoundBody,
 }
 
-struct Dynamic {
-    for_each: Expr,
-    iterator: Str,
+pub(crate) struct Dynamic {
+    pub for_each: Expr,
+    pub iterator: Str,
     /// The references in the content that name nothing. They count only once the block has an element.
     stale_names: RefCell<Diagnostics>,
 }

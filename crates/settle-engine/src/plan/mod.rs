@@ -2,8 +2,8 @@
 
 pub(crate) mod data;
 mod doubts;
-pub(crate) mod explain;
 pub(crate) mod fixes;
+mod followers;
 pub(crate) mod generate;
 mod globs;
 mod imports;

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use settle_address::ProviderSource;
 use settle_syntax::Diagnostic;
+use settle_value::Str;
 
-use crate::Plan;
+use crate::{Given, Plan};
 
 const HEADING: &str = "settle plan ";
 const FORMAT_VERSION: u64 = 4;
@@ -29,6 +30,9 @@ pub struct SavedPlan {
     /// The digest of the journal that it was made with, if the state did not have that yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub journal: Option<String>,
+    /// Where each root variable was given its value.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub given: BTreeMap<Str, Given>,
 }
 
 impl SavedPlan {

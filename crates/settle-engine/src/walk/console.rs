@@ -49,7 +49,12 @@ impl<'e> Walk<'e> {
         self.publish_known(path, state, None)
     }
 
-    fn publish_known(&self, path: &ResourcePath, state: &State, plan: Option<&Plan>) -> Fallible<Vec<Wanted<'e>>> {
+    pub(super) fn publish_known(
+        &self,
+        path: &ResourcePath,
+        state: &State,
+        plan: Option<&Plan>,
+    ) -> Fallible<Vec<Wanted<'e>>> {
         let mut missing = Vec::new();
         let Some(declared) = self.run.program.declared(path) else { return Ok(missing) };
         for frame in self.frames(&path.module) {

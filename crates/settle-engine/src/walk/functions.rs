@@ -43,6 +43,9 @@ impl<'e> Walk<'e> {
         };
         let process = || block_on(unconstrained(self.process_for_functions(&choice, frame))).map_err(failed);
         let marks = arguments.iter().fold(Marks::NONE, |marks, argument| marks | argument.deep_marks());
+        if self.is_replay {
+            return Ok(Value::dynamic().with_marks(marks));
+        }
         let schema = match schemas.function(name.function) {
             Some(schema) => schema,
             // Only the configured provider knows what else it offers.

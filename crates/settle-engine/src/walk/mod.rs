@@ -10,6 +10,7 @@ pub(crate) mod frame;
 mod functions;
 pub(crate) mod named;
 mod providers;
+mod replay;
 pub(crate) mod scope;
 mod validate;
 
@@ -48,7 +49,9 @@ pub(crate) struct Walk<'e> {
     pub checks: Checks,
     /// An ephemeral or write-only value has been evaluated.
     pub has_unstorable: Cell<bool>,
-    environment: Environment,
+    pub environment: Environment,
+    /// It goes over a finished plan, and may start no provider.
+    is_replay: bool,
     inputs: BTreeMap<Str, Input>,
     instance_count: Cell<u64>,
     instances: RefCell<HashMap<ResourceInstance, Wanted<'e>>>,
@@ -84,6 +87,7 @@ impl<'e> Walk<'e> {
             checks,
             has_unstorable,
             environment,
+            is_replay: false,
             inputs,
             instance_count,
             instances,

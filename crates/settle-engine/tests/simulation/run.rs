@@ -202,7 +202,17 @@ impl Run {
         self.stage.reach("run: saved plan");
         let (files, workspace) = (self.config.files.clone(), "default".into());
         let (settings, providers, state_file, journal) = Default::default();
-        let saved = SavedPlan { plan, files, settings, providers, workspace, converge: true, state_file, journal };
+        let saved = SavedPlan {
+            plan,
+            files,
+            settings,
+            providers,
+            workspace,
+            converge: true,
+            state_file,
+            journal,
+            given: Default::default(),
+        };
         let bytes = saved.encode().expect("a plan can be saved");
         self.stage.world().check_no_secret_in(&bytes);
         SavedPlan::decode(&bytes, "the plan").expect("a saved plan can be read")

@@ -14,6 +14,7 @@ mod state;
 pub mod stream;
 mod value;
 pub mod waiting;
+mod why;
 
 pub use configuration::{configuration, lone_module};
 pub use functions::functions;
@@ -21,3 +22,4 @@ pub use plan::plan;
 pub use reports::{status, validation};
 pub use state::{outputs, state};
 pub use value::plain;
+pub use why::why;
