@@ -26,6 +26,8 @@ SERVERS = {
     "consul": ["consul==1.7.3"],
     "vault": ["vault==1.21.4"],
     "azurite": ["nodejs==22.22.3"],
+    # Its package takes GTK, ALSA and D-Bus for granted, and does not start without them even if it is headless.
+    "firefox": ["firefox==157.0", "geckodriver==0.37.1", "gtk3", "alsa-lib", "dbus"],
 }
 GCS_EMULATOR = ["gcp-storage-emulator==2026.7.19", "google-crc32c==1.9.1"]
 FROM_NPM = {"azurite": ["azurite@3.35.0"]}

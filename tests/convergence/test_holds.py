@@ -47,6 +47,7 @@ def test_every_view_tells_of_a_hold(project, held):
     assert [hold["address"] for hold in project.save_plan()["settle"]["holds"]] == [GREETING]
     assert project.run("status").stdout.names(GREETING, "held", "value")
     assert project.run("why", GREETING).stdout.names("held", "value")
+    assert project.run("show", "-markdown", "saved.plan").stdout.names(GREETING, "held", "value", "not settled")
 
 
 def test_dependants_see_the_real_value(project, held):
