@@ -67,6 +67,12 @@ impl<'e> Tracer<'e> {
             return Trace::stated(CauseKind::EmptyState);
         };
         if let Some(keys) = census.0.get(&block) {
+            // Objects that have moved up by themselves hide how many there were.
+            let is_in_gap = matches!(key, InstanceKey::Index(_)) && keys.last().is_some_and(|last| key < last);
+            if is_in_gap && self.has_moved_within_block(address, keys) {
+                let former = (0..keys.len() as u64).map(InstanceKey::Index).collect();
+                return self.repetition(&block.0, header, repetition, &former, key);
+            }
             return self.repetition(&block.0, header, repetition, keys, key);
         }
         let kind = match &block.1 {
@@ -78,6 +84,12 @@ impl<'e> Tracer<'e> {
         let is_computed = repetition.expression().is_some_and(|expr| !settle_lang::references(expr).is_empty());
         let switched_on = is_computed.then(|| self.repetition(&block.0, header, repetition, &BTreeSet::new(), key));
         Trace::either(switched_on.into_iter().chain([Trace::of(new.clone())]), || new)
+    }
+
+    fn has_moved_within_block(&self, address: &ResourceInstance, keys: &BTreeSet<InstanceKey>) -> bool {
+        let last = keys.last().map(|key| ResourceInstance { key: key.clone(), ..address.clone() });
+        let previous = last.and_then(|last| self.plan.changes[self.plan.position_of(&last)?].previous_address.as_ref());
+        previous.is_some_and(|previous| previous.path() == address.path())
     }
 
     pub fn why_gone(&self, change: &Change, census: &Census) -> Trace<'e> {
