@@ -75,7 +75,8 @@ impl<'e> Tracer<'e> {
                 path.push(first.clone());
             }
             path.extend_from_slice(rest);
-            return self.trace(Asked { expr: &call.arguments[source.part], path: &path, ..asked });
+            let trace = self.trace(Asked { expr: &call.arguments[source.part], path: &path, ..asked });
+            return self.or_override_removed(asked, trace, &call.arguments[source.part + 1..]);
         }
         let sized = [Pick::Size];
         let path = match asked.path.split_first() {
@@ -97,6 +98,18 @@ impl<'e> Tracer<'e> {
         };
         let traces = call.arguments.iter().enumerate().map(in_argument);
         if asked.was.is_same() { Trace::all(traces) } else { asked.either(traces) }
+    }
+
+    /// What a called module merges in comes to light when the root module stops overriding it.
+    fn or_override_removed(&self, asked: Asked<'_, 'e>, trace: Trace<'e>, later: &'e [Expr]) -> Trace<'e> {
+        let is_modules_own = trace.certain.is_empty() && trace.choices.iter().flatten().all(|lead| !lead.is_in_root);
+        let (Some(Pick::Name(name)), Was::Value(old)) = (asked.path.first(), asked.was) else { return trace };
+        if old.is_null() || !is_modules_own {
+            return trace;
+        }
+        let presence = [Pick::Has(Value::string(name.clone()))];
+        let overrides = later.iter().flat_map(|argument| self.suspect(asked, argument, &presence).choices).flatten();
+        asked.either(overrides.filter(|lead| lead.is_in_root).map(Trace::of).chain([trace]))
     }
 
     fn lookup(&self, asked: Asked<'_, 'e>, map: &'e Expr, key: &'e Expr, fallback: Option<&'e Expr>) -> Trace<'e> {

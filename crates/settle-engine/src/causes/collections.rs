@@ -50,7 +50,7 @@ impl<'e> Tracer<'e> {
             Some((pick, _)) if pick.is_about_keys() => return asked.here(),
             _ if asked.was.is_same() => return Trace::default(),
             Some((Pick::Any | Pick::Member(_), rest)) => rest,
-            Some(_) => return asked.here().each(|lead| lead.is_about_keys = true),
+            Some(_) => return asked.here().each(|lead| lead.is_about_keys = true).unsure(),
             None => &[],
         };
         let (constants, others): (Vec<_>, Vec<_>) = parts.partition(|(_, value)| is_constant(value));

@@ -129,10 +129,25 @@ impl<'e> Tracer<'e> {
         };
         let default = || {
             let (expr, label) = (variable.written_default.as_ref()?, format!("the default of {label}"));
-            Some(self.named(&label, &format!("var.{name}").into(), Asked { expr, ..asked }))
+            let trace = self.named(&label, &format!("var.{name}").into(), Asked { expr, ..asked });
+            Some(self.or_argument_removed(asked, name, trace))
         };
         let trace = given.or_else(default)?;
         Some(if variable.sensitive || variable.ephemeral { trace.secret() } else { trace })
+    }
+
+    /// A module's default may be new only to this call.
+    fn or_argument_removed(&self, asked: Asked<'_, 'e>, name: &Str, default: Trace<'e>) -> Trace<'e> {
+        let call = self.walk.run.program.config.call(&asked.context.frame.address.path());
+        let Some(call) = call.filter(|call| !call.arguments.contains_key(name)) else { return default };
+        let origin = Origin::Block { header: &call.header, finding: format!("no longer sets `{name}`") };
+        // It is as likely as the default's own edit, so it must not outrank what the root module does set.
+        let removed = Trace::of(Lead { is_in_root: false, ..Lead::new(CauseKind::Edit, origin) });
+        match asked.was {
+            Was::Same => Trace::all([removed, default]),
+            Was::Value(_) if !default.is_empty() => asked.either([removed, default]),
+            _ => default,
+        }
     }
 
     fn outputs(&self, asked: Asked<'_, 'e>, name: &Str) -> Option<Trace<'e>> {

@@ -21,7 +21,7 @@ use crate::walk::Walk;
 use crate::walk::expansion::Repeat;
 
 /// How many named values one trail may pass. The stack grows with each.
-const LONGEST_TRAIL: usize = 1_000;
+const LONGEST_TRAIL: usize = 5_000;
 
 pub(super) struct Tracer<'e> {
     pub walk: &'e Walk<'e>,
