@@ -45,7 +45,7 @@ pub fn folded(instances: &[&ResourceInstance], most: usize) -> String {
 }
 
 fn keys(keys: BTreeSet<&InstanceKey>, most: usize) -> String {
-    let (mut runs, mut names): (Vec<(u64, u64)>, Vec<(String, usize)>) = Default::default();
+    let (mut runs, mut names) = (Vec::<(u64, u64)>::new(), Vec::<(String, usize)>::new());
     for key in keys {
         match (key, runs.last_mut()) {
             (InstanceKey::Single, _) => {}
