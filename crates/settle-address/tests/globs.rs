@@ -21,7 +21,7 @@ const INSTANCES: [&str; 14] = [
 
 fn selected(selector: &Selector) -> Vec<usize> {
     let is_selected = |position: &usize| {
-        let instance: ResourceInstance = INSTANCES[*position].parse().unwrap();
+        let instance: ResourceInstance = INSTANCES[*position].parse().expect("an address");
         match selector {
             Selector::Address(target) => target.contains(&instance),
             Selector::Glob(glob) => glob.contains(&instance),
