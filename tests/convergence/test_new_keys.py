@@ -51,6 +51,7 @@ def test_saved_plan_shows_the_moves_and_tofu_takes_the_state(project, github):
     plan = project.save_plan(names=list("BC"), value="off")
     assert moves(plan) == {f"{FLAG}[1]": f"{FLAG}[0]", f"{FLAG}[2]": f"{FLAG}[1]", f"{FLAG}[0]": f"{FLAG}[2]"}
     assert actions(plan) == {f"{FLAG}[0]": "update", f"{FLAG}[1]": "update", f"{FLAG}[2]": "delete"}
+    assert project.run("show", "-summary", "saved.plan").stdout.names(f"- {FLAG}[0] #", f"{FLAG}[1] -> {FLAG}[0]")
     assert project.run("apply", "saved.plan").is_settled
     assert github.variables.values() == {"B": "off", "C": "off"}
     project.tofu("init")

@@ -19,6 +19,7 @@ def test_drift_is_written_only_if_a_second_read_has_it_too(project, github):
     assert not github.writes("PATCH")
 
     row["value"] = "edited"
+    assert project.run("why", "-refresh-only", SETTING).stdout.names("changed outside", "value", "edited")
     assert project.apply().is_settled
     assert github.variables.values() == {"SETTING": "new"}
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
 use settle_address::{InstanceKey, ResourceInstance, Target};
-use settle_engine::{Action, Causes, Change, Link, Plan, Reading, Upstream};
+use settle_engine::{Action, Causes, Change, Goal, Link, Plan, Reading, Upstream};
 use settle_syntax::Diagnostic;
 
 use super::change;
@@ -91,7 +91,7 @@ impl<'a> Answer<'a> {
                 let _ = writeln!(text, "     or {}", phrases::place(place));
             }
         }
-        let (shown, idle): (Vec<usize>, Vec<usize>) = self.changes.iter().partition(|at| {
+        let (shown, mut idle): (Vec<usize>, Vec<usize>) = self.changes.iter().partition(|at| {
             let change = &self.plan.changes[**at];
             is_shown(change) || !change.remarks.is_empty()
         });
@@ -101,11 +101,21 @@ impl<'a> Answer<'a> {
         for line in &self.waiting {
             let _ = writeln!(text, "\n{line}");
         }
+        let is_refresh = self.plan.options.goal == Goal::RefreshOnly;
+        let asked = self.plan.drift.iter().filter(|drift| is_refresh && covers(self.target, &drift.address.instance));
+        let mut drifted = HashSet::new();
+        for drift in asked.filter(|drift| drift.action == Action::Update) {
+            let _ = writeln!(text, "\n{} has changed outside", paint(BOLD, of_changes(&[drift], MOST_KEYS)));
+            text.extend(drift.differences().iter().map(|it| format!("  {}\n", signed(&phrases::difference(it)))));
+            drifted.insert(&drift.address);
+        }
+        idle.retain(|at| !drifted.contains(&self.plan.changes[*at].address));
         let _ = match &idle[..] {
             [] => Ok(()),
             [only] => {
                 let address = of_changes(&[&self.plan.changes[*only]], MOST_KEYS);
-                writeln!(text, "\n{} has no change: it matches its configuration", paint(BOLD, address))
+                let norm = if is_refresh { "the state" } else { "its configuration" };
+                writeln!(text, "\n{} has no change: it matches {norm}", paint(BOLD, address))
             }
             all => writeln!(
                 text,

@@ -96,6 +96,46 @@ fn a_thousand_changes_from_three_causes_fit_one_screen() {
     }
 }
 
+#[test]
+fn many_calls_of_one_module_share_a_row() {
+    let call = |number| format!("module \"m{number}\" {{\n  source = \"./m\"\n  size = local.size\n}}\n");
+    let root = "locals { size = «1¦2» }\n".to_owned() + &(0..30).map(call).collect::<String>();
+    let module = "variable \"size\" {}\nresource \"terraform_data\" \"db\" { triggers_replace = var.size }";
+    let summary = settle(edited(&[("main.tf", &root), ("m/main.tf", module)]).path(), "plan -summary");
+
+    assert!(summary.contains("terraform_data.db (30) in module.m0, module.m1, module.m10, +27"), "{summary}");
+    assert!(summary.lines().count() <= 15, "{summary}");
+}
+
+#[test]
+fn a_small_plan_names_just_the_objects_that_it_destroys_and_what_it_leaves_out() {
+    let root = r#"
+        module "env" {
+          source   = "./m"
+          for_each = { prod = ["main"«, "tmp"¦»], test = ["tmp"«, "main", "a", "b", "c", "d", "e", "f", "g", "h"¦»] }
+          keys     = each.value
+        }
+        check "quiet" {
+          assert {
+            condition     = length(module.env) < 2
+            error_message = "Too many."
+          }
+        }
+        resource "terraform_data" "other" {}
+    "#;
+    let module = "variable \"keys\" {}\nresource \"terraform_data\" \"db\" { for_each = toset(var.keys) }";
+    let folder = edited(&[("main.tf", root), ("m/main.tf", module)]);
+    settle(folder.path(), "plan -out=saved -exclude=terraform_data.other");
+
+    for form in ["show -summary saved", "show -markdown saved"] {
+        let text = settle(folder.path(), form);
+        let losses = [r#"env["prod"].terraform_data.db["tmp"]  #"#, r#""f", "g", "h", "main"] (9)  #"#];
+        for expected in losses.into_iter().chain(["check.quiet", "-exclude=terraform_data.other"]) {
+            assert!(text.contains(expected), "{expected} is not in {text}");
+        }
+    }
+}
+
 /// Each link reads the two before it, so the number of ways through doubles at every other one.
 #[test]
 fn long_chains_of_diamonds_have_one_cause() {

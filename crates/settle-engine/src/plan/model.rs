@@ -225,7 +225,7 @@ impl Change {
     }
 
     /// Where the state had it, if it has moved with no `moved` block.
-    pub(crate) fn former_key(&self) -> Option<&ResourceInstance> {
+    pub fn former_key(&self) -> Option<&ResourceInstance> {
         let is_rekeyed = |remark: &Remark| matches!(remark, Remark::FollowsId(_) | Remark::Displaced);
         self.previous_address.as_ref().filter(|_| self.remarks.iter().any(is_rekeyed))
     }

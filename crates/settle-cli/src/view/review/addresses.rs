@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_address::{InstanceKey, Mode, ResourceInstance, ResourcePath};
+use settle_address::{InstanceKey, Mode, ModulePath, ResourceInstance, ResourcePath};
 use settle_engine::Change;
 use settle_value::Str;
 
@@ -38,10 +38,37 @@ pub fn folded(instances: &[&ResourceInstance], most: usize) -> String {
         text += &format!("{}{}", first.resource, keys(instances.iter().map(|instance| &instance.key).collect(), most));
     } else {
         let mode = if first.resource.mode == Mode::Data { "data." } else { "" };
-        let names = first_of(names.into_iter().map(|name| (name.to_string(), 1)).collect(), most);
+        let names = first_of(names.iter().map(|name| (name.to_string(), 1)).collect(), most);
         text += &format!("{mode}{}.{{{names}}}", first.resource.type_name);
     }
-    plain(&if instances.len() > 1 { format!("{text} ({})", instances.len()) } else { text })
+    plain(&match instances.len() {
+        1 => text,
+        count if names.len() > 1 || is_product(instances) => format!("{text} ({count})"),
+        count => format!("{text} ({count} of these)"),
+    })
+}
+
+/// Whether the instances of a block have every combination of their keys, as their folded address suggests.
+pub fn is_product(instances: &[&ResourceInstance]) -> bool {
+    let mut steps: Vec<BTreeSet<&InstanceKey>> = Vec::new();
+    for instance in instances {
+        steps.resize_with(instance.module.0.len() + 1, BTreeSet::new);
+        let keys = instance.module.0.iter().map(|(_, key)| key).chain([&instance.key]);
+        steps.iter_mut().zip(keys).for_each(|(step, key)| step.extend([key]));
+    }
+    steps.iter().map(BTreeSet::len).fold(1, usize::saturating_mul) <= instances.len()
+}
+
+/// For instances of one type, as in `aws_subnet.{a, b} (60) in module.east, module.west, +1`.
+pub fn across_modules(instances: &[&ResourceInstance], most: usize) -> String {
+    let modules: BTreeSet<_> = instances.iter().map(|instance| instance.module.path()).collect();
+    let Some(first) = instances.first().filter(|_| modules.len() > 1) else { return folded(instances, most) };
+    let names: BTreeSet<&Str> = instances.iter().map(|instance| &instance.resource.name).collect();
+    let (open, close) = if names.len() > 1 { ("{", "}") } else { ("", "") };
+    let names = first_of(names.into_iter().map(|name| (name.to_string(), 1)).collect(), most);
+    let place = |module: ModulePath| (if module.is_root() { "the root".to_owned() } else { module.to_string() }, 1);
+    let modules = first_of(modules.into_iter().map(place).collect(), most.div_ceil(2));
+    plain(&format!("{}.{open}{names}{close} ({}) in {modules}", first.resource.type_name, instances.len()))
 }
 
 fn keys(keys: BTreeSet<&InstanceKey>, most: usize) -> String {

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use settle_address::ResourceInstance;
 use settle_engine::{Action, Causes, Change, FirstCause, Link, Plan, Upstream};
 use settle_value::Step;
 
-use super::addresses::{by_block, of_changes};
+use super::addresses::{across_modules, by_block, is_product, of_changes};
 use super::notes::{self, Note};
 use super::phrases::{self, is_loss};
 use crate::style::without_colour;
@@ -46,6 +47,24 @@ pub struct Loss {
     pub count: usize,
 }
 
+/// What one row of losses may stand for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fold {
+    Nothing,
+    /// A block, in as many rows as it takes for each to name just its objects.
+    Exactly,
+    Block,
+    /// A type within a module.
+    Type,
+    /// A type within all modules.
+    Modules,
+}
+
+/// An object that another pushes out of its key is destroyed under a key that the reader knows for another.
+fn in_state(change: &Change) -> &ResourceInstance {
+    change.former_key().unwrap_or(&change.address.instance)
+}
+
 #[derive(Default)]
 struct Members<'a> {
     direct: Vec<usize>,
@@ -83,21 +102,26 @@ impl<'a> Digest<'a> {
         Self { plan, causes, entries, numbers, notes: notes::of(plan, causes), closing: closing_line(plan) }
     }
 
-    /// By block, or by type where that makes more than `most_rows`. Every object is in a row.
-    pub fn losses(&self, most_rows: usize, most_keys: usize) -> Vec<Loss> {
-        let rows = |is_by_block: bool| {
-            let mut rows: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-            for (at, change) in self.plan.changes.iter().enumerate().filter(|(_, change)| is_loss(change.action)) {
-                let (path, action) = (change.address.instance.path(), change.action);
-                let name = is_by_block.then_some(path.resource.name);
-                let key = (action.is_replace(), path.module, path.resource.type_name, name, action as u8);
-                rows.entry(key).or_default().push(at);
+    /// Every object is in a row.
+    pub fn losses(&self, fold: Fold, most_keys: usize) -> Vec<Loss> {
+        let mut rows: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (at, change) in self.plan.changes.iter().enumerate().filter(|(_, change)| is_loss(change.action)) {
+            let (path, action) = (change.address.instance.path(), change.action);
+            let module = (fold < Fold::Modules).then_some(path.module);
+            let name = (fold < Fold::Type).then_some(path.resource.name);
+            let own = (fold == Fold::Nothing).then_some(at);
+            let key = (action.is_replace(), module, path.resource.type_name, name, action as u8, own);
+            rows.entry(key).or_default().push(at);
+        }
+        let place = |at: &usize| in_state(&self.plan.changes[*at]);
+        let split = |mut row: Vec<usize>| {
+            if fold != Fold::Exactly || is_product(&row.iter().map(place).collect::<Vec<_>>()) {
+                return vec![row];
             }
-            rows
+            row.sort_by_key(place);
+            row.chunk_by(|a, b| place(a).module == place(b).module).map(<[_]>::to_vec).collect()
         };
-        let by_block = rows(true);
-        let rows = if by_block.len() > most_rows { rows(false) } else { by_block };
-        rows.into_values().map(|row| self.loss(&row, most_keys)).collect()
+        rows.into_values().flat_map(split).map(|row| self.loss(&row, most_keys)).collect()
     }
 
     fn loss(&self, row: &[usize], most_keys: usize) -> Loss {
@@ -109,9 +133,15 @@ impl<'a> Digest<'a> {
         let forcing: BTreeSet<&str> =
             paths.filter_map(|path| path.0.first().and_then(Step::name).map(|it| &**it)).collect();
         let by = if forcing.is_empty() { String::new() } else { format!("for {}; ", listed(forcing)) };
+        let by =
+            if changes.iter().any(|it| it.former_key().is_some()) { format!("before the moves; {by}") } else { by };
         let reason =
             phrases::plain(&format!("{by}cause{} {}", if numbers.len() > 1 { "s" } else { "" }, listed(numbers)));
-        Loss { action: changes[0].action, addresses: of_changes(&changes, most_keys), reason, count: row.len() }
+        let addresses = match &changes[..] {
+            [only] if only.address.deposed.is_some() => of_changes(&changes, most_keys),
+            _ => across_modules(&changes.iter().map(|change| in_state(change)).collect::<Vec<_>>(), most_keys),
+        };
+        Loss { action: changes[0].action, addresses, reason, count: row.len() }
     }
 
     pub fn loss_count(&self) -> usize {

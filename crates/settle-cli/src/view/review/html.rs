@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use settle_engine::{Account, Action, Catalog, Causes, Change, Plan, Upstream};
 use sha2::{Digest as _, Sha256};
 
-use super::digest::{Digest, Entry};
+use super::digest::{Digest, Entry, Fold};
 use super::phrases::{plain, verb};
 use crate::style::without_colour;
 use crate::view::lens::Lens;
@@ -42,7 +42,7 @@ fn data(plan: &Plan, causes: &Causes, lens: Lens<'_>) -> Json {
     for drift in plan.drift.iter().filter(|drift| drift.action == Action::Delete || !drift.differences().is_empty()) {
         objects.push(object(drift, "drift", written(|text| change::write_drift(text, drift, lens))));
     }
-    let losses = digest.losses(usize::MAX, 10).into_iter();
+    let losses = digest.losses(Fold::Exactly, 25).into_iter();
     let losses =
         losses.map(|loss| json!({ "action": verb(loss.action), "addresses": loss.addresses, "reason": loss.reason }));
     let notes =

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use settle_engine::{Causes, Plan};
 
-use super::digest::{Digest, Entry, Loss, rows};
+use super::digest::{Digest, Entry, Fold, Loss, rows};
 use super::phrases::clipped;
 use super::text::first_lines;
 use crate::style::without_colour;
@@ -72,10 +72,11 @@ fn write_losses(text: &mut String, digest: &Digest<'_>, left_out: &mut Vec<Strin
     let room = MOST_BYTES * 3 / 5;
     let size = |loss: &Loss| loss.line().len().min(4 * LONGEST_LINE) + 1;
     let fits = |losses: &Vec<Loss>| losses.iter().map(size).sum::<usize>() < room;
-    let mut forms = [(usize::MAX, MOST_KEYS), (usize::MAX, 1), (0, MOST_KEYS)]
-        .into_iter()
-        .map(|(rows, keys)| digest.losses(rows, keys));
-    let losses = forms.find(fits).unwrap_or_else(|| digest.losses(0, 1));
+    let is_whole = |losses: &Vec<Loss>| losses.iter().all(|loss| loss.line().len() <= LONGEST_LINE);
+    let named = Some(digest.losses(Fold::Exactly, usize::MAX)).filter(is_whole);
+    let folds = [(Fold::Nothing, 1), (Fold::Block, MOST_KEYS), (Fold::Block, 1), (Fold::Type, MOST_KEYS)];
+    let mut forms = named.into_iter().chain(folds.into_iter().map(|(fold, keys)| digest.losses(fold, keys)));
+    let losses = forms.find(fits).unwrap_or_else(|| digest.losses(Fold::Modules, MOST_KEYS));
     let sizes = losses.iter().scan(0, |sum, loss| {
         *sum += size(loss);
         Some(*sum)

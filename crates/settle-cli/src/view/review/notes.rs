@@ -1,10 +1,11 @@
-//! All that a plan has besides actions on objects: imports, moves, remarks, deferrals, invocations, drift and outputs.
+//! All that a plan has besides actions on objects, such as imports, moves, remarks, failing checks and drift.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::discriminant;
 
 use settle_address::ResourceInstance;
 use settle_engine::{Action, Causes, Change, Goal, Plan, Remark, Upstream};
+use settle_state::CheckStatus;
 use settle_value::Step;
 
 use super::addresses::{by_block, folded, of_changes};
@@ -24,9 +25,10 @@ pub struct Note {
 pub fn of(plan: &Plan, causes: &Causes) -> Vec<Note> {
     let changes = || plan.changes.iter().filter(|change| !change.is_out_of_scope());
     let imports = blockwise("Imports", changes().filter(|change| change.importing.is_some()), |_| String::new());
-    let moves = blockwise("Moves", changes().filter(|change| change.previous_address.is_some()), former_addresses);
-    let mut all = vec![drift(plan, causes), remarks(plan), deferrals(plan), imports, moves, invocations(plan)];
-    all.push(outputs(plan));
+    let is_moved = |change: &&Change| change.previous_address.is_some() && change.former_key().is_none();
+    let moves = blockwise("Moves", changes().filter(is_moved), former_addresses);
+    let mut all = vec![selection(plan), checks(plan), drift(plan, causes), remarks(plan), deferrals(plan)];
+    all.extend([imports, moves, new_keys(plan), invocations(plan), outputs(plan)]);
     all.retain(|note| note.count > 0);
     all.iter_mut().flat_map(|note| &mut note.lines).for_each(|line| *line = plain(line));
     all
@@ -50,6 +52,33 @@ fn folded_by_block<'a>(instances: impl Iterator<Item = &'a ResourceInstance>) ->
 
 fn former_addresses(block: &[&Change]) -> String {
     format!(" from {}", listed(folded_by_block(block.iter().filter_map(|change| change.previous_address.as_ref()))))
+}
+
+fn new_keys(plan: &Plan) -> Note {
+    let is_kept = |change: &&Change| change.former_key().is_some() && change.action != Action::Delete;
+    let blocks = by_block(plan.changes.iter().filter(is_kept));
+    let line = |block: &Vec<&Change>| {
+        let first = block.first()?;
+        let rest =
+            if block.len() > 1 { format!(", and {} more of that block", block.len() - 1) } else { String::new() };
+        Some(format!("{} -> {}{rest}", first.former_key()?, first.address))
+    };
+    let (count, lines) = (blocks.iter().map(Vec::len).sum(), blocks.iter().filter_map(line).collect());
+    Note { heading: "Moves to new keys", count, lines }
+}
+
+fn selection(plan: &Plan) -> Note {
+    let options = &plan.options;
+    let targets = options.targets.iter().filter(|_| options.invoke.is_none()).map(|it| format!("-target={it}"));
+    let lines: Vec<String> = targets.chain(options.excludes.iter().map(|it| format!("-exclude={it}"))).collect();
+    Note { heading: "Only a part is planned", count: lines.len(), lines }
+}
+
+/// Without their messages, which may quote what no plan shows.
+fn checks(plan: &Plan) -> Note {
+    let failing = plan.checks.iter().filter(|check| matches!(check.status, CheckStatus::Fail | CheckStatus::Error));
+    let lines: Vec<String> = failing.map(|check| check.config_addr.clone()).collect();
+    Note { heading: "Failing checks", count: lines.len(), lines }
 }
 
 /// The drift that is no cause of a change. Outside a refresh-only plan, that is mostly providers filling in defaults.
@@ -81,7 +110,10 @@ fn drift(plan: &Plan, causes: &Causes) -> Note {
 }
 
 fn remarks(plan: &Plan) -> Note {
-    let is_news = |remark: &&Remark| !matches!(remark, Remark::FollowedBy(_) | Remark::Held { accepted: true, .. });
+    let is_news = |remark: &&Remark| {
+        let is_told_elsewhere = matches!(remark, Remark::FollowedBy(_) | Remark::FollowsId(_) | Remark::Displaced);
+        !is_told_elsewhere && !matches!(remark, Remark::Held { accepted: true, .. })
+    };
     let (mut rows, mut positions, mut count) = (Vec::<(Vec<&Change>, String, bool)>::new(), HashMap::new(), 0);
     for change in &plan.changes {
         let worded = change.remarks.iter().filter(is_news).filter_map(|it| Some((it, change::remark(it)?)));

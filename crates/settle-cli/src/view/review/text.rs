@@ -5,13 +5,14 @@ use std::fmt::Write;
 use settle_engine::{Causes, Change, Plan};
 
 use super::addresses::{by_block, of_changes};
-use super::digest::{Digest, Entry};
+use super::digest::{Digest, Entry, Fold, Loss};
 use super::phrases::plain;
 use crate::style::{BOLD, CYAN, GREEN, GREY, PLAIN, RED, YELLOW, paint};
 use crate::view::change::sign;
 use crate::view::wording::counted;
 
 const WIDTH: usize = 110;
+const MOST_LOSSES_NAMED: usize = 25;
 const MOST_LOSS_ROWS: usize = 12;
 const MOST_KEYS: usize = 3;
 /// For edits, and again for drift. Further causes get one line each, and then only a count.
@@ -24,7 +25,7 @@ pub fn render(plan: &Plan, causes: &Causes) -> String {
     if digest.loss_count() > 0 {
         let _ = writeln!(text, "\n{} ({})", paint(RED.bold(), "Destroys and replacements"), digest.loss_count());
     }
-    for loss in digest.losses(MOST_LOSS_ROWS, 2 * MOST_KEYS) {
+    for loss in losses(&digest) {
         let _ = writeln!(text, "  {} {}  {GREY}# {}{GREY:#}", sign(loss.action), loss.addresses, loss.reason);
     }
     let (edits, drift) = digest.entries.split_at(digest.entries.partition_point(|it| !it.cause.kind.is_drift()));
@@ -39,6 +40,15 @@ pub fn render(plan: &Plan, causes: &Causes) -> String {
     }
     let _ = writeln!(text, "\n{}", digest.closing);
     text
+}
+
+fn losses(digest: &Digest<'_>) -> Vec<Loss> {
+    if digest.loss_count() <= MOST_LOSSES_NAMED {
+        return digest.losses(Fold::Exactly, usize::MAX);
+    }
+    let rows = |fold| digest.losses(fold, 2 * MOST_KEYS);
+    let fitting = [Fold::Block, Fold::Type].into_iter().map(rows).find(|rows| rows.len() <= MOST_LOSS_ROWS);
+    fitting.unwrap_or_else(|| rows(Fold::Modules))
 }
 
 fn write_entries(text: &mut String, heading: &str, entries: &[Entry<'_>]) {
