@@ -1,6 +1,9 @@
 """APIs whose replicas disagree, or learn of a change late."""
 
+import time
 from itertools import cycle
+
+import pytest
 
 from mocks.faults import first, mentions, method, refuse
 from mocks.server import NOT_FOUND, Reply, error
@@ -15,13 +18,64 @@ def test_drift_is_written_only_if_a_second_read_has_it_too(project, github):
     row = github.variables.rows[0]
     github.faults.append(refuse(Reply(200, row | {"value": "stale"}), first(1, lambda it: "/SETTING" in it.path)))
 
-    assert project.apply().warnings.names(SETTING, "value", "two reads")
+    assert project.apply().warnings.names(SETTING, "value", "disagree")
     assert not github.writes("PATCH")
 
     row["value"] = "edited"
     assert project.run("why", "-refresh-only", SETTING).stdout.names("changed outside", "value", "edited")
     assert project.apply().is_settled
     assert github.variables.values() == {"SETTING": "new"}
+
+
+@pytest.mark.parametrize(
+    ("is_stale", "writes"),
+    [([False, True, False, False], 1), ([False, True] * 2, 0)],
+    ids=["once", "every other read"],
+)
+def test_stale_replica_does_not_hide_drift(project, github, is_stale, writes):
+    project.configure(variable("setting", '"on"'))
+    project.apply()
+    stale, turns = dict(github.variables.rows[0]), iter(is_stale)
+    github.variables.rows[0]["value"] = "edited"
+    github.faults.append(refuse(Reply(200, stale), lambda it: "/SETTING" in it.path and next(turns, False)))
+
+    result = project.apply()
+    assert (len(github.writes("PATCH")), result.is_settled) == (writes, bool(writes))
+    assert result.is_settled or result.warnings.names(SETTING, "-retry-held")
+
+
+def test_drift_does_not_use_up_the_wait_for_a_dependant_that_reads_as_gone(project, github):
+    def is_lagging(request):
+        times.extend([time.monotonic()] if "/keys/" in request.path else [])
+        return "/keys/" in request.path and times[-1] - times[0] < 0.5
+
+    project.configure(variable("setting", '"on"') + deploy_key("key", '"ci"', f"depends_on = [{SETTING}]"))
+    project.apply("-converge=false")
+    github.variables.rows[0]["value"], times = "edited", []
+    github.faults.append(refuse(NOT_FOUND, is_lagging))
+
+    assert project.apply().is_settled
+    assert len(github.keys.rows) == 1
+
+
+def test_list_that_has_the_configured_order_in_every_other_run_comes_to_rest(project, rest):
+    def reverse(request, proceed):
+        reply = proceed(request)
+        is_reversed = request.method == "GET" and len(runs) % 2 == 0
+        return Reply(200, reply.body | {"allowed": ["b", "a"]}) if is_reversed else reply
+
+    project.configure("""
+        resource "restapi_object" "firewall" {
+          path = "/objects"
+          data = jsonencode({ id = "firewall", allowed = ["a", "b"] })
+        }
+    """)
+    rest.faults.append(reverse)
+    runs = []
+    while len(runs) < 5:
+        runs.append(project.apply())
+
+    assert len(rest.writes("PUT")) == 1
 
 
 def test_drift_that_only_a_dependant_would_write_is_read_twice_too(project, github):
@@ -85,16 +139,21 @@ def test_write_that_denies_an_object_is_sent_once_more(project, github):
     assert project.apply().is_settled
 
 
-def test_refusal_of_a_principal_that_was_just_made_is_lag_in_any_words(project, github):
-    project.write("settle.hcl", 'type "github_repository_deploy_key" { principal = true }')
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [('type "github_repository_deploy_key" { principal = true }', "Computer says no"), ("", "unknown member app:1001")],
+    ids=["by its type", "by the error"],
+)
+def test_refusal_of_a_principal_that_was_just_made_is_lag(project, github, settings, words):
+    project.write("settle.hcl", settings)
     role = "github_repository_deploy_key.role"
     project.configure(
         deploy_key("role", '"ci"')
         + variable("grant", f"jsonencode({{ members = [{role}.id] }})")
         + variable("other", '"plain"', f"depends_on = [{role}, github_actions_variable.grant]")
     )
-    github.faults.append(refuse(error(400, "Computer says no"), first(2, mentions("GRANT"))))
-    github.faults.append(refuse(error(400, "Computer says no"), mentions("OTHER")))
+    github.faults.append(refuse(error(400, words), first(2, mentions("GRANT"))))
+    github.faults.append(refuse(error(400, words), mentions("OTHER")))
 
     result = project.apply(code=1)
     assert result.stdout.names("principal")

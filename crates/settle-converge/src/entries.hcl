@@ -5,14 +5,14 @@ entry "aws_security_group_rule" {
   holder = "aws_security_group"
   list   = "ingress"
   link   = { security_group_id = "id" }
-  key    = ["from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
+  key    = ["protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
 }
 
 entry "aws_vpc_security_group_ingress_rule" {
   holder = "aws_security_group"
   list   = "ingress"
   link   = { security_group_id = "id" }
-  key    = ["from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
+  key    = ["ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
 }
 
 entry "aws_security_group_rule" {
@@ -20,14 +20,14 @@ entry "aws_security_group_rule" {
   holder = "aws_security_group"
   list   = "egress"
   link   = { security_group_id = "id" }
-  key    = ["from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
+  key    = ["protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
 }
 
 entry "aws_vpc_security_group_egress_rule" {
   holder = "aws_security_group"
   list   = "egress"
   link   = { security_group_id = "id" }
-  key    = ["from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
+  key    = ["ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
 }
 
 entry "aws_security_group_rule" {
@@ -35,14 +35,14 @@ entry "aws_security_group_rule" {
   holder = "aws_default_security_group"
   list   = "ingress"
   link   = { security_group_id = "id" }
-  key    = ["from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
+  key    = ["protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
 }
 
 entry "aws_vpc_security_group_ingress_rule" {
   holder = "aws_default_security_group"
   list   = "ingress"
   link   = { security_group_id = "id" }
-  key    = ["from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
+  key    = ["ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
 }
 
 entry "aws_security_group_rule" {
@@ -50,14 +50,14 @@ entry "aws_security_group_rule" {
   holder = "aws_default_security_group"
   list   = "egress"
   link   = { security_group_id = "id" }
-  key    = ["from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
+  key    = ["protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
 }
 
 entry "aws_vpc_security_group_egress_rule" {
   holder = "aws_default_security_group"
   list   = "egress"
   link   = { security_group_id = "id" }
-  key    = ["from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
+  key    = ["ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
 }
 
 entry "aws_route" {
@@ -92,6 +92,22 @@ entry "aws_network_acl_rule" {
 entry "aws_network_acl_rule" {
   when   = { egress = "true" }
   holder = "aws_network_acl"
+  list   = "egress"
+  link   = { network_acl_id = "id" }
+  key    = ["rule_number", "cidr_block", "ipv6_cidr_block"]
+}
+
+entry "aws_network_acl_rule" {
+  when   = { egress = "false" }
+  holder = "aws_default_network_acl"
+  list   = "ingress"
+  link   = { network_acl_id = "id" }
+  key    = ["rule_number", "cidr_block", "ipv6_cidr_block"]
+}
+
+entry "aws_network_acl_rule" {
+  when   = { egress = "true" }
+  holder = "aws_default_network_acl"
   list   = "egress"
   link   = { network_acl_id = "id" }
   key    = ["rule_number", "cidr_block", "ipv6_cidr_block"]

@@ -48,6 +48,10 @@ error "in_use" {
     "(?i)\\b(has (active connections|non-deleted)|depend(s|ing)? on (it|this)|dependent (object|resource)s?)\\b",
     "(?i)(\\bnot |n't |\\bnon-?|\\bmust be )empty\\b",
     "(?i)\\b(can ?not|can't|unable to) (be )?(delet|remov|drop|destroy)[^.:]* (while|until|as long as)\\b",
+    "(?i)\\b(can ?not|can't|unable to) (be )?(delet|remov|drop|destroy)[^.:]* (contains|with (active|existing))\\b",
+    "(?i)\\b((used|required|needed) by (an?other|other|\\d+)|(currently|still) (used|required|needed)|there (is|are) still)\\b",
+    "(?i)\\b(uses?|refers? to) (it|this)\\b|\\bha(s|ve) (\\d+ |an? )?(existing|active|IP allocation)\\b",
+    "(?i)\\b(detach|disassociate|remove|delete) (all|its|the|any|them)\\b[^.:]* first\\b|foreign key constraint|failed dependency",
   ]
   unless { status = ["5xx"] }
   unless { regex = ["(?i)(deletion|delete|termination)[ _-]?protection|bind: address already in use"] }

@@ -1,8 +1,13 @@
 //! When an object that writing does not change stops being written, and when that ends.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use settle_state::Difference;
+use settle_value::Value;
 
 use crate::HoldPolicy;
+use crate::leaves::leaves_of_order;
 
 /// Whether a difference that has just survived a write is held: the write before it had the same values, and left the
 /// same leaves differing. Their remote values need not be equal, as a password that is salted anew shows.
@@ -23,6 +28,15 @@ pub fn still_holds(recorded: &Difference, now: &Difference, policy: HoldPolicy) 
         false => now.leaves.iter().all(is_covered),
     };
     recorded.held && policy != HoldPolicy::Exempt && is_of_same_write(recorded, now) && covers
+}
+
+/// Whether a difference is still remembered when a read finds none: a list that changes its order has the configured
+/// one now and then. One that has survived only one write may have been lag, and is forgotten after a week.
+pub fn outlasts_match(recorded: &Difference, read: &Value, age: Duration) -> bool {
+    let of_order: BTreeMap<_, _> = leaves_of_order(read).into_iter().map(|it| (it.name, Some(it.remote))).collect();
+    (recorded.held || age < Duration::from_secs(7 * 24 * 3600))
+        && !recorded.leaves.is_empty()
+        && recorded.leaves.iter().all(|(name, digest)| of_order.get(name) == Some(digest))
 }
 
 fn is_of_same_write(a: &Difference, b: &Difference) -> bool {

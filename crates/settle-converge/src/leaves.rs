@@ -94,6 +94,25 @@ pub fn differs_only_in_order(a: &Value, b: &Value) -> bool {
     a != b && a.as_ref().map(without_order) == b.as_ref().map(without_order)
 }
 
+/// The leaves that a value would have if each of its lists were read in another order.
+pub fn leaves_of_order(value: &Value) -> Vec<Leaf> {
+    let roots: Vec<_> =
+        value.children().filter_map(|(step, it)| Some((Path(vec![step]).to_string(), tree(it)?))).collect();
+    let (mut pending, mut leaves): (Vec<_>, _) =
+        (roots.iter().map(|(name, it)| (name.clone(), it)).collect(), Vec::new());
+    while let Some((name, node)) = pending.pop() {
+        match node {
+            Node::Array(items) => {
+                leaves.push(leaf(&name, Some(node)));
+                pending.extend(items.iter().enumerate().map(|(index, item)| (format!("{name}[{index}]"), item)));
+            }
+            Node::Object(members) => pending.extend(members.iter().map(|(key, it)| (format!("{name}[{key:?}]"), it))),
+            Node::String(_) | Node::Word(_) => {}
+        }
+    }
+    leaves
+}
+
 fn without_order<'a>(node: &Node<'a>) -> Node<'a> {
     match node {
         Node::Array(items) => {

@@ -14,7 +14,7 @@ mod texts;
 
 pub use compare::{broken_promises, changed_underfoot, decided_changes, differing_paths};
 pub use documents::equal_documents;
-pub use holds::{should_hold, still_holds};
+pub use holds::{outlasts_match, should_hold, still_holds};
 pub use ids::guess_ids;
 pub use leaves::{Leaf, differing_leaves, differs_only_in_order};
 pub use namesakes::{Namesakes, are_told_apart, may_take_over, own_names};

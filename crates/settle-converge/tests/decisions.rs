@@ -302,6 +302,8 @@ fn a_list_is_a_rival_only_of_the_entries_whose_items_it_removes() {
     };
     assert!(is_removed(&after, "sg-1", "ingress", 22, "b") && is_removed(&after, "sg-1", "ingress", 80, "c"));
     assert!(!is_removed(&after, "sg-1", "ingress", 22, "a"));
+    let wider = group(r#"[{"from_port": 22, "to_port": 80, "cidr_blocks": ["a", "b"]}]"#);
+    assert!(!is_removed(&wider, "sg-1", "ingress", 22, "b"));
     assert!(!is_removed(&after, "sg-1", "egress", 80, "c"));
     assert!(!is_removed(&after, "sg-2", "ingress", 80, "c"));
     assert!(!is_removed(&group(r#"[{"cidr_blocks": ["?"]}]"#), "sg-1", "ingress", 80, "c"));

@@ -47,8 +47,10 @@ pub struct Runtime {
     observer: Rc<dyn Observer>,
     clock: (Timestamp, Instant),
     pub(crate) phase_began: Cell<Instant>,
-    /// When the first object of this phase read as gone or drifted. All of them share the waits that follow.
+    /// When the first object of this phase read as gone. All of them share the waits that follow.
     first_miss: Cell<Option<Instant>>,
+    /// How many waits for a second read of drift have followed one another in this phase, and when the last ends.
+    drift_waits: Cell<(usize, Option<Instant>)>,
     /// The providers of the state that is being changed, under the hosts that it records.
     hosts: RefCell<BTreeSet<ProviderSource>>,
     reported: RefCell<Diagnostics>,
@@ -86,6 +88,7 @@ impl Runtime {
             principals: Principals::default(),
             observer,
             first_miss,
+            drift_waits: Cell::default(),
             hosts,
             reported,
             mentioned,
@@ -97,6 +100,7 @@ impl Runtime {
     pub fn begin_phase(&self) {
         self.phase_began.set(Instant::now());
         self.first_miss.take();
+        self.drift_waits.take();
         self.turns.forget_failures();
     }
 
@@ -190,11 +194,21 @@ impl Runtime {
         self.wind_down.run_until_cancelled(sleep(duration)).await.ok_or(Halt::Stopped)
     }
 
-    /// Waits until so long after the first object of this phase read as gone or drifted.
+    /// Waits until so long after the first object of this phase read as gone.
     pub(crate) async fn pause_after_first_miss(&self, delay: Duration) -> Fallible<()> {
         let first = self.first_miss.get().unwrap_or_else(Instant::now);
         self.first_miss.set(Some(first));
         self.wind_down.run_until_cancelled(sleep_until(first + delay)).await.ok_or(Halt::Stopped)
+    }
+
+    /// Objects that are read together wait together. Far down a chain of dependants, the wait is cut short.
+    pub(crate) async fn pause_for_replicas(&self, delay: Duration) -> Fallible<()> {
+        const MOST_FULL_WAITS: usize = 10;
+        let ((earlier, until), now) = (self.drift_waits.get(), Instant::now());
+        let count = earlier + usize::from(until.is_none_or(|until| until <= now));
+        let delay = if count > MOST_FULL_WAITS { delay / 10 } else { delay };
+        self.drift_waits.set((count, until.max(Some(now + delay))));
+        self.pause(delay).await
     }
 
     /// Work that `completes` what has begun goes on while the run winds down.

@@ -173,6 +173,7 @@ pub fn remark(remark: &Remark) -> Option<String> {
             let acceptance = if *accepted { ", as settle.hcl expects" } else { "" };
             format!("held{acceptance}: writing does not change {}", listed(paths))
         }
+        Remark::Disputed(paths) => format!("held: its reads keep disagreeing on {}", listed(paths)),
         Remark::InDoubt(doubt) => {
             let since = doubt.since.strftime("%F %T UTC");
             format!("in doubt: it may exist already, from a create sent at {since}: {}", doubt.cause)

@@ -62,10 +62,16 @@ impl EntryRule {
         let (before, after) = (before.get(&self.list)?, after.get(&self.list)?);
         let (before, after) = (before != after && after.is_wholly_known()).then(|| (items(before), items(after)))?;
         Some(move |entry: &Value| {
-            let key: BTreeSet<String> = self.key.iter().filter_map(|name| entry.get(name)).flat_map(texts_in).collect();
-            // An API may merge items, so an item can have more than the key.
-            let has = |items: &[BTreeSet<String>]| items.iter().any(|item| key.is_subset(item));
-            !key.is_empty() && has(&before) && !has(&after)
+            let texts = |name: &String| entry.get(name).map(texts_in).unwrap_or_default();
+            // An item does not name its own holder, as a rule does that allows its own group.
+            let holder: BTreeSet<String> = self.link.keys().flat_map(texts).collect();
+            let mut key: BTreeSet<String> = self.key.iter().flat_map(texts).collect();
+            if !key.is_subset(&holder) {
+                key.retain(|text| !holder.contains(text));
+            }
+            // An API may merge items, so one can have more than the key, and several can have all of it.
+            let count = |items: &[BTreeSet<String>]| items.iter().filter(|item| key.is_subset(item)).count();
+            !key.is_empty() && count(&after) < count(&before)
         })
     }
 }

@@ -108,6 +108,17 @@ const WORDINGS: &[Case] = &[
     delete("example_team", "405 the team has dependents"),
     delete("example_folder", "400 the folder isn't empty"),
     delete("example_pool", "424 a pool cannot be deleted while it serves traffic"),
+    delete("example_group", "400 Resource is currently used by another resource"),
+    delete("example_group", "400 Cannot delete: 1 database uses this subnet group"),
+    delete("example_group", "400 it is still required by database"),
+    delete("example_group", "400 subnets has existing references"),
+    delete("example_group", "400 other objects refer to it"),
+    delete("example_group", "400 There are still resources in this group"),
+    delete("example_group", "400 it cannot be deleted because it contains 1 instance"),
+    delete("example_group", "400 must detach all policies first"),
+    delete("example_group", "400 Cannot delete a network with active ports"),
+    delete("example_group", "400 The group has 1 active instance"),
+    delete("example_group", "400 violates foreign key constraint"),
 ];
 
 const BUCKETS: &[Case] = &[

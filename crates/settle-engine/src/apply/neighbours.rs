@@ -36,7 +36,8 @@ impl<'e> Execution<'e> {
         for change in self.plan.changes.iter().filter(|_| self.plan.options.goal == Goal::Normal) {
             let instance = &change.address.instance;
             let is_write = !matches!(change.action, Action::NoOp | Action::Read | Action::Forget);
-            let is_held = change.remarks.iter().any(|remark| matches!(remark, Remark::Held { .. }));
+            let is_held =
+                change.remarks.iter().any(|remark| matches!(remark, Remark::Held { .. } | Remark::Disputed(_)));
             let status = standing.objects.get(&change.address);
             if is_write
                 && status == Some(&Status::Done)

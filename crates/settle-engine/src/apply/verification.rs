@@ -86,7 +86,10 @@ impl<'e> Execution<'e> {
                 .help("run a plan to see whether it has settled");
                 return unsettle(Status::Unverified, warning);
             }
-            Ok(ReadBack::Settled(_)) => None,
+            Ok(ReadBack::Settled(read)) => {
+                let recorded = self.ledger.state().notes.differences.get(instance).cloned();
+                recorded.filter(|recorded| subject.still_remembers(recorded, read, &written.config))
+            }
             Ok(ReadBack::Gone) => {
                 let warning =
                     Diagnostic::warning(format!("{instance} is pending: it was written, and now reads as gone"))

@@ -136,15 +136,17 @@ impl<'e> Planner<'e> {
         let config = self.walk.arguments(wanted)?;
         let mut assessment =
             subject.assess(prior.as_ref(), &config, self.circumstances(wanted, prior.is_some())?).await?;
-        let stored = self.drift.borrow().get(&subject.address).map(|drift| drift.before.clone());
+        let drifted = self.drift.borrow().get(&subject.address).map(|drift| drift.before.clone());
+        let (stored, mut disputed) = (drifted.filter(|_| !self.options.retry_held), Vec::new());
         let is_used = &|attribute: &str| self.is_used(wanted.declared.bound.node, attribute);
         if let Some((stored, read)) = stored.as_ref().zip(prior.as_ref())
             && let Some(second) =
                 Box::pin(subject.second_read(Drift { stored, read, is_used }, &assessment, &config)).await
         {
-            self.take_second_read(subject, &second)?;
-            assessment = Box::pin(subject.assess(Some(&second), &config, self.circumstances(wanted, true)?)).await?;
-            prior = Some(second);
+            self.take_second_read(subject, &second.object)?;
+            assessment =
+                Box::pin(subject.assess(Some(&second.object), &config, self.circumstances(wanted, true)?)).await?;
+            (prior, disputed) = (Some(second.object), second.disputed);
         }
         let mut change = match prior {
             Some(prior) => self.change_of_existing(wanted, subject, prior, assessment, &config).await?,
@@ -157,6 +159,7 @@ impl<'e> Planner<'e> {
                 Change { action: Action::Create, after, ..unchanged(subject, subject.ty.null()) }
             }
         };
+        change.remarks.extend((!disputed.is_empty()).then_some(Remark::Disputed(disputed)));
         change.config_digest = marks::config_digest(subject.ty.block(), &config);
         self.drop_doubt_of_kept_object(subject, &change);
         if change.action != Action::NoOp {
@@ -205,7 +208,13 @@ impl<'e> Planner<'e> {
             Decision::Create | Decision::Keep | Decision::Update => {
                 // Without a read, as in a further round, this may be just what the write echoed.
                 if planned.object.value == prior.value && !self.options.skip_refresh {
-                    self.prior.borrow_mut().notes.differences.remove(&wanted.address);
+                    let differences = &mut self.prior.borrow_mut().notes.differences;
+                    if !differences
+                        .get(&wanted.address)
+                        .is_some_and(|it| subject.still_remembers(it, &prior.value, config))
+                    {
+                        differences.remove(&wanted.address);
+                    }
                 }
                 let remarks =
                     planned.equal_documents.into_iter().map(|name| self.equal_document(subject, name)).collect();

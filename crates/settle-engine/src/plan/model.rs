@@ -116,6 +116,8 @@ pub enum Remark {
     OutOfScope,
     /// It differs at these paths, but is not written. `accepted` means that `settle.hcl` expects this.
     Held { paths: Vec<Path>, accepted: bool },
+    /// Its reads keep disagreeing on whether it differs at these paths, so it counts as held.
+    Disputed(Vec<Path>),
     /// An earlier create of it may have made an object, so it is not written unless a person says so.
     InDoubt(Doubt),
     /// This argument would force a replacement, but is equal as JSON to what the object has.
@@ -208,7 +210,7 @@ impl Change {
 
     /// Held, and not accepted as such.
     pub fn is_held(&self) -> bool {
-        self.remarks.iter().any(|remark| matches!(remark, Remark::Held { accepted: false, .. }))
+        self.remarks.iter().any(|remark| matches!(remark, Remark::Held { accepted: false, .. } | Remark::Disputed(_)))
     }
 
     pub fn doubt(&self) -> Option<&Doubt> {

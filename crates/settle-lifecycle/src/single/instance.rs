@@ -14,7 +14,7 @@ use settle_value::{Path, Str, Value, json};
 use crate::rules::marks;
 use crate::{
     Circumstances, Connection, Creation, Decision, Dialect, Drift, Fallible, Halt, Mismatch, Planned, Presence,
-    ReadBack, Runtime, Subject, is_essential,
+    ReadBack, Reread, Runtime, Subject, is_essential,
 };
 
 pub struct Instance {
@@ -219,7 +219,8 @@ impl Instance {
         let mut assessment = subject.assess(current.as_ref(), &config, known()).await?;
         if let Some((stored, read)) = self.before_refresh.take().as_ref().zip(current.as_ref())
             && let drift = (Drift { stored, read, is_used: &|_| false })
-            && let Some(second) = Box::pin(subject.second_read(drift, &assessment, &config)).await
+            && let Some(Reread { object: second, .. }) =
+                Box::pin(subject.second_read(drift, &assessment, &config)).await
         {
             subject.store(journal, &second, false)?;
             assessment = Box::pin(subject.assess(Some(&second), &config, known())).await?;

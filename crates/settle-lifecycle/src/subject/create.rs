@@ -76,7 +76,7 @@ impl Subject<'_> {
             }
             if is_refused {
                 made_nothing()?;
-                retries.names_new_principal |= self.names_new_principal(config);
+                retries.names_new_principal |= self.names_new_principal(config, &problems);
                 match retries.failed(&problems, &passage).await {
                     Response::Fail | Response::LookUp => return Err(self.give_up(problems, &retries)),
                     Response::RetryAfter(_) | Response::RetryAlone | Response::RetryInNewProcess => continue,

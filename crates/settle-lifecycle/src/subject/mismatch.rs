@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use settle_converge::{HoldPolicy, decided_changes, differing_leaves, differing_paths, should_hold};
+use settle_converge::{HoldPolicy, decided_changes, differing_leaves, differing_paths, outlasts_match, should_hold};
 use settle_provider::Object;
 use settle_state::Difference;
 use settle_syntax::Diagnostic;
@@ -105,6 +105,12 @@ impl Subject<'_> {
     pub fn survived(&self, mismatch: &Mismatch, config: &Value, earlier: Option<&Difference>) -> Difference {
         let seen = self.difference(mismatch, config);
         Difference { held: !mismatch.is_own_accord && should_hold(earlier, &seen, self.hold_policy()), ..seen }
+    }
+
+    /// Whether a recorded difference stays although an object has been read as it is configured.
+    pub fn still_remembers(&self, recorded: &Difference, read: &Value, config: &Value) -> bool {
+        marks::config_digest(self.ty.block(), config).as_ref() == Some(&recorded.configuration)
+            && outlasts_match(recorded, read, self.runtime.age_of(recorded.since))
     }
 
     pub fn sent_and_returned(&self, mismatch: &Mismatch) -> String {

@@ -41,7 +41,7 @@ pub use self::mismatch::Mismatch;
 pub use self::plan::Planned;
 pub(crate) use self::principals::Principals;
 pub use self::read::YOUTH;
-pub use self::second_read::Drift;
+pub use self::second_read::{Drift, Reread};
 pub(crate) use self::turns::Turns;
 pub use self::verify::ReadBack;
 pub use self::write::describe_difference;

@@ -67,7 +67,7 @@ impl Subject<'_> {
                 Written::Unreadable => false,
                 Written::Nothing | Written::NoAnswer => true,
             };
-            retries.names_new_principal |= self.names_new_principal(config);
+            retries.names_new_principal |= self.names_new_principal(config, &reply.problems);
             let ErrorMeaning { class, may_have_acted, in_use, .. } = retries.classify(&reply.problems);
             let may_clear =
                 !has_cleared && !may_have_acted && matches!(class, ErrorClass::Refused | ErrorClass::Conflict);

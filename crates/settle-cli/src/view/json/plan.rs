@@ -183,6 +183,9 @@ pub(super) fn convergence(plan: &Plan) -> Json {
                 Remark::Held { paths, accepted } => {
                     holds.push(json!({ "address": address, "paths": texts(paths), "accepted": accepted }));
                 }
+                Remark::Disputed(paths) => {
+                    holds.push(json!({ "address": address, "paths": texts(paths), "accepted": false }));
+                }
                 Remark::InDoubt(doubt) => {
                     doubts.push(json!({ "address": address, "since": doubt.since, "cause": doubt.cause.to_string() }))
                 }
