@@ -72,7 +72,7 @@ def test_list_that_has_the_configured_order_in_every_other_run_comes_to_rest(pro
     """)
     rest.faults.append(reverse)
     runs = []
-    while len(runs) < 5:
+    while len(runs) < 6:
         runs.append(project.apply())
 
     assert len(rest.writes("PUT")) == 1

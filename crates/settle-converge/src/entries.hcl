@@ -5,14 +5,19 @@ entry "aws_security_group_rule" {
   holder = "aws_security_group"
   list   = "ingress"
   link   = { security_group_id = "id" }
-  key    = ["protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
+  key = [
+    "protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids",
+    "source_security_group_id", "self",
+  ]
 }
 
 entry "aws_vpc_security_group_ingress_rule" {
   holder = "aws_security_group"
   list   = "ingress"
   link   = { security_group_id = "id" }
-  key    = ["ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
+  key = [
+    "ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id",
+  ]
 }
 
 entry "aws_security_group_rule" {
@@ -20,14 +25,19 @@ entry "aws_security_group_rule" {
   holder = "aws_security_group"
   list   = "egress"
   link   = { security_group_id = "id" }
-  key    = ["protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
+  key = [
+    "protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids",
+    "source_security_group_id", "self",
+  ]
 }
 
 entry "aws_vpc_security_group_egress_rule" {
   holder = "aws_security_group"
   list   = "egress"
   link   = { security_group_id = "id" }
-  key    = ["ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
+  key = [
+    "ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id",
+  ]
 }
 
 entry "aws_security_group_rule" {
@@ -35,14 +45,19 @@ entry "aws_security_group_rule" {
   holder = "aws_default_security_group"
   list   = "ingress"
   link   = { security_group_id = "id" }
-  key    = ["protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
+  key = [
+    "protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids",
+    "source_security_group_id", "self",
+  ]
 }
 
 entry "aws_vpc_security_group_ingress_rule" {
   holder = "aws_default_security_group"
   list   = "ingress"
   link   = { security_group_id = "id" }
-  key    = ["ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
+  key = [
+    "ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id",
+  ]
 }
 
 entry "aws_security_group_rule" {
@@ -50,14 +65,19 @@ entry "aws_security_group_rule" {
   holder = "aws_default_security_group"
   list   = "egress"
   link   = { security_group_id = "id" }
-  key    = ["protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id"]
+  key = [
+    "protocol", "from_port", "to_port", "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids",
+    "source_security_group_id", "self",
+  ]
 }
 
 entry "aws_vpc_security_group_egress_rule" {
   holder = "aws_default_security_group"
   list   = "egress"
   link   = { security_group_id = "id" }
-  key    = ["ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"]
+  key = [
+    "ip_protocol", "from_port", "to_port", "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id",
+  ]
 }
 
 entry "aws_route" {

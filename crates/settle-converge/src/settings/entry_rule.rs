@@ -66,6 +66,7 @@ impl EntryRule {
             // An item does not name its own holder, as a rule does that allows its own group.
             let holder: BTreeSet<String> = self.link.keys().flat_map(texts).collect();
             let mut key: BTreeSet<String> = self.key.iter().flat_map(texts).collect();
+            key.extend(self.key.iter().filter(|name| entry.get(name).and_then(Value::as_bool) == Some(true)).cloned());
             if !key.is_subset(&holder) {
                 key.retain(|text| !holder.contains(text));
             }
@@ -87,10 +88,22 @@ fn items(list: &Value) -> Vec<BTreeSet<String>> {
     let mut pending: Vec<&Node<'_>> = root.iter().collect();
     while let Some(node) = pending.pop() {
         match node {
-            Node::Array(elements) => items.extend(elements.iter().map(texts_of)),
+            Node::Array(elements) => {
+                items.extend(elements.iter().map(|item| texts_of(item).into_iter().chain(switches(item)).collect()))
+            }
             Node::Object(members) => pending.extend(members.values()),
             Node::String(_) | Node::Word(_) => {}
         }
     }
     items
+}
+
+/// The names of an item's fields that are `true`.
+fn switches(item: &Node<'_>) -> Vec<String> {
+    let Node::Object(fields) = item else { return Vec::new() };
+    fields
+        .iter()
+        .filter(|(_, it)| matches!(it, Node::Word(word) if word == "true"))
+        .map(|(name, _)| name.clone())
+        .collect()
 }

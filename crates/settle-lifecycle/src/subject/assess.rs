@@ -54,7 +54,14 @@ impl Subject<'_> {
             Some(current) => Some(Box::new(Box::pin(self.mismatch(current, planned.clone(), config)).await)),
             None => None,
         };
-        let seen = mismatch.as_ref().filter(|it| !it.is_own_accord).map(|it| self.difference(it, config));
+        let seen = mismatch.as_ref().filter(|it| !it.is_own_accord).map(|mismatch| {
+            let seen = self.difference(mismatch, config);
+            // A document that is held for its order comes back in the API's spelling when it has the configured one.
+            match recorded.filter(|it| mismatch.is_spelling() && self.still_remembers(it, &mismatch.remote, config)) {
+                Some(recorded) => Difference { leaves: recorded.leaves.clone(), ..seen },
+                None => seen,
+            }
+        });
         let decision = decide(Facts {
             planned: kept.map(|_| planned.action),
             is_tainted,

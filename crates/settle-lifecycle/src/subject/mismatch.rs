@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use settle_converge::{HoldPolicy, decided_changes, differing_leaves, differing_paths, outlasts_match, should_hold};
+use settle_converge::{
+    HoldPolicy, decided_changes, differing_leaves, differing_paths, equal_documents, outlasts_match, should_hold,
+};
 use settle_provider::Object;
 use settle_state::Difference;
 use settle_syntax::Diagnostic;
@@ -28,6 +30,15 @@ pub struct Mismatch {
 impl Mismatch {
     pub fn names(&self) -> String {
         self.paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Whether nothing differs but the formatting of documents.
+    pub(super) fn is_spelling(&self) -> bool {
+        self.paths.iter().all(|path| {
+            let [remote, planned] = [&self.remote, &self.planned.object.value].map(|value| value.at(path));
+            let texts = remote.as_ref().and_then(Value::as_str).zip(planned.as_ref().and_then(Value::as_str));
+            texts.is_some_and(|(remote, planned)| equal_documents(remote, planned))
+        })
     }
 
     /// Takes note of the leaves that another read gave otherwise. Only an atom can be left out so: anything larger
