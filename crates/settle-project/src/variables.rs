@@ -83,9 +83,9 @@ impl Assignments {
             let error = Diagnostic::error("a file of variable values cannot have blocks").at(&block.header);
             error.help("give each value as `name = value`, and declare variables in a .tf file")
         }));
-        for attribute in body.attributes {
+        let places = Given::in_file(body.attributes.iter().map(|attribute| &attribute.value));
+        for (attribute, given) in body.attributes.into_iter().zip(places) {
             if let Some(value) = errors.take(constant(&attribute.value)) {
-                let given = Given::in_file(&attribute.value);
                 let content = Content::FromFile(value, attribute.value.span);
                 self.0.push(Assignment { name: attribute.name, content, is_explicit, given });
             }

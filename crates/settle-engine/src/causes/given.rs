@@ -28,8 +28,11 @@ impl Given {
         Self { source: source.into(), outline: None }
     }
 
-    pub fn in_file(value: &Expr) -> Self {
-        Self { source: value.span.file.name.clone(), outline: Some(Outline::of(value, &mut Lines::default())) }
+    /// For all the values of a file at once, so that its lines are counted once.
+    pub fn in_file<'a>(values: impl IntoIterator<Item = &'a Expr>) -> Vec<Self> {
+        let mut lines = Lines::default();
+        let given = |it: &Expr| Self { source: it.span.file.name.clone(), outline: Some(Outline::of(it, &mut lines)) };
+        values.into_iter().map(given).collect()
     }
 
     pub(super) fn line(&self, path: &[Step]) -> Option<usize> {
