@@ -80,7 +80,8 @@ fn no_such_function(call: &Call, name: &str) -> Failure {
 
 /// `None` when the last argument is expanded and its length is unknown.
 fn arguments(call: &Call, scope: &dyn Scope) -> Evaluated<Option<Vec<Value>>> {
-    let mut values = call.arguments.iter().map(|expr| value_of(expr, scope)).collect::<Result<Vec<_>, _>>()?;
+    let value = |expr: &Expr| scope.remembered(expr).map_or_else(|| value_of(expr, scope), Ok);
+    let mut values = call.arguments.iter().map(value).collect::<Result<Vec<_>, _>>()?;
     let Some((last, expr)) = values.pop_if(|_| call.expands_last).zip(call.arguments.last()) else {
         return Ok(Some(values));
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use settle_syntax::{Accessor, AccessorKind, Call, Diagnostic, ExprKind, Span};
+use settle_syntax::{Accessor, AccessorKind, Call, Diagnostic, Expr, ExprKind, Span};
 use settle_value::{Str, Value};
 
 pub trait Scope {
@@ -13,6 +13,11 @@ pub trait Scope {
 
     /// `None` where functions may not be called.
     fn environment(&self) -> Option<&Environment>;
+
+    /// The value of a function's argument, if the scope keeps it from an earlier evaluation.
+    fn remembered(&self, _argument: &Expr) -> Option<Value> {
+        None
+    }
 
     /// Calls a function named `provider::…`.
     fn call_provider(&self, call: &Call, _arguments: Vec<Value>) -> Result<Value, Diagnostic> {

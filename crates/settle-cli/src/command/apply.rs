@@ -67,9 +67,10 @@ pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> Co
             stream::planned_changes(&saved.plan).for_each(|message| context.terminal.emit(message));
         }
         if flags.summary {
-            context
-                .terminal
-                .print_text(&view::review::text::render(&saved.plan, &run.causes(&saved.plan, &saved.given)));
+            context.terminal.print_text(&view::review::text::render(
+                &saved.plan,
+                &run.causes(&saved.plan, &saved.given).with_repeats_merged(),
+            ));
         }
         let approval =
             Approval { context, progress, catalog: &run.program.catalog, is_automatic: false, allows_rounds: false };

@@ -70,7 +70,7 @@ pub fn show(context: &Context, run: &Run, plan: &Plan, summary: Option<&BTreeMap
         return;
     }
     if let Some(given) = summary {
-        return terminal.print_text(&view::review::text::render(plan, &run.causes(plan, given)));
+        return terminal.print_text(&view::review::text::render(plan, &run.causes(plan, given).with_repeats_merged()));
     }
     let origins = if plan.drift.is_empty() { Origins::new() } else { run.program.attributes_behind(plan) };
     terminal.print_text(&view::plan::render(plan, context.lens(&run.program.catalog), &origins));

@@ -66,7 +66,7 @@ async fn show_plan(context: &Context, saved: &SavedPlan, command: &ShowCommand) 
             let document = json::plan(plan, &program.config, &program.catalog, &program.attributes_behind(plan))?;
             terminal.print_document(&format!("{document}\n"))?;
         }
-        let causes = || run.causes(plan, &saved.given);
+        let causes = || run.causes(plan, &saved.given).with_repeats_merged();
         if command.markdown {
             terminal.print_data(review::markdown::render(plan, &causes()))?;
         } else if command.html {

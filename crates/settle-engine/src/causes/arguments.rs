@@ -10,7 +10,7 @@ use super::context::{Context, Names};
 use super::leads::{Lead, Origin, Trace};
 use super::leaves::{self, Leaf};
 use super::model::{CauseKind, Difference};
-use super::question::{Pick, Was, is_alike, is_blank, is_met_by, nothing};
+use super::question::{Pick, Was, is_alike, is_blank, is_marked, is_met_by, nothing};
 use super::trace::{Asked, Tracer};
 use crate::body::{BoundBody, WrittenBlock};
 
@@ -76,7 +76,10 @@ impl<'e> Tracer<'e> {
                 Some(expr) => {
                     let ask = |was| self.named(name, name, Asked { expr, context, path: &leaf.picks, was });
                     let trace = ask(&leaf.was);
-                    if trace.is_empty() && self.is_stale { ask(&Was::Unknown) } else { trace }
+                    let trace = if trace.is_empty() && self.is_stale { ask(&Was::Unknown) } else { trace };
+                    let argument = Asked { expr, context, path: &[], was: &leaf.was };
+                    let was_unset = before.is_null() || (is_blank(&before) && !is_marked(&before));
+                    if was_unset { argument.or_newly_set(name, trace) } else { trace }
                 }
                 None if is_blank(&before) => Trace::default(),
                 None => Trace::of(level.block_lead(level.body, format!("no longer sets `{name}`"))),

@@ -1,9 +1,11 @@
 //! Following a value through what builds a collection: brackets, braces and `for`.
 
+use std::collections::HashSet;
+
 use settle_syntax::{Expr, ExprKind, ForExpr};
 use settle_value::{Str, Value};
 
-use super::leads::Trace;
+use super::leads::{Trace, address_of};
 use super::question::{Pick, Was, nothing, text_of};
 use super::sources::{Sources, names_of};
 use super::trace::{Asked, Tracer, is_constant};
@@ -14,6 +16,10 @@ impl<'e> Tracer<'e> {
             Some((Pick::Index(index), path)) if *index < items.len() => {
                 let list = asked.lead().as_collection();
                 self.trace(Asked { expr: &items[*index], path, ..asked }).each(|lead| lead.list = Some(list.clone()))
+            }
+            Some((Pick::Has(_), _)) if is_gone(asked) => {
+                let is_scalar = |item: &&Expr| asked.context.value(item).length().is_none();
+                self.or_renamed(asked, items.iter().filter(is_scalar))
             }
             // An element that is not constant may be new here, or have a new value.
             Some((Pick::Has(member), _)) if matches!(asked.was, Was::Value(_)) => {
@@ -32,12 +38,27 @@ impl<'e> Tracer<'e> {
             (Some((Pick::Has(_), _)), Some((key, _))) if !is_constant(key) && matches!(asked.was, Was::Value(_)) => {
                 self.trace(Asked { expr: key, path: &[], was: &Was::Value(nothing()), ..asked }).unsure()
             }
+            (Some((Pick::Has(_), _)), None) if is_gone(asked) => {
+                self.or_renamed(asked, entries.iter().map(|(key, _)| key))
+            }
             (Some((Pick::Name(_) | Pick::Index(_), path)), Some((key, expr))) => {
                 let trace = self.trace(Asked { expr, path, ..asked });
                 name_of(asked, key).into_iter().fold(trace, |trace, name| trace.held_by(&name, expr))
             }
             _ => self.constructor(asked, entries.iter().map(|(key, value)| (Some(key), value))),
         }
+    }
+
+    /// A key that is gone was taken out here, or is one of the computed `keys` and now has another value.
+    fn or_renamed(&self, asked: Asked<'_, 'e>, keys: impl Iterator<Item = &'e Expr>) -> Trace<'e> {
+        let question = (address_of(asked.expr), "gone".to_owned());
+        let known = asked.context.traces.borrow().get(&question).cloned();
+        let trace = known.unwrap_or_else(|| {
+            let computed = keys.filter(|key| !is_constant(key)).map(|key| self.suspect(asked, key, &[]));
+            asked.either([asked.here()].into_iter().chain(computed))
+        });
+        asked.context.traces.borrow_mut().insert(question, trace.clone());
+        trace
     }
 
     /// A question about the whole, about any element, or about one that is not there.
@@ -97,8 +118,8 @@ impl<'e> Tracer<'e> {
             }
             (Some((Pick::Has(key), _)), None) if left_out(key).is_some() => condition(left_out(key), &Was::flag(true)),
             (first, _) => {
-                let (keys, filter) =
-                    (self.suspect(asked, &each.collection, &[Pick::Size]), condition(None, &Was::Unknown));
+                let pick = if let Some((Pick::Has(_), _)) = first { Pick::gone() } else { Pick::Size };
+                let (keys, filter) = (self.suspect(asked, &each.collection, &[pick]), condition(None, &Was::Unknown));
                 let values = match first {
                     Some((Pick::Size, _)) => Trace::default(),
                     Some((Pick::Has(_), _)) => self.naming(asked, each),
@@ -114,10 +135,24 @@ impl<'e> Tracer<'e> {
 
     /// What the keys of a loop's result are made of, besides its elements.
     fn naming(&self, asked: Asked<'_, 'e>, each: &'e ForExpr) -> Trace<'e> {
-        let parts = crate::expression::parts(each.key.as_ref().unwrap_or(&each.value)).into_iter();
-        let inputs = parts.filter(|part| !is_constant(part) && !uses_element(part, each));
-        asked.either(inputs.map(|input| self.suspect(asked, input, &[])))
+        let key = each.key.as_ref().unwrap_or(&each.value);
+        let free: HashSet<usize> = settle_lang::references(key).iter().map(|it| it.span.range().start).collect();
+        let (mut pending, mut inputs) = (vec![key], Vec::new());
+        while let Some(part) = pending.pop() {
+            // The names of an inner loop mean nothing out here.
+            let is_free = || settle_lang::references(part).iter().all(|it| free.contains(&it.span.range().start));
+            if uses_element(part, each) || !is_free() {
+                pending.extend(crate::expression::parts(part).into_iter().rev());
+            } else if !is_constant(part) {
+                inputs.push(self.suspect(asked, part, &[]));
+            }
+        }
+        asked.either(inputs)
     }
+}
+
+fn is_gone(asked: Asked<'_, '_>) -> bool {
+    !asked.was.is_same() && asked.now().as_bool() == Some(false)
 }
 
 fn uses_element(expr: &Expr, each: &ForExpr) -> bool {

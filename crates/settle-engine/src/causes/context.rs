@@ -26,6 +26,10 @@ pub(super) struct Context<'e> {
     /// The `for_each` that `each.value` is an element of.
     pub each: Option<&'e Expr>,
     binding: Option<Binding<'e>>,
+    /// That of the module instance, around that of an instance.
+    module: Option<Rc<Context<'e>>>,
+    /// Whether an expression uses what only this context has.
+    needs: RefCell<HashMap<usize, bool>>,
     values: RefCell<HashMap<usize, Option<Value>>>,
     positions: ByContent<HashMap<String, usize>>,
     documents: ByContent<Value>,
@@ -49,10 +53,38 @@ pub(super) enum Names<'e> {
     Iterator(&'e Str),
 }
 
+impl Names<'_> {
+    fn has(self, name: &Str) -> bool {
+        match self {
+            Names::Loop { key, value } => value == name || key == Some(name),
+            Names::Iterator(iterator) => iterator == name,
+        }
+    }
+}
+
 impl<'e> Context<'e> {
     pub fn new(walk: &'e Walk<'e>, frame: Rc<Frame<'e>>, repeat: Repeat, each: Option<&'e Expr>) -> Self {
-        let (values, positions, documents, sources, traces) = Default::default();
-        Self { walk, frame, repeat, each, binding: None, values, positions, documents, sources, traces }
+        let (needs, values, positions, documents, sources, traces) = Default::default();
+        let (binding, module) = (None, None);
+        Self { walk, frame, repeat, each, binding, module, needs, values, positions, documents, sources, traces }
+    }
+
+    /// For one instance of a block of this module.
+    pub fn instance(self: &Rc<Self>, repeat: Repeat, each: Option<&'e Expr>) -> Rc<Self> {
+        Rc::new(Self { module: Some(self.clone()), ..Self::new(self.walk, self.frame.clone(), repeat, each) })
+    }
+
+    /// The widest context around this one in which an expression means the same. What is the same for all instances or
+    /// rounds is worked out there, once.
+    pub fn wider(&self, expr: &Expr) -> Option<&Rc<Self>> {
+        let outer = self.binding.as_ref().map(|binding| &binding.outer).or(self.module.as_ref())?;
+        let is_own = |name: &Str| match &self.binding {
+            Some(binding) => binding.names.has(name),
+            None => matches!(&**name, "count" | "each"),
+        };
+        let find = || settle_lang::references(expr).iter().any(|reference| is_own(reference.root));
+        let is_needed = *self.needs.borrow_mut().entry(address_of(expr)).or_insert_with(find);
+        (!is_needed).then(|| outer.wider(expr).unwrap_or(outer))
     }
 
     /// Within a loop, at one element or else at any.
@@ -67,14 +99,14 @@ impl<'e> Context<'e> {
 
     pub fn binding(&self, name: &Str) -> Option<&Binding<'e>> {
         let mut all = std::iter::successors(self.binding.as_ref(), |binding| binding.outer.binding.as_ref());
-        all.find(|binding| match binding.names {
-            Names::Loop { key, value } => value == name || key == Some(name),
-            Names::Iterator(iterator) => iterator == name,
-        })
+        all.find(|binding| binding.names.has(name))
     }
 
     /// `None` if it fails.
     pub fn evaluated(&self, expr: &Expr) -> Option<Value> {
+        if let Some(wider) = self.wider(expr) {
+            return wider.evaluated(expr);
+        }
         self.values.borrow_mut().entry(address_of(expr)).or_insert_with(|| evaluate(expr, self).ok()).clone()
     }
 
@@ -136,6 +168,10 @@ impl Scope for Context<'_> {
             Names::Iterator(_) => Value::object([("key", key.clone()), ("value", value.clone())]),
         };
         Ok((bound, 0))
+    }
+
+    fn remembered(&self, argument: &Expr) -> Option<Value> {
+        self.wider(argument)?.evaluated(argument)
     }
 
     fn environment(&self) -> Option<&Environment> {

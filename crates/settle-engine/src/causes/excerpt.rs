@@ -1,9 +1,8 @@
 //! A lead as a place that can be shown.
 //!
 //! Source is never quoted as it stands, since a literal may be a secret whatever this one value does with it. A string
-//! is kept only if the plan has it in the open too, and comments are never kept.
+//! is kept only if the full plan prints it too, and comments are never kept.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use settle_syntax::{Expr, ExprKind, Span, TemplatePart, is_identifier};
@@ -11,9 +10,9 @@ use settle_value::{Path, Str, Value, quote};
 
 use super::leads::{Lead, Origin};
 use super::model::{Difference, Place};
+use super::public::Public;
 use super::question::text_of;
 use super::trace::Tracer;
-use crate::Plan;
 use crate::expression::parts;
 
 const LEFT_OUT: &str = "…";
@@ -23,33 +22,6 @@ const LONGEST_TRIFLE: usize = 2;
 /// A longer expression is cut down to the part that matters.
 const LONGEST_QUOTE: usize = 400;
 
-/// The strings and numbers that the plan's objects have in the open, and the names of the files that it read.
-pub(super) struct Public(HashSet<String>);
-
-impl Public {
-    pub fn of(plan: &Plan) -> Self {
-        let mut open = HashSet::new();
-        for change in &plan.changes {
-            let address = &change.address.instance;
-            let keys = address.module.0.iter().map(|(_, key)| key).chain([&address.key]);
-            open.extend(keys.filter_map(|key| text_of(&key.to_value()?)));
-            add_open_texts(&change.after, &mut open);
-        }
-        for file in plan.files_read.keys() {
-            let tails = file.match_indices('/').flat_map(|(at, _)| [&file[at..], &file[at + 1..]]);
-            open.extend(tails.map(str::to_owned).chain([file.clone(), format!("/{file}")]));
-        }
-        Self(open)
-    }
-}
-
-fn add_open_texts(value: &Value, open: &mut HashSet<String>) {
-    if value.marks().is_empty() {
-        open.extend(text_of(value));
-        value.children().for_each(|(_, child)| add_open_texts(child, open));
-    }
-}
-
 struct Censor<'a> {
     public: &'a Public,
     /// The new value of the leaf that the place explains, if that is in the open.
@@ -58,10 +30,15 @@ struct Censor<'a> {
 
 impl Censor<'_> {
     fn allows_text(&self, text: &str) -> bool {
-        // The verbs of `format` are not in its result.
-        let mut stretches =
-            text.split('%').enumerate().map(|(at, it)| if at == 0 { it } else { it.get(1..).unwrap_or(it) });
-        text.len() <= LONGEST_TRIFLE || self.public.0.contains(text) || stretches.all(|it| self.shown.contains(it))
+        text.len() <= LONGEST_TRIFLE || self.public.has(text) || self.shown.contains(text)
+    }
+
+    /// The verbs of `format` are not in its result.
+    fn allows_pattern(&self, pattern: &str) -> bool {
+        let mut stretches = pattern.split('%');
+        let is_modifier = |it: char| it.is_ascii_digit() || "+-#. []".contains(it);
+        stretches.next().is_some_and(|start| self.shown.contains(start))
+            && stretches.all(|it| self.shown.contains(it.trim_start_matches(is_modifier).get(1..).unwrap_or(it)))
     }
 
     fn allows(&self, value: &Value) -> bool {
@@ -103,6 +80,15 @@ impl Censor<'_> {
     }
 
     fn find_cuts(&self, expr: &Expr, cuts: &mut Vec<(Range<usize>, String)>) {
+        if let ExprKind::Call(call) = &expr.kind
+            && matches!(call.name.trim_start_matches("core::"), "format" | "formatlist")
+            && let [first, values @ ..] = &call.arguments[..]
+            && let ExprKind::Literal(pattern) = &first.kind
+            && pattern.as_str().is_some_and(|pattern| self.allows_pattern(pattern))
+        {
+            cuts.push((first.span.range(), pattern.to_string()));
+            return values.iter().for_each(|value| self.find_cuts(value, cuts));
+        }
         let replacement = match &expr.kind {
             ExprKind::Literal(value) => self.value(value),
             ExprKind::JsonString(string) => string.template.as_ref().map_or(LEFT_OUT.to_owned(), |it| self.in_json(it)),

@@ -53,6 +53,10 @@ pub(super) struct Lead<'e> {
     pub list: Option<Identity>,
     /// It is about which keys or elements a collection has.
     pub is_about_keys: bool,
+    /// The part of a default that it would bring into use. That one part is as before says nothing of the others.
+    pub exposes: Option<Identity>,
+    /// It could be the edit, but what it refers to is the likelier one.
+    pub is_long_shot: bool,
     pub is_in_root: bool,
     pub is_secret: bool,
     pub is_sure: bool,
@@ -77,6 +81,8 @@ impl<'e> Lead<'e> {
             value: nothing(),
             list: None,
             is_about_keys: false,
+            exposes: None,
+            is_long_shot: false,
             is_in_root: true,
             is_secret: false,
             is_sure: true,
@@ -87,7 +93,7 @@ impl<'e> Lead<'e> {
         let (address, detail) = match &self.origin {
             Origin::Written { expr, .. } => (address_of(*expr), String::new()),
             Origin::Given { name, path } => (0, format!("{name} {path}")),
-            Origin::Block { header, finding } => (address_of(*header), finding.clone()),
+            Origin::Block { header, finding } => (address_of(*header), format!("{finding} {:?}", self.exposes)),
             Origin::Reading(reading) => (1, reading.to_string()),
             Origin::Nowhere => (2, format!("{:?}", self.kind)),
         };
@@ -156,6 +162,22 @@ impl<'e> Trace<'e> {
             true => Self::of(whole()).unsure(),
             false => Self { certain, choices: vec![candidates] },
         }
+    }
+
+    /// It has suspects, and nothing that is certain.
+    pub fn is_open(&self) -> bool {
+        self.certain.is_empty() && !self.choices.is_empty()
+    }
+
+    /// Adds a candidate to each choice.
+    pub fn or_less_likely(mut self, lead: Lead<'e>) -> Self {
+        let lead = Lead { is_long_shot: true, ..lead };
+        for choice in self.choices.iter_mut().filter(|choice| choice.len() < MOST_CANDIDATES) {
+            if choice.iter().all(|other| other.identity() != lead.identity()) {
+                choice.push(lead.clone());
+            }
+        }
+        self
     }
 
     pub fn only_certain(self) -> Self {

@@ -19,6 +19,8 @@ pub struct FirstCause {
     /// Where it is written. Several are candidates, the likeliest first.
     pub places: Vec<Place>,
     pub is_sure: bool,
+    /// How many other lines have the same edit.
+    pub more_lines: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

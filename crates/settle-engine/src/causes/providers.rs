@@ -4,7 +4,6 @@ use settle_address::InstanceKey;
 use settle_value::{Data, Path, Str, Type, Value};
 
 use super::arguments::{Finding, Level, generated};
-use super::context::Context;
 use super::leaves::{self, Leaf};
 use super::question::{Pick, is_alike};
 use super::trace::{Asked, Tracer};
@@ -33,7 +32,7 @@ impl<'e> Tracer<'e> {
             let mut repeat = Repeat::of_key(&provider.key);
             let element = each.zip(repeat.key.as_ref()).map(|(each, key)| (context.value(each), key));
             repeat.value = element.map(|(all, key)| context.at(&all, &[Pick::of_element(&all, key)]));
-            context = Context::new(self.walk, context.frame.clone(), repeat, each).into();
+            context = context.instance(repeat, each);
         }
         let merged = MERGED.iter().find(|(result, ..)| *result == &**name);
         let (body, context) = match merged.and_then(|(_, _, block, _)| *block) {

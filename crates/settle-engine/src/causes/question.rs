@@ -30,8 +30,15 @@ pub(super) enum Was {
 }
 
 impl Pick {
+    /// Whether there is some key that has gone. It is the same for all of them, so that the answer is found once.
+    pub fn gone() -> Self {
+        Pick::Has(nothing())
+    }
+
+    /// To name the entry of a secret key, even by its line, would give the key away.
     pub fn of_key(key: &Value) -> Self {
         match (key.as_number().and_then(|number| number.to_u64()), text_of(key)) {
+            _ if is_marked(key) => Pick::Any,
             (Some(index), _) => Pick::Index(index as usize),
             (_, Some(name)) => Pick::Name(name.into()),
             _ => Pick::Any,
@@ -60,6 +67,10 @@ impl Was {
     pub fn is_same(&self) -> bool {
         matches!(self, Was::Same)
     }
+}
+
+pub(super) fn is_marked(value: &Value) -> bool {
+    !value.marks().is_empty()
 }
 
 pub(super) fn nothing() -> Value {

@@ -89,7 +89,10 @@ impl<'e> Tracer<'e> {
                 let origin =
                     Origin::Block { header: &block.header, finding: format!("reads something new{attribute}") };
                 let itself = Lead { is_in_root: false, ..Lead::new(CauseKind::Edit, origin) };
-                Some(Trace::either([self.data_arguments(asked, &address), Trace::of(itself.clone())], || itself))
+                // Whether or not an argument has changed, this much is true, so it comes before them.
+                let arguments = self.data_arguments(asked, &address);
+                let arguments = arguments.each(|lead| (lead.is_in_root, lead.is_long_shot) = (false, true));
+                Some(Trace::either([Trace::of(itself.clone()), arguments], || itself))
             }
             Aspect::Attribute(name) if !asked.was.is_same() => {
                 let drift = self.drift_of(&address).filter(|drift| drift.action == Action::Update && differs(drift));

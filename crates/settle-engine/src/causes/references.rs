@@ -1,7 +1,7 @@
 //! Following a reference to what defines it: a local value, a variable, an output, or the collection of a loop.
 
 use settle_address::{InstanceKey, ModuleInstance};
-use settle_config::Repetition;
+use settle_config::{Repetition, Variable};
 use settle_lang::Reference;
 use settle_syntax::{Accessor, AccessorKind, Expr, ExprKind};
 use settle_value::{Path, Step, Str, Value};
@@ -9,7 +9,7 @@ use settle_value::{Path, Step, Str, Value};
 use super::context::{Binding, Names};
 use super::leads::{Lead, Origin, Trace, address_of};
 use super::model::CauseKind;
-use super::question::{Pick, Was, is_alike, path_gist};
+use super::question::{Pick, Was, is_alike, is_blank, is_marked, path_gist};
 use super::trace::{Asked, Tracer, is_constant};
 use crate::graph::referent::Referent;
 
@@ -37,37 +37,58 @@ impl<'e> Tracer<'e> {
             _ => self.trace(Asked { expr: source, ..inner }),
         };
         for (position, accessor) in accessors.iter().enumerate().skip(taken) {
-            let AccessorKind::Index(key) = &accessor.kind else { continue };
-            if !is_constant(key) {
-                let before_key = &accessors[..position];
-                let collection = match reference {
-                    Some(reference) => start_of(asked, Reference { accessors: before_key, ..reference }),
-                    None => asked.context.at(&asked.context.value(source), &picks(asked, before_key, &[]).0),
-                };
-                let (rest, _) = picks(asked, &accessors[position + 1..], asked.path);
-                trace = self.or_other_key(Asked { path: &rest, ..asked }, trace, &collection, key);
-            }
+            let key = match &accessor.kind {
+                AccessorKind::Index(key) => Some(key),
+                // Some other attribute has the old value of almost any flag.
+                AccessorKind::Attribute(_) if trace.is_open() && asked.now().as_bool().is_none() => None,
+                _ => continue,
+            };
+            let before_key = &accessors[..position];
+            let collection = || match reference {
+                Some(reference) => start_of(asked, Reference { accessors: before_key, ..reference }),
+                None => asked.context.at(&asked.context.value(source), &picks(asked, before_key, &[]).0),
+            };
+            let (rest, _) = picks(asked, &accessors[position + 1..], asked.path);
+            trace = self.or_other_key(Asked { path: &rest, ..asked }, trace, collection, key);
         }
-        trace
+        if has_lost_text(asked) { trace.or_less_likely(asked.lead()) } else { trace }
     }
 
-    /// The key may have changed in place of the entry, if another entry has the old value.
-    pub fn or_other_key(&self, asked: Asked<'_, 'e>, entry: Trace<'e>, collection: &Value, key: &'e Expr) -> Trace<'e> {
-        let of_key = if is_constant(key) { Trace::default() } else { self.suspect(asked, key, &[]) };
-        let is_comparable =
-            collection.deep_marks().is_empty() && collection.length().is_some_and(|n| n <= MOST_SIBLINGS);
-        match asked.was {
-            _ if of_key.is_empty() => entry,
-            Was::Value(old) if is_comparable && of_key.certain.is_empty() && !old.is_null() => {
-                let had_it = collection.children().find(|(_, it)| is_alike(&asked.context.at(it, asked.path), old));
-                let old_key = had_it.map(|(step, _)| match step {
-                    Step::Index(index) => Value::number(index),
-                    Step::Attribute(name) | Step::Key(name) => Value::string(name),
-                });
-                let Some(was) = old_key.map(Was::Value) else { return entry };
+    /// The key may have changed in place of the entry, if another entry has the old value. An attribute has no `key`.
+    pub fn or_other_key(
+        &self,
+        asked: Asked<'_, 'e>,
+        entry: Trace<'e>,
+        collection: impl Fn() -> Value,
+        key: Option<&'e Expr>,
+    ) -> Trace<'e> {
+        let comparable = || {
+            Some(collection())
+                .filter(|it| it.length().is_some_and(|n| n <= MOST_SIBLINGS) && it.deep_marks().is_empty())
+        };
+        let key_of = |collection: Value, old: &Value| {
+            let had_it = collection.children().find(|(_, it)| is_alike(&asked.context.at(it, asked.path), old));
+            had_it.map(|(step, _)| match step {
+                Step::Index(index) => Value::number(index),
+                Step::Attribute(name) | Step::Key(name) => Value::string(name),
+            })
+        };
+        let old = if let Was::Value(old) = asked.was { Some(old).filter(|old| !old.is_null()) } else { None };
+        let Some(key) = key.filter(|key| !is_constant(key)) else {
+            let is_told = |old: &&Value| !is_blank(old) && !asked.path.last().is_some_and(Pick::is_about_keys);
+            let old_key = old.filter(|old| entry.is_open() && is_told(old)).and_then(|old| key_of(comparable()?, old));
+            return if old_key.is_some() { entry.or_less_likely(asked.lead()) } else { entry };
+        };
+        let of_key = self.suspect(asked, key, &[]);
+        if is_marked(&asked.context.value(key)) {
+            return asked.either([entry, of_key]).secret();
+        }
+        match old.filter(|_| of_key.is_open()).and_then(|old| Some((old, comparable()?))) {
+            Some((old, collection)) => {
+                let Some(was) = key_of(collection, old).map(Was::Value) else { return entry };
                 asked.either([self.trace(Asked { expr: key, path: &[], was: &was, ..asked }), entry])
             }
-            _ => asked.either([entry, of_key]),
+            None => asked.either([entry, of_key]),
         }
     }
 
@@ -119,7 +140,16 @@ impl<'e> Tracer<'e> {
             Some(context) => {
                 let argument = context.frame.module.calls.get(&frame.address.0.last()?.0)?.arguments.get(name);
                 let argument = argument.filter(|argument| is_used(&context.value(&argument.value)));
-                argument.map(|it| self.named(&label, name, Asked { expr: &it.value, context: &context, ..asked }))
+                argument.map(|argument| {
+                    let asked = Asked { expr: &argument.value, context: &context, ..asked };
+                    let trace = self.named(&label, name, asked);
+                    match (asked.was, &variable.default, asked.path) {
+                        (Was::Value(old), Some(default), []) if is_alike(old, default) && old.as_bool().is_none() => {
+                            asked.or_newly_set(name, trace)
+                        }
+                        _ => trace,
+                    }
+                })
             }
             None => {
                 let value = self.plan.variables.get(name).cloned().unwrap_or_else(Value::dynamic);
@@ -130,24 +160,30 @@ impl<'e> Tracer<'e> {
         let default = || {
             let (expr, label) = (variable.written_default.as_ref()?, format!("the default of {label}"));
             let trace = self.named(&label, &format!("var.{name}").into(), Asked { expr, ..asked });
-            Some(self.or_argument_removed(asked, name, trace))
+            Some(self.or_no_longer_given(asked, variable, trace))
         };
         let trace = given.or_else(default)?;
         Some(if variable.sensitive || variable.ephemeral { trace.secret() } else { trace })
     }
 
-    /// A module's default may be new only to this call.
-    fn or_argument_removed(&self, asked: Asked<'_, 'e>, name: &Str, default: Trace<'e>) -> Trace<'e> {
-        let call = self.walk.run.program.config.call(&asked.context.frame.address.path());
-        let Some(call) = call.filter(|call| !call.arguments.contains_key(name)) else { return default };
-        let origin = Origin::Block { header: &call.header, finding: format!("no longer sets `{name}`") };
+    /// A default may be as it was, and only have come into use.
+    fn or_no_longer_given(&self, asked: Asked<'_, 'e>, variable: &'e Variable, default: Trace<'e>) -> Trace<'e> {
+        let (module, name) = (&asked.context.frame.address, &variable.name);
+        let call = self.walk.run.program.config.call(&module.path());
+        let origin = match (call, asked.was) {
+            _ if module.is_root() && !self.given.contains_key(name) => {
+                Origin::Block { header: &variable.header, finding: "is no longer given".to_owned() }
+            }
+            (Some(call), Was::Value(_) | Was::Same) if !call.arguments.contains_key(name) => {
+                Origin::Block { header: &call.header, finding: format!("no longer sets `{name}`") }
+            }
+            _ => return default,
+        };
+        let Some(written) = default.choices.iter().flatten().next() else { return default };
         // It is as likely as the default's own edit, so it must not outrank what the root module does set.
-        let removed = Trace::of(Lead { is_in_root: false, ..Lead::new(CauseKind::Edit, origin) });
-        match asked.was {
-            Was::Same => Trace::all([removed, default]),
-            Was::Value(_) if !default.is_empty() => asked.either([removed, default]),
-            _ => default,
-        }
+        let (is_in_root, exposes) = (false, Some(written.identity()));
+        let both = [Trace::of(Lead { is_in_root, exposes, ..Lead::new(CauseKind::Edit, origin) }), default];
+        if asked.was.is_same() { Trace::all(both) } else { asked.either(both) }
     }
 
     fn outputs(&self, asked: Asked<'_, 'e>, name: &Str) -> Option<Trace<'e>> {
@@ -209,6 +245,16 @@ pub(super) fn split_key<'a>(repetition: &Repetition, path: &'a [Pick]) -> (Optio
         (_, Some((_, rest))) => (None, rest),
         (_, None) => (None, path),
     }
+}
+
+/// Whether the old string has the new one as a word of its own, as if a template had stood around the reference.
+fn has_lost_text(asked: Asked<'_, '_>) -> bool {
+    let (Was::Value(old), []) = (asked.was, asked.path) else { return false };
+    let now = asked.whole();
+    let Some((old, now)) = old.as_str().zip(now.as_str()).filter(|(_, now)| !now.is_empty()) else { return false };
+    old.match_indices(now).any(|(at, _)| {
+        !old[..at].ends_with(char::is_alphanumeric) && !old[at + now.len()..].starts_with(char::is_alphanumeric)
+    })
 }
 
 fn label(module: &ModuleInstance, keyword: &str, name: &str) -> String {

@@ -8,7 +8,7 @@ use settle_value::{Str, Value};
 
 use super::context::{Context, Names};
 use super::leads::address_of;
-use super::question::{Pick, text_of};
+use super::question::{Pick, is_marked, text_of};
 use super::trace::Asked;
 
 /// It is made once for an expression, so that 10,000 questions about one collection do not each search it.
@@ -43,6 +43,8 @@ impl Sources {
     pub fn find(&self, asked: Asked<'_, '_>) -> Option<&Source> {
         let by_value = |value| self.by_index.get(asked.context.position(&asked.whole(), value)?);
         match asked.path.first()? {
+            // Which part gives an element would tell of a secret key or filter.
+            _ if is_marked(&asked.whole()) => None,
             Pick::Name(name) => self.by_name.get(name),
             Pick::Index(index) => self.by_index.get(*index).or_else(|| self.by_name.get(index.to_string().as_str())),
             Pick::Has(key) => text_of(key).and_then(|name| self.by_name.get(name.as_str())).or_else(|| by_value(key)),

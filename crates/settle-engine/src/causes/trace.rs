@@ -13,7 +13,7 @@ use super::context::Context;
 use super::given::{Given, Lines};
 use super::leads::{Lead, Origin, Trace, address_of};
 use super::model::{CauseKind, Hop};
-use super::question::{Pick, Was, gist, is_alike, path_gist};
+use super::question::{Pick, Was, gist, is_alike, is_marked, path_gist};
 use super::readings::Readings;
 use crate::Plan;
 use crate::expression::parts;
@@ -69,6 +69,18 @@ impl<'e> Asked<'_, 'e> {
         Trace::of(self.lead())
     }
 
+    /// `name = expr` may be new as a whole, and lead to a value that was there before.
+    pub fn or_newly_set(&self, name: &Str, trace: Trace<'e>) -> Trace<'e> {
+        let is_elsewhere = |lead: &Lead| lead.trail.as_ref().is_some_and(|hop| hop.next.is_some());
+        let is_written = |lead: &Lead| matches!(lead.origin, Origin::Written { .. });
+        if !trace.choices.iter().flatten().all(|lead| is_elsewhere(lead) || !is_written(lead)) {
+            return trace;
+        }
+        let origin = Origin::Written { expr: self.expr, holder: Some((name.clone(), self.expr)) };
+        let is_secret = !self.whole().deep_marks().is_empty();
+        trace.or_less_likely(Lead { origin, owner: Some((**name).into()), is_secret, ..self.lead() })
+    }
+
     pub fn either(&self, traces: impl IntoIterator<Item = Trace<'e>>) -> Trace<'e> {
         Trace::either(traces, || self.lead())
     }
@@ -97,17 +109,17 @@ impl<'e> Tracer<'e> {
     /// That of the arguments of the call which makes a module instance.
     pub fn caller(&self, address: &ModuleInstance) -> Option<Rc<Context<'e>>> {
         let ((name, _), parents) = address.0.split_last()?;
-        let (called, parent) = (self.walk.frame(address)?, self.walk.frame(&address.ancestor(parents.len()))?);
-        let each = each_of(&parent.module.calls.get(name)?.repetition);
-        let new = || Rc::new(Context::new(self.walk, parent, called.repeat.clone(), each));
+        let (called, parent) = (self.walk.frame(address)?, self.module(&address.ancestor(parents.len()))?);
+        let each = each_of(&parent.frame.module.calls.get(name)?.repetition);
+        let new = || parent.instance(called.repeat.clone(), each);
         Some(self.calls.borrow_mut().entry(address.clone()).or_insert_with(new).clone())
     }
 
     pub fn instance(&self, address: &ResourceInstance) -> Option<Rc<Context<'e>>> {
-        let frame = self.walk.frame(&address.module)?;
-        let each = each_of(&frame.module.resources.get(&address.resource)?.repetition);
+        let module = self.module(&address.module)?;
+        let each = each_of(&module.frame.module.resources.get(&address.resource)?.repetition);
         let repeat = self.walk.instance(address).map_or_else(|| Repeat::of_lost_key(&address.key), |it| it.repeat);
-        Some(Rc::new(Context::new(self.walk, frame, repeat, each)))
+        Some(module.instance(repeat, each))
     }
 
     /// Goes into `name = expr`, which becomes a hop with this label.
@@ -136,6 +148,7 @@ impl<'e> Tracer<'e> {
     }
 
     pub fn trace(&self, asked: Asked<'_, 'e>) -> Trace<'e> {
+        let asked = Asked { context: asked.context.wider(asked.expr).unwrap_or(asked.context), ..asked };
         let (whole, now) = (asked.whole(), asked.now());
         // No comparison with a secret may decide what is shown.
         let is_secret = !now.marks().is_empty();
@@ -187,7 +200,7 @@ impl<'e> Tracer<'e> {
             ExprKind::Unary(UnaryOp::Not, expr) => match asked.was {
                 Was::Value(old) => {
                     let was = old.as_bool().map_or(Was::Unknown, |old| Was::flag(!old));
-                    self.trace(Asked { expr, was: &was, ..asked })
+                    self.trace(Asked { expr, was: &was, ..asked }).or_less_likely(asked.lead())
                 }
                 _ => self.trace(Asked { expr, ..asked }),
             },
@@ -199,7 +212,7 @@ impl<'e> Tracer<'e> {
         }
     }
 
-    /// Any operand may be what has changed. The constant ones count as the expression itself.
+    /// Any operand may be what has changed, or the function or operator. Constants count as the expression itself.
     pub fn opaque(&self, asked: Asked<'_, 'e>) -> Trace<'e> {
         if asked.was.is_same() {
             return Trace::default();
@@ -208,7 +221,8 @@ impl<'e> Tracer<'e> {
             parts(asked.expr).into_iter().partition(|it| is_constant(it));
         let has_text = !constants.is_empty() || matches!(asked.expr.kind, ExprKind::Template(_));
         let inputs = others.into_iter().map(|input| self.suspect(asked, input, &[]));
-        asked.either(inputs.chain(has_text.then(|| asked.here())))
+        let trace = asked.either(inputs.chain(has_text.then(|| asked.here())));
+        if matches!(asked.was, Was::Value(_)) { trace.or_less_likely(asked.lead()) } else { trace }
     }
 
     /// `unanimous` is the result that needs every operand to agree.
@@ -228,9 +242,12 @@ impl<'e> Tracer<'e> {
 
     fn conditional(&self, asked: Asked<'_, 'e>, [condition, yes, no]: &'e [Expr; 3]) -> Trace<'e> {
         let Asked { context, path, .. } = asked;
-        let Some(holds) = context.truth(condition) else {
+        // To name the branch that is taken would give a secret condition away.
+        let is_secret = is_marked(&context.value(condition));
+        let Some(holds) = context.truth(condition).filter(|_| !is_secret) else {
             let branches = [yes, no].map(|branch| self.suspect(asked, branch, path));
-            return asked.either([self.suspect(asked, condition, &[])].into_iter().chain(branches));
+            let trace = asked.either([self.suspect(asked, condition, &[])].into_iter().chain(branches));
+            return if is_secret { trace.secret() } else { trace };
         };
         let (taken, other) = if holds { (yes, no) } else { (no, yes) };
         let (within, otherwise) = (self.trace(Asked { expr: taken, ..asked }), context.at(&context.value(other), path));

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::arguments::Finding;
-use super::excerpt::{Line, Public};
+use super::excerpt::Line;
 use super::leads::{Identity, Lead, Origin, Trace};
 use super::model::{Account, CauseKind, Difference, FirstCause, Hop, Link, Place, Upstream};
+use super::public::Public;
 use super::question::text_of;
 use super::trace::Tracer;
 
@@ -65,21 +66,21 @@ impl<'e> Tracer<'e> {
             questions.iter().map(|it| it.leads.iter().map(|lead| self.key(lead)).collect()).collect();
         let mut scores: BTreeMap<&Key, Score> = BTreeMap::new();
         for (question, keys) in questions.iter().zip(&keys) {
-            for (lead, key) in question.leads.iter().zip(keys) {
+            for (position, (lead, key)) in question.leads.iter().zip(keys).enumerate() {
                 let score = scores.entry(key).or_default();
                 score.is_sure |= lead.is_sure && keys.len() == 1;
                 score.is_secret |= lead.is_secret;
-                score.mentions += 1;
+                score.mentions += usize::from(!keys[..position].contains(key));
             }
         }
-        let public = Public::of(self.plan);
+        let public = Public::of(self.plan, self.walk.run.program.config.root());
         let mut places: BTreeMap<&Key, Rc<Place>> = BTreeMap::new();
         let (mut groups, mut numbers): (Vec<Group>, BTreeMap<&Key, usize>) = Default::default();
         for (question, keys) in questions.iter().zip(&keys) {
             let mut ranked: Vec<(&Lead, &Key)> = question.leads.iter().zip(keys).collect();
             ranked.sort_by_key(|(lead, key)| {
                 let Score { is_sure, mentions, .. } = scores[key];
-                (is_fallback(lead), !is_sure, !lead.is_in_root, std::cmp::Reverse(mentions))
+                (is_fallback(lead), !is_sure, !lead.is_in_root, lead.is_long_shot, std::cmp::Reverse(mentions))
             });
             let mut seen = std::collections::BTreeSet::new();
             ranked.retain(|(_, key)| seen.insert(*key));
@@ -226,7 +227,7 @@ fn conclude(groups: Vec<Group<'_>>, accounts: &mut [Account]) -> Vec<FirstCause>
         }
         match first.get_mut(number) {
             Some(cause) => cause.places.extend(places.into_iter().skip(1)),
-            None => first.push(FirstCause { kind: kind.clone(), places, is_sure }),
+            None => first.push(FirstCause { kind: kind.clone(), places, is_sure, more_lines: 0 }),
         }
         numbers.push(number);
     }

@@ -4,6 +4,7 @@ use settle_engine::{Action, CauseKind, Change, Difference, FirstCause, Place};
 use settle_value::Value;
 
 use crate::view::literal::printable;
+use crate::view::wording::counted;
 
 const LONGEST_VALUE: usize = 48;
 const LONGEST_PLACE: usize = 100;
@@ -23,15 +24,20 @@ pub fn clipped(text: &str, most: usize) -> String {
     }
 }
 
-pub fn place(Place { source, line, text }: &Place) -> String {
+pub fn place(place: &Place) -> String {
+    repeated_place(place, 0)
+}
+
+fn repeated_place(Place { source, line, text }: &Place, more_lines: usize) -> String {
     let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-    plain(&format!("{source}{line}: {}", clipped(text, LONGEST_PLACE)))
+    let more = if more_lines > 0 { format!(" and {}", counted(more_lines, "more line")) } else { String::new() };
+    plain(&format!("{source}{line}{more}: {}", clipped(text, LONGEST_PLACE)))
 }
 
 /// What a cause is, and its likeliest place if that says more. Other candidates are left to the caller.
 pub fn title(cause: &FirstCause) -> String {
     let first = cause.places.first();
-    let at = first.map(place).unwrap_or_default();
+    let at = first.map(|place| repeated_place(place, cause.more_lines)).unwrap_or_default();
     let position = first.map(|it| format!("{}:{}", it.source, it.line.unwrap_or_default())).unwrap_or_default();
     plain(&match &cause.kind {
         CauseKind::Edit if cause.places.len() > 1 => format!("either {at}"),
