@@ -95,6 +95,22 @@ def test_plan_of_each_format_is_shown_and_applied(project, version, removal, del
     assert project.output("ports") == {"added": 3, "changed": 20, "kept": 4}
 
 
+def test_plan_of_format_4_keeps_its_globs_its_remarks_and_the_places_of_its_variables(project):
+    """Never record this fixture again either."""
+    for name, copy in (
+        ("saved.plan", "saved.plan"),
+        ("state.json", project.state_file),
+        ("other.json", "other.tfstate"),
+    ):
+        shutil.copy(FIXTURES / "plan-format-4" / name, project.folder / copy)
+
+    shown = project.run("show", "-summary", "saved.plan").stdout
+    assert shown.names("terraform.tfvars:1", "untaint", "2 to add, 1 to change, 2 to destroy")
+    applied = project.run("apply", "saved.plan")
+    assert applied.stdout.names("1 added, 1 changed, 1 destroyed")
+    assert applied.warnings.names("terraform_data.app_disk", "not replaced")
+
+
 def test_plan_goes_to_the_file_that_it_was_made_for(project):
     project.write("backend.tf", 'terraform {\nbackend "local" {}\n}')
     project.write("main.tf", 'resource "terraform_data" "disk" {}')
