@@ -86,7 +86,7 @@ async fn a_plugin_is_private_and_quiet_and_leaves_nothing_behind() {
     let null = Running::start(&sandbox.factory()).await;
     let start = sandbox.starts().remove(0);
     assert_eq!(start.socket_folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
-    assert_eq!(start.own_log_level, "off");
+    assert_eq!(start.sdk_log_level, "off");
     null.provider.shut_down().await;
     assert!(!is_running(start.pid) && !start.socket_folder.exists());
 }

@@ -29,7 +29,7 @@ pub struct Sandbox(TempDir);
 pub struct Start {
     pub pid: rustix::process::Pid,
     pub socket_folder: PathBuf,
-    pub own_log_level: String,
+    pub sdk_log_level: String,
 }
 
 impl Sandbox {
@@ -64,8 +64,7 @@ impl Sandbox {
     }
 
     pub fn write_script(&self, script: &str) {
-        let text =
-            format!("#!/bin/sh\necho \"$$ $PLUGIN_UNIX_SOCKET_DIR $TF_LOG_PROVIDER_MY_TEST\" >>starts\n{script}");
+        let text = format!("#!/bin/sh\necho \"$$ $PLUGIN_UNIX_SOCKET_DIR $TF_LOG_SDK\" >>starts\n{script}");
         // Written by another process: a fork in a parallel test could hold our descriptor, and make the file busy.
         let mut writer = Command::new("sh");
         writer.args(["-c", r#"printf %s "$0" >plugin && chmod +x plugin"#, &text]).current_dir(self.path());
@@ -84,7 +83,7 @@ impl Sandbox {
         let start = |line: &str| {
             let [pid, folder, level] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
             let pid = rustix::process::Pid::from_raw(pid.parse().ok()?)?;
-            Some(Start { pid, socket_folder: folder.into(), own_log_level: level.into() })
+            Some(Start { pid, socket_folder: folder.into(), sdk_log_level: level.into() })
         };
         fs::read_to_string(self.path().join("starts")).unwrap_or_default().lines().filter_map(start).collect()
     }
