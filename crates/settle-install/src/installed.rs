@@ -52,12 +52,14 @@ impl InstallFolders {
             let folder = self.package_folder(&address, &version);
             let entry = lock.get(&address).filter(|entry| entry.version == version);
             let Some((entry, executable)) = entry.zip(executable_in(&folder, &source.name)) else { continue };
-            if !entry.accepts(&self.checksums().of_folder(&folder).map_err(file_error("read", &folder))?) {
+            let checksum = self.checksums().of_folder(&folder).map_err(file_error("read", &folder))?;
+            if !entry.accepts(&checksum) {
                 let summary = format!("the installed `{address}` {version} matches no checksum in the lock file");
                 let error = Diagnostic::error(summary).detail(format!("It is in `{}`.", folder.display()));
                 return Err(error.help("run `settle init`, without `-lockfile=readonly`"));
             }
-            return Ok(Installed { source: address, version, executable, is_dev_override: false });
+            let fingerprint = Some(checksum);
+            return Ok(Installed { source: address, version, executable, is_dev_override: false, fingerprint });
         }
         Err(needs_init(format!("version {version} of the provider `{source}` is not installed")))
     }
@@ -69,5 +71,6 @@ fn overridden(source: &ProviderSource, folder: &Path) -> Result<Installed, Diagn
             .detail(format!("`dev_overrides` in the CLI configuration names that folder for `{source}`."))
             .help("build the provider there, or remove the override")
     })?;
-    Ok(Installed { source: source.clone(), version: "0.0.0".parse()?, executable, is_dev_override: true })
+    let version = "0.0.0".parse()?;
+    Ok(Installed { source: source.clone(), version, executable, is_dev_override: true, fingerprint: None })
 }

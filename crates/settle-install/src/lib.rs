@@ -92,6 +92,9 @@ pub struct Installed {
     pub executable: PathBuf,
     /// It comes from `dev_overrides`, so nothing is known of its version and nothing was checked.
     pub is_dev_override: bool,
+    /// The `h1:` checksum that its package was found to have, so two with one fingerprint are the same bytes under the
+    /// same names. Absent if nothing was checked.
+    pub fingerprint: Option<String>,
 }
 
 impl From<ProviderRequirement> for Requirement {

@@ -31,7 +31,7 @@ pub fn install(context: &Context, chosen: &ChosenProvider, tell: &dyn Fn(&str)) 
     let folders = InstallFolders { data_folder: folder.clone(), folder, ..outer };
     let installed = tokio::task::block_in_place(|| put_in_place(context, &folders, chosen, tell));
     let installed = installed.map_err(|errors| errors.map(about_the_flag))?;
-    let Installed { source, version, executable, is_dev_override } = installed;
+    let Installed { source, version, executable, is_dev_override, .. } = installed;
     let typed_source = chosen.text.split('@').next().unwrap_or_default();
     let pinned = if is_dev_override { chosen.text.clone() } else { format!("{typed_source}@{version}") };
     if is_dev_override {
