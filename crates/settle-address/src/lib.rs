@@ -5,6 +5,7 @@ mod glob_parsing;
 mod parsing;
 mod provider;
 mod resource;
+mod stack;
 mod target_set;
 mod trigger;
 
@@ -12,5 +13,6 @@ pub use glob::{Glob, Selector};
 pub use parsing::is_provider_name;
 pub use provider::{ProviderConfig, ProviderInstance, ProviderSource};
 pub use resource::{InstanceKey, Mode, ModuleInstance, ModulePath, Resource, ResourceInstance, ResourcePath, Target};
+pub use stack::is_stack_step;
 pub use target_set::TargetSet;
 pub use trigger::{Moment, Trigger};

@@ -209,31 +209,48 @@ impl fmt::Display for InstanceKey {
 
 impl fmt::Display for ModulePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, call) in self.0.iter().enumerate() {
-            write!(f, "{}module.{call}", if position == 0 { "" } else { "." })?;
-        }
-        Ok(())
+        write_steps(f, self.0.iter().map(|call| (call, &InstanceKey::Single)))
     }
 }
 
 impl fmt::Display for ModuleInstance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, (call, key)) in self.0.iter().enumerate() {
-            write!(f, "{}module.{call}{key}", if position == 0 { "" } else { "." })?;
-        }
-        Ok(())
+        write_steps(f, self.0.iter().map(|(call, key)| (call, key)))
     }
+}
+
+fn write_steps<'a>(f: &mut fmt::Formatter<'_>, steps: impl Iterator<Item = (&'a Str, &'a InstanceKey)>) -> fmt::Result {
+    let mut last = None;
+    for (call, key) in steps {
+        match crate::is_stack_step(call) {
+            true => f.write_str(call)?,
+            false => write!(f, "{}module.{call}{key}", gap_after(last))?,
+        }
+        last = Some(call);
+    }
+    Ok(())
+}
+
+fn gap_after(step: Option<&Str>) -> &'static str {
+    if step.is_some_and(|step| !crate::is_stack_step(step)) { "." } else { "" }
 }
 
 impl fmt::Display for ResourcePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}{}", self.module, if self.module.is_root() { "" } else { "." }, self.resource)
+        write!(f, "{}{}{}", self.module, gap_after(self.module.0.last()), self.resource)
     }
 }
 
 impl fmt::Display for ResourceInstance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}{}{}", self.module, if self.module.is_root() { "" } else { "." }, self.resource, self.key)
+        write!(
+            f,
+            "{}{}{}{}",
+            self.module,
+            gap_after(self.module.0.last().map(|(call, _)| call)),
+            self.resource,
+            self.key
+        )
     }
 }
 

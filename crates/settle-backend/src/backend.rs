@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::http::Http;
 use crate::local::Local;
 use crate::pg::Pg;
-use crate::remote::Remote;
+use crate::remote::{Attempt, Remote};
 use crate::storage::RemoteStorage;
 use crate::{BackendSettings, OnBackendWait};
 
@@ -71,6 +71,11 @@ impl Backend {
         }))
     }
 
+    /// The same for a root module in `folder`, from which its relative paths start.
+    pub fn of_folder(settings: &BackendSettings, folder: &Path) -> Result<Self, Diagnostic> {
+        Ok(Self::new(&settings.with_files_in(folder))?.within(folder))
+    }
+
     /// Puts one file in place of every workspace's state, as `-state` asks.
     pub fn with_state_file(self, file: PathBuf) -> Result<Self, Diagnostic> {
         let Place::Local(mut local) = self.0 else {
@@ -82,7 +87,7 @@ impl Backend {
     }
 
     /// Has the paths of local states start from `folder`, in place of the working folder.
-    pub fn within(self, folder: &Path) -> Self {
+    fn within(self, folder: &Path) -> Self {
         match self.0 {
             Place::Local(local) => Self(Place::Local(local.within(folder))),
             remote => Self(remote),
@@ -196,6 +201,23 @@ impl Backend {
             Ok(false) => Err(refusal("if a run was refused, check that this is its folder and its workspace")),
             Err(error) => Err(self.failure("unlock", workspace, &error).help("check the ID, and your access")),
         }
+    }
+
+    /// The lock that another run has on a state, if that is one which can be lifted. A free lock is taken for a moment.
+    pub async fn liftable_lock(&self, workspace: &str) -> Result<Option<LockInfo>, Diagnostic> {
+        self.check_workspace(workspace)?;
+        let Place::Remote(remote) = &self.0 else { return Ok(None) };
+        if remote.why_no_forced_unlock().is_some() {
+            return Ok(None);
+        }
+        let lock = LockInfo::new("force-unlock", &self.locate(workspace));
+        let lock =
+            match remote.try_lock(workspace, &lock).await.map_err(|error| self.failure("lock", workspace, &error))? {
+                Attempt::HeldBy(holder) => return Ok(Some(*holder)),
+                Attempt::Taken => lock,
+                Attempt::TakenAs(id) => LockInfo { id, ..lock },
+            };
+        remote.unlock(workspace, &lock).await.map(|_| None).map_err(|error| self.failure("unlock", workspace, &error))
     }
 
     fn failure(&self, verb: &str, workspace: &str, error: &io::Error) -> Diagnostic {

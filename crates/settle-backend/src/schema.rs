@@ -2,6 +2,7 @@
 
 pub(crate) mod azurerm;
 mod consul;
+mod files;
 mod gcs;
 mod kubernetes;
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 
+use settle_stacks::{about_stack, seen_from_top};
 use settle_syntax::{Diagnostic, Diagnostics, Severity};
 
 use crate::arguments::SharedFlags;
@@ -33,11 +34,15 @@ impl Reporter {
         Self { terminal, flags, prints_data, reported: RefCell::default(), announced: RefCell::default() }
     }
 
+    pub fn of_stack(&self, stack: &str) -> Self {
+        Self::new(self.terminal.of_stack(stack), self.flags.clone(), self.prints_data)
+    }
+
     /// Prints an error as it happens, unless errors are to be folded together.
     pub fn announce(&self, error: Diagnostic) {
         if !self.flags.consolidate_errors {
             self.announced.borrow_mut().insert(key(&error));
-            self.print(&error.into());
+            self.print(error.into());
         }
     }
 
@@ -49,15 +54,17 @@ impl Reporter {
             false => reported.insert(key(one)),
         };
         let news: Diagnostics = diagnostics.into_iter().filter(is_news).collect();
-        self.print(&news);
+        self.print(news);
     }
 
-    fn print(&self, diagnostics: &Diagnostics) {
+    fn print(&self, diagnostics: Diagnostics) {
         let Self { terminal, flags, .. } = self;
-        diagnostics.iter().for_each(|one| log::write(Level::of(one), &one.to_string()));
         if terminal.takes_messages() {
-            diagnostics.iter().for_each(|one| terminal.emit(stream::diagnostic(one)));
+            let placed = terminal.stack().into_iter().fold(diagnostics.clone(), |all, stack| seen_from_top(stack, all));
+            placed.iter().for_each(|one| terminal.emit(stream::diagnostic(one)));
         }
+        let diagnostics = &terminal.stack().into_iter().fold(diagnostics, |all, stack| about_stack(stack, all));
+        diagnostics.iter().for_each(|one| log::write(Level::of(one), &one.to_string()));
         if terminal.format() == Format::Json {
             return;
         }

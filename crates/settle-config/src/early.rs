@@ -44,6 +44,8 @@ pub(crate) struct EarlyScope<'a> {
     pub module: &'a Module,
     caller: Caller<'a>,
     context: Rc<EarlyContext<'a>>,
+    /// The root of a reference, `count` or `each`, with its value in one instance of a block.
+    repeat: Option<(&'static str, Value)>,
     /// A value that is still being computed is `None`.
     values: RefCell<HashMap<ValueKey, Option<Value>>>,
 }
@@ -81,7 +83,20 @@ impl<'a> EarlyContext<'a> {
 
 impl<'a> EarlyScope<'a> {
     pub fn new(module: &'a Module, caller: Caller<'a>, context: Rc<EarlyContext<'a>>) -> Self {
-        Self { module, caller, context, values: RefCell::default() }
+        Self { module, caller, context, repeat: None, values: RefCell::default() }
+    }
+
+    pub fn in_instance(&self, repeat: Option<(&'static str, Value)>) -> Self {
+        Self { repeat, values: self.values.clone(), ..Self::new(self.module, self.caller, self.context.clone()) }
+    }
+
+    pub fn of_call(&'a self, call: &'a ModuleCall, module: &'a Module) -> Self {
+        Self::new(module, Some((call, self)), self.context.clone())
+    }
+
+    /// Nothing unless it is wholly known before any provider runs.
+    pub fn known_value(&self, expr: &Expr) -> Option<Value> {
+        self.early_value(expr).ok().filter(Value::is_wholly_known).map(|value| value.without_deep_marks())
     }
 
     /// Whether this module, or one that leads to it, is the one in `folder`.
@@ -218,6 +233,9 @@ fn undeclared<'a>(root: &str, name: &str, declared: impl Iterator<Item = &'a Str
 
 impl Scope for EarlyScope<'_> {
     fn resolve(&self, reference: &Reference<'_>) -> Result<(Value, usize), Diagnostic> {
+        if let Some((_, value)) = self.repeat.as_ref().filter(|(root, _)| **root == **reference.root) {
+            return Ok((value.clone(), 0));
+        }
         let value = match (&**reference.root, reference.name(0)) {
             ("var" | "local", Some(name)) => self.named_value(reference.root, name, reference.span)?,
             ("path", Some(name)) if &**name == "module" => Value::string(self.module.folder.as_str()),

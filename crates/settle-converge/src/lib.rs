@@ -22,6 +22,7 @@ pub use owners::{Claim, Wish, conflicts, contested_arguments, shared_objects};
 pub use pace::Pace;
 pub use retry::{Attempts, Failure, Operation, Response};
 pub use settings::{
-    Budgets, Cap, EntryRule, ErrorClass, ErrorMeaning, FailedCall, HoldPolicy, KindRule, LoopLimits, Settings, Template,
+    Budgets, Cap, EntryRule, ErrorClass, ErrorMeaning, FailedCall, Folders, HoldPolicy, KindRule, LoopLimits, Settings,
+    StackRule, Template,
 };
 pub use texts::{mentions, texts_in};

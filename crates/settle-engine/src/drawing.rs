@@ -122,9 +122,17 @@ impl Drawing {
             deferred,
             files_read,
             fixes: Vec::new(),
+            stakes: Vec::new(),
             secret_files_read,
         };
         Self::of_apply(program, &plan)
+    }
+
+    /// `waits` gives the positions of those that one waits for.
+    pub fn of_stacks(names: &[&str], waits: impl Fn(usize) -> Vec<usize>) -> Self {
+        let mut drawing = Self::new(names.iter().map(|name| Some((*name).to_owned())), waits);
+        drawing.mark_cycles();
+        drawing
     }
 
     /// What has no name is left out, with its arrows.

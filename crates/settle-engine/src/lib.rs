@@ -1,5 +1,6 @@
 //! Planning, ordering and applying.
 
+mod across;
 mod apply;
 mod body;
 mod catalog;
@@ -24,9 +25,12 @@ mod standing;
 mod trial;
 mod walk;
 
+pub use across::{Excess, Owned, Party, Ruling, Stake, in_stack, path_from_top, rulings};
 pub use apply::{Applied, Approver};
 pub use catalog::Catalog;
-pub use causes::{Account, CauseKind, Causes, Difference, FirstCause, Given, Hop, Link, Place, Reading, Upstream};
+pub use causes::{
+    Account, CauseKind, Causes, Difference, FirstCause, Given, Hop, Link, Place, Reading, StackPlan, Upstream,
+};
 pub use deprecations::DeprecationScope;
 pub use drawing::{Arrow, Drawing};
 pub use plan::fixes::{Fix, Objection};

@@ -57,6 +57,19 @@ pub struct Counts {
     pub invoked: usize,
 }
 
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |a, b| Self {
+            imported: a.imported + b.imported,
+            added: a.added + b.added,
+            changed: a.changed + b.changed,
+            destroyed: a.destroyed + b.destroyed,
+            forgotten: a.forgotten + b.forgotten,
+            invoked: a.invoked + b.invoked,
+        })
+    }
+}
+
 impl Standing {
     pub fn has_failed(&self) -> bool {
         self.has_errors || self.objects.values().any(Status::is_failure)

@@ -20,7 +20,7 @@ pub use event::{Activity, Event, InvocationStage, Observer};
 pub use halt::{Errors, Fallible, Halt, Refusal};
 pub use policy::Policy;
 pub use pool::gate::Traffic;
-pub use pool::{Build, Connection, Placement, ProviderPool};
+pub use pool::{Account, Accounts, Build, Company, Connection, Placement, ProviderPool};
 pub use runtime::{Runtime, Surroundings};
 pub use subject::*;
 pub use waiting::{Cause, LONG_WAIT, Obstacle, Wait, Waiter, Waits};

@@ -226,7 +226,7 @@ impl Runtime {
 
     /// Runs work that belongs to no provider configuration within the run's limits. A lower `ticket` goes first.
     pub async fn locally<T>(&self, traffic: Traffic, ticket: u64, work: impl Future<Output = T>) -> Fallible<T> {
-        let route = self.gate.route(None, traffic, &Str::default(), &self.settings);
+        let route = self.gate.route(self.pool.caller(None), traffic, &Str::default(), &self.settings);
         Ok(self.admitted(&route, ticket, false, true).await?.run(work).await.0)
     }
 }

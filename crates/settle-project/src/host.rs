@@ -1,9 +1,9 @@
 //! What the built-in provider borrows: other configurations' states, and the language's own syntax.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use settle_backend::{Backend, BackendSettings};
 use settle_encryption::Encryption;
 use settle_lang::functions::tfvars;
 use settle_provider::{Host, Problem};
@@ -12,6 +12,7 @@ use settle_syntax::Diagnostic;
 use settle_value::Value;
 
 use crate::workspace::check_workspace_name;
+use crate::{backend, places};
 
 /// A host without keys, which reads only states in clear.
 pub struct LocalHost;
@@ -22,6 +23,13 @@ pub struct HostWithKeys {
     pub(crate) keys: Encryption,
     /// Where the path of a local state starts. Empty for the working folder.
     pub(crate) base: PathBuf,
+    pub(crate) neighbours: Option<Arc<dyn Neighbours>>,
+}
+
+/// The states that the same process has open, and may be about to change.
+pub trait Neighbours: Send + Sync {
+    /// Nothing if the state at this [place](crate::places) is not among them, and no outputs if it does not exist.
+    fn outputs(&self, place: &str) -> Option<Option<Value>>;
 }
 
 #[async_trait]
@@ -62,11 +70,16 @@ impl Host for HostWithKeys {
 }
 
 impl HostWithKeys {
+    pub fn among(self, neighbours: Arc<dyn Neighbours>) -> Self {
+        Self { neighbours: Some(neighbours), ..self }
+    }
+
     async fn read_outputs(&self, kind: &str, arguments: &Value, workspace: &str) -> Result<Option<Value>, Diagnostic> {
         check_workspace_name(workspace)?;
-        let mut settings = BackendSettings::new(kind)?;
-        arguments.entries().into_iter().flatten().try_for_each(|(name, value)| settings.set(name, value))?;
-        let backend = Backend::new(&settings)?.within(&self.base);
+        let backend = backend::named(kind, arguments, &self.base)?;
+        if let Some(outputs) = self.neighbours.as_ref().and_then(|it| it.outputs(&places::of(&backend, workspace))) {
+            return Ok(outputs);
+        }
         let stored = backend.read(workspace).await?;
         if stored.is_empty() {
             return Ok(None);

@@ -70,3 +70,13 @@ async fn open_with(
     root.warnings.check(warnings)?;
     Ok(ledger)
 }
+
+/// What a plan that holds no lock has to say after a crash.
+pub fn unsaved_recovery(ledger: &Ledger) -> Diagnostics {
+    let warning = || {
+        Diagnostic::warning("the last apply was interrupted")
+            .detail("This plan has what it did, recovered from the journal. Without a lock, a plan saves nothing.")
+            .help("apply again in this folder to finish its work, or run `settle refresh` to save the state alone")
+    };
+    ledger.has_unsaved_recovery().then(warning).into_iter().collect()
+}

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use settle_address::ProviderSource;
 use settle_config::{Config, Files};
-use settle_converge::Settings;
 use settle_engine::{DeprecationScope, Given, Input, Inputs, Observer, Program, Run, SavedPlan};
 use settle_lifecycle::{Policy, ProviderPool, Runtime, Surroundings};
 use settle_provider::BuiltIn;
@@ -104,14 +103,14 @@ impl Project {
 
     /// A host that opens other states with this project's keys.
     pub fn host(&self, root: &RootFolder) -> Result<HostWithKeys, Diagnostics> {
-        Ok(HostWithKeys { keys: encryption::of(root, &self.config)?, base: root.base.clone() })
+        Ok(HostWithKeys { keys: encryption::of(root, &self.config)?, base: root.base.clone(), neighbours: None })
     }
 
     pub async fn start(&self, root: &RootFolder, options: RunOptions) -> Result<Run, Diagnostics> {
         let RunOptions { pool, policy, deprecations, host, observer } = options;
         let mut providers = self.providers.factories.clone();
         providers.insert(ProviderSource::built_in(), Arc::new(BuiltIn::new(Arc::new(host))));
-        let settings = self.settings_file.as_ref().map_or_else(|| Ok(Settings::built_in()), Settings::with_file)?;
+        let settings = root.settings(self.settings_file.as_ref())?;
         let inputs = Inputs {
             variables: self.inputs.clone(),
             folder: root.path.clone(),

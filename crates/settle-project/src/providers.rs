@@ -1,7 +1,7 @@
 //! The providers of a run: the built-in one, and the plugins that `init` has put in place.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -23,6 +23,8 @@ pub type Factories = BTreeMap<ProviderSource, Arc<dyn ProviderFactory>>;
 pub struct Providers {
     pub factories: Factories,
     builds: Builds,
+    installed: BTreeMap<ProviderSource, Installed>,
+    cache_folder: Option<PathBuf>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -59,7 +61,17 @@ impl Providers {
         let written = |path: &PathBuf| path.metadata().and_then(|metadata| metadata.modified()).ok();
         let executables = installed.values().map(|it| (it.executable.clone(), written(&it.executable))).collect();
         let builds = Builds { working_folder: folders.folder.clone(), executables };
-        Ok(Self { factories: factories(&folders, installed), builds })
+        Ok(Self { factories: factories(&folders, &installed), builds, installed, cache_folder: folders.cache_folder })
+    }
+
+    /// It is equal for two folders that have the same verified package.
+    pub fn fingerprint(&self, source: &ProviderSource) -> Option<&str> {
+        self.installed.get(source)?.fingerprint.as_deref()
+    }
+
+    /// The same plugin, for processes that run in another folder.
+    pub fn running_in(&self, source: &ProviderSource, folder: &Path) -> Option<Arc<dyn ProviderFactory>> {
+        Some(plugin(self.installed.get(source)?, folder, self.cache_folder.as_deref()))
     }
 
     /// Whether both start the same programs in the same folder, so that either can stand in for the other.
@@ -98,15 +110,19 @@ fn with_query_advice(error: Diagnostic) -> Diagnostic {
     }
 }
 
-fn factories(folders: &InstallFolders, installed: BTreeMap<ProviderSource, Installed>) -> Factories {
+fn factories(folders: &InstallFolders, installed: &BTreeMap<ProviderSource, Installed>) -> Factories {
     let mut factories = Factories::new();
     factories.insert(ProviderSource::built_in(), Arc::new(BuiltIn::new(Arc::new(LocalHost))));
-    for Installed { source, version, executable, .. } in installed.into_values() {
-        let (folder, cache) = (folders.folder.clone(), folders.cache_folder.clone());
-        let plugin = PluginFactory::new(executable, &source.name, version.to_string(), folder, cache);
-        factories.insert(source, Arc::new(plugin));
+    for installed in installed.values() {
+        factories.insert(installed.source.clone(), plugin(installed, &folders.folder, folders.cache_folder.as_deref()));
     }
     factories
+}
+
+fn plugin(installed: &Installed, folder: &Path, cache: Option<&Path>) -> Arc<dyn ProviderFactory> {
+    let Installed { source, version, executable, .. } = installed;
+    let cache = cache.map(Path::to_owned);
+    Arc::new(PluginFactory::new(executable.clone(), &source.name, version.to_string(), folder.to_owned(), cache))
 }
 
 fn override_warning(Installed { source, executable, is_dev_override, .. }: &Installed) -> Option<Diagnostic> {

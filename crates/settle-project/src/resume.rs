@@ -39,7 +39,7 @@ pub fn planned_backend(root: &RootFolder, config: &Config, saved: &SavedPlan) ->
     if let Some(file) = saved.state_file.as_ref().filter(|_| root.parameters.state_file.is_none())
         && record.as_ref().is_none_or(|record| record.kind() == "local")
     {
-        return Ok(backend::plain_local()?.with_state_file(file.into())?.within(&root.base));
+        return Ok(backend::configured(root, None)?.with_state_file(root.base.join(file))?);
     }
     let carried = match saved.files.get(OVERRIDES_ENTRY) {
         Some(overrides) if record.is_none() && root.parameters.state_file.is_none() => {
@@ -47,7 +47,8 @@ pub fn planned_backend(root: &RootFolder, config: &Config, saved: &SavedPlan) ->
         }
         _ => None,
     };
-    let backend = carried.map_or_else(|| backend::of_state(root, config), |settings| Ok(Backend::new(&settings)?))?;
+    let backend = carried
+        .map_or_else(|| backend::of_state(root, config), |settings| Ok(backend::configured(root, Some(&settings))?))?;
     let current = backend.locate(&saved.workspace);
     // A state that has been written is known by its lineage, which the apply checks.
     let is_vouched_for =

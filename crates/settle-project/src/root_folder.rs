@@ -1,12 +1,14 @@
 //! The folder of a root module, with what one run was given for it.
 
 use std::cell::{LazyCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use settle_backend::OnBackendWait;
 use settle_config::{Config, Files, Rooted, Site, Variable, WithQueries};
+use settle_converge::Settings;
 use settle_encryption::KeyRing;
 use settle_install::InstallFolders;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
@@ -34,6 +36,10 @@ pub struct Parameters {
     pub destination: Destination,
     /// Holds the root module's files, in place of the folder, which keeps the variables, the state and `.terraform`.
     pub module_folder: Option<PathBuf>,
+    /// The variables of the other stacks that are given the same values, which this one need not declare.
+    pub declared_elsewhere: Arc<BTreeSet<Str>>,
+    /// The `settle.hcl` of the folders above, the nearest first. The folder's own outranks them.
+    pub outer_settings: Vec<Arc<SourceFile>>,
 }
 
 pub struct RootFolder {
@@ -87,20 +93,29 @@ impl RootFolder {
         Self { base: PathBuf::new(), ..self }
     }
 
+    /// Gives the way here from the working folder, by which messages then name its files.
+    pub fn reached_by(self, base: PathBuf) -> Self {
+        Self { base, ..self }
+    }
+
     pub fn reporting_outages(self, on_backend_wait: OnBackendWait) -> Self {
         Self { on_backend_wait, ..self }
     }
 
     /// Where `init` puts what it installs.
     pub fn data_folder(&self) -> PathBuf {
-        self.base.join(self.parameters.environment.get("TF_DATA_DIR").unwrap_or(".terraform".as_ref()))
+        self.base.join(self.data_folder_name())
+    }
+
+    fn data_folder_name(&self) -> &OsStr {
+        self.parameters.environment.get("TF_DATA_DIR").unwrap_or(".terraform".as_ref())
     }
 
     pub fn install_folders(&self) -> InstallFolders {
         InstallFolders {
             folder: self.path.clone(),
             start_folder: self.start_folder.clone(),
-            data_folder: self.path.join(self.data_folder()),
+            data_folder: self.path.join(self.data_folder_name()),
             cache_folder: settle_sys::cache_folder().map(|all| all.join("settle")),
         }
     }
@@ -124,6 +139,11 @@ impl RootFolder {
     pub fn settings_file(&self) -> Result<Option<Arc<SourceFile>>, Diagnostic> {
         let path = self.path.join(SETTINGS_FILE);
         path.symlink_metadata().is_ok().then(|| SourceFile::read(&path, SETTINGS_FILE)).transpose()
+    }
+
+    /// Those of its own file, and of the files above it.
+    pub fn settings(&self, own_file: Option<&Arc<SourceFile>>) -> Result<Settings, Diagnostics> {
+        Settings::with_files(own_file.into_iter().chain(&self.parameters.outer_settings))
     }
 
     /// The configuration, for work that needs variables at most to find its modules.
@@ -180,6 +200,7 @@ impl RootFolder {
     pub fn assignments(&self) -> Result<Assignments, Diagnostics> {
         let Parameters { environment, variables, .. } = &self.parameters;
         let mut assignments = Assignments::collect(&self.path, None, environment, variables)?;
+        assignments.declared_elsewhere = self.parameters.declared_elsewhere.clone();
         self.answers.borrow().iter().for_each(|(name, answer)| assignments.add_text(name, answer, true, "the prompt"));
         Ok(assignments)
     }

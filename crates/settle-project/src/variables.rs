@@ -1,7 +1,8 @@
 //! Values for the root module's variables, from the environment, from files and from the caller.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use settle_config::{Files, Folder, Variable};
 use settle_engine::{Given, Input};
@@ -20,7 +21,10 @@ pub enum VariableSource {
 
 /// Every value that was given, weakest first.
 #[derive(Default)]
-pub struct Assignments(Vec<Assignment>);
+pub struct Assignments {
+    all: Vec<Assignment>,
+    pub(crate) declared_elsewhere: Arc<BTreeSet<Str>>,
+}
 
 struct Assignment {
     name: Str,
@@ -74,7 +78,7 @@ impl Assignments {
 
     pub(crate) fn add_text(&mut self, name: &str, text: &str, is_explicit: bool, source: impl Into<String>) {
         let (content, given) = (Content::Text(text.to_owned()), Given::by(source));
-        self.0.push(Assignment { name: name.into(), content, is_explicit, given });
+        self.all.push(Assignment { name: name.into(), content, is_explicit, given });
     }
 
     fn add_file(&mut self, folder: &Path, name: &str, is_explicit: bool) -> Result<(), Diagnostics> {
@@ -87,14 +91,14 @@ impl Assignments {
         for (attribute, given) in body.attributes.into_iter().zip(places) {
             if let Some(value) = errors.take(constant(&attribute.value)) {
                 let content = Content::FromFile(value, attribute.value.span);
-                self.0.push(Assignment { name: attribute.name, content, is_explicit, given });
+                self.all.push(Assignment { name: attribute.name, content, is_explicit, given });
             }
         }
         errors.into_result(())
     }
 
     fn strongest(&self, name: &str) -> Option<&Assignment> {
-        self.0.iter().rfind(|assignment| &*assignment.name == name)
+        self.all.iter().rfind(|assignment| &*assignment.name == name)
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
@@ -154,10 +158,12 @@ impl Assignments {
     /// The values that no variable takes, except those from the environment.
     pub(crate) fn undeclared(&self, declared: &BTreeMap<Str, Variable>) -> Diagnostics {
         let mut diagnostics = Diagnostics::default();
-        for Assignment { name, content, is_explicit, .. } in self.0.iter().filter(|it| !declared.contains_key(&it.name))
+        for Assignment { name, content, is_explicit, .. } in
+            self.all.iter().filter(|it| !declared.contains_key(&it.name))
         {
             let undeclared = match content {
                 Content::Text(_) if !is_explicit => continue,
+                _ if *is_explicit && self.declared_elsewhere.contains(name) => continue,
                 Content::Text(_) => Diagnostic::error(format!("-var sets `{name}`, which is not declared")),
                 Content::FromFile(_, span) => {
                     Diagnostic::warning(format!("`{}` sets `{name}`, which is not declared", span.file.name))

@@ -1,10 +1,16 @@
 //! Who holds a lock, in the form that tofu and terraform also store.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use settle_syntax::Diagnostic;
 use settle_sys as sys;
 
 const TAKEN: &str = "is locked by another run";
+const RUN_PREFIX: &str = "settle run ";
+
+/// All the locks of one process have it, so that they can be lifted together.
+static RUN: LazyLock<String> = LazyLock::new(|| format!("{RUN_PREFIX}{}", uuid::Uuid::new_v4()));
 
 /// What every engine stores with a lock, so that others can tell whose it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,7 +31,7 @@ impl LockInfo {
         Self {
             id: uuid::Uuid::new_v4().to_string(),
             operation: operation.to_owned(),
-            info: "settle".to_owned(),
+            info: RUN.clone(),
             who: sys::user_at_host(),
             version: settle_syntax::LANGUAGE_VERSION.to_string(),
             created: jiff::Timestamp::now().to_string(),
@@ -50,6 +56,10 @@ impl LockInfo {
     /// Whether an error is a [`refusal`](Self::refusal), which waiting may cure.
     pub fn is_refusal(error: &Diagnostic) -> bool {
         error.subject.is_none() && error.summary.ends_with(TAKEN)
+    }
+
+    pub fn is_of_same_run(&self, other: &Self) -> bool {
+        self.id == other.id || (self.info.starts_with(RUN_PREFIX) && self.info == other.info)
     }
 
     pub fn describe(&self) -> String {

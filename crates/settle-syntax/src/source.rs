@@ -30,6 +30,11 @@ impl Span {
         Self { file: file.clone(), start: clamp(range.start), end: clamp(range.end.max(range.start)) }
     }
 
+    /// The same range of a copy of its file, which may have another name.
+    pub fn in_copy(&self, file: &Arc<SourceFile>) -> Span {
+        Span::new(file, self.range())
+    }
+
     pub fn range(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

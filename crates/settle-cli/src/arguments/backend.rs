@@ -2,7 +2,7 @@
 
 use clap::{ArgAction, Args, Subcommand};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct BackendFlags {
     /// Check the backend, and install the providers of its state too
     #[arg(long, alias = "cloud", action = ArgAction::Set, default_value = "true", value_name = "BOOL", hide_possible_values = true)]
@@ -31,6 +31,9 @@ pub enum BackendCommand {
         /// Do not ask first
         #[arg(long)]
         force: bool,
+        /// Also lift the locks that the same run left on the other root modules under this folder
+        #[arg(long)]
+        all: bool,
         /// The ID in the message of the run that was refused
         id: String,
     },

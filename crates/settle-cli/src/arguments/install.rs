@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, Subcommand};
 
 use super::backend::BackendFlags;
+use super::stacks::StackFlags;
 use super::test::TestFolder;
 
 #[derive(Subcommand)]
@@ -75,8 +76,10 @@ pub struct LockFlags {
     pub providers: Vec<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct InitFlags {
+    #[command(flatten)]
+    pub stacks: StackFlags,
     /// Take providers from this folder only
     #[arg(long, value_name = "DIR")]
     pub plugin_dir: Vec<PathBuf>,
@@ -97,7 +100,7 @@ pub struct InitFlags {
     #[arg(long)]
     pub json: bool,
     /// First copy this module into the folder, which must be empty
-    #[arg(long, value_name = "SOURCE")]
+    #[arg(long, value_name = "SOURCE", conflicts_with_all = ["all", "changed"])]
     pub from_module: Option<String>,
 }
 

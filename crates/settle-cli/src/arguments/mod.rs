@@ -19,6 +19,7 @@ mod reading;
 mod reconcile;
 mod shared;
 mod spelling;
+mod stacks;
 mod state;
 mod test;
 #[cfg(test)]
@@ -47,6 +48,7 @@ pub use query::*;
 pub use reading::*;
 pub use reconcile::*;
 pub use shared::SharedFlags;
+pub use stacks::StackFlags;
 pub use state::*;
 pub use test::*;
 pub use values::address;

@@ -6,6 +6,7 @@ use clap::{ArgAction, Args};
 use settle_address::{Mode, ResourceInstance, Selector};
 
 use super::destination::DestinationFlags;
+use super::stacks::StackFlags;
 use super::values::{address, selector};
 
 #[derive(Args)]
@@ -37,6 +38,8 @@ pub struct RefreshFlags {
 
 #[derive(Args)]
 pub struct PlanFlags {
+    #[command(flatten)]
+    pub stacks: StackFlags,
     /// Plan to destroy everything
     #[arg(long, conflicts_with_all = ["refresh_only", "replace"])]
     pub destroy: bool,
@@ -79,10 +82,10 @@ pub struct PlanCommand {
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     /// Write blocks to this new file for the imports that have none
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["destroy", "refresh_only"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["destroy", "refresh_only", "all", "changed"])]
     pub generate_config_out: Option<PathBuf>,
     /// Write the `moved`, `import` and `removed` blocks that the plan suggests to this new file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["destroy", "refresh_only", "invoke"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["destroy", "refresh_only", "invoke", "all", "changed"])]
     pub write_fixes: Option<PathBuf>,
     /// Show the plan by its causes, in place of each object's changes
     #[arg(long, conflicts_with = "json")]
@@ -136,7 +139,7 @@ pub struct WhyCommand {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
-    /// An instance, a block or a module
+    /// An instance, a block or a module; among several stacks, as in STACK:ADDRESS
     pub address: String,
     /// The same as -plan
     #[arg(value_name = "PLAN")]

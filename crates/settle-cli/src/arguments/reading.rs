@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use settle_address::ResourceInstance;
 
+use super::stacks::StackFlags;
 use super::test::TestFolder;
 use super::values::address;
 
@@ -21,6 +22,8 @@ pub struct VersionFlags {
 
 #[derive(Args)]
 pub struct ValidateFlags {
+    #[command(flatten)]
+    pub stacks: StackFlags,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
@@ -33,27 +36,31 @@ pub struct ValidateFlags {
     #[arg(long)]
     pub query: bool,
     /// Check the module in this folder, with what is installed in the working one
-    #[arg(value_name = "DIR", value_parser = folder)]
+    #[arg(value_name = "DIR", value_parser = folder, conflicts_with_all = ["all", "changed"])]
     pub folder: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct StatusFlags {
+    #[command(flatten)]
+    pub stacks: StackFlags,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
     /// Forget that this object is held, pending or in doubt
-    #[arg(long, value_name = "ADDRESS", value_parser = address::<ResourceInstance>, conflicts_with = "json")]
+    #[arg(long, value_name = "ADDRESS", value_parser = address::<ResourceInstance>, conflicts_with_all = ["json", "all", "changed"])]
     pub clear: Vec<ResourceInstance>,
 }
 
 #[derive(Args)]
 pub struct OutputCommand {
+    #[command(flatten)]
+    pub stacks: StackFlags,
     /// Print JSON, with sensitive values
     #[arg(long)]
     pub json: bool,
     /// Print a string, number or bool with nothing around it
-    #[arg(long, conflicts_with = "json", requires = "name")]
+    #[arg(long, conflicts_with_all = ["json", "all", "changed"], requires = "name")]
     pub raw: bool,
     /// Print only this output, even if it is sensitive
     pub name: Option<String>,

@@ -9,6 +9,9 @@ use super::values::duration;
 
 #[derive(Args)]
 pub struct ReconcileFlags {
+    /// Work on every root module under this folder, in the order of their dependencies
+    #[arg(long, conflicts_with = "folders")]
+    pub all: bool,
     /// Look for drift this often
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = interval)]
     pub interval: Duration,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args};
 use settle_config::DEFAULT_TEST_FOLDER;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct TestFolder {
     /// Where test files are, besides the working folder
     #[arg(long = "test-directory", value_name = "DIR", default_value = DEFAULT_TEST_FOLDER)]

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use settle_engine::{Applied, Goal, Plan, Run};
+use settle_engine::{Applied, Counts, Goal, Plan, PlanOptions, Run};
 use settle_project::plan_file;
 use settle_state::Ledger;
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -11,8 +11,8 @@ use settle_syntax::{Diagnostic, Diagnostics};
 use super::approval::Approval;
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
-use super::plan;
 use super::session::Session;
+use super::{plan, stacks};
 use crate::arguments::{ApplyFlags, PlanFlags};
 use crate::view::json::stream;
 use crate::view::progress::Progress;
@@ -23,6 +23,9 @@ pub async fn run(context: &Context, flags: &ApplyFlags) -> CommandResult {
     if flags.json && !flags.auto_approve {
         let error = Diagnostic::error("with -json, nobody can be asked to approve the plan");
         return Err(error.help("pass -auto-approve, or apply a saved plan").into());
+    }
+    if flags.planning.stacks.are_given() {
+        return stacks::apply(context, flags).await;
     }
     let options = plan::options(&flags.planning)?;
     let (session, ledger) = Session::open(context, plan::needs(&flags.planning, "apply")).await?;
@@ -57,7 +60,8 @@ pub async fn run(context: &Context, flags: &ApplyFlags) -> CommandResult {
 pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> CommandResult {
     let mut saved = plan_file::read(&context.root, file)?;
     saved.plan.options.retry_doubts |= flags.planning.retry_doubts;
-    refuse_planning_flags(&flags.planning, &saved.plan)?;
+    refuse_planning_flags(&flags.planning, &saved.plan.options)?;
+    stacks::refuse_for_one(&flags.planning.stacks, file)?;
     let (mut session, ledger) = Session::resume(context, &saved).await?;
     plan_file::follow_recovery(&mut saved, &ledger);
     session.converge &= flags.planning.converge;
@@ -83,8 +87,8 @@ pub async fn run_saved(context: &Context, flags: &ApplyFlags, file: &Path) -> Co
 }
 
 /// Pipelines often pass the same flags to plan and apply, so only those that ask for another plan are refused.
-pub fn refuse_planning_flags(flags: &PlanFlags, saved: &Plan) -> Result<(), Diagnostic> {
-    let (asked, planned) = (plan::options(flags)?, &saved.options);
+pub fn refuse_planning_flags(flags: &PlanFlags, planned: &PlanOptions) -> Result<(), Diagnostic> {
+    let asked = plan::options(flags)?;
     let differences = [
         ("-destroy", flags.destroy && asked.goal != planned.goal),
         ("-refresh-only", flags.refresh_only && asked.goal != planned.goal),
@@ -107,6 +111,19 @@ pub fn show_outputs(context: &Context, ledger: &Ledger) {
         terminal.emit(stream::outputs(outputs));
     }
     terminal.print_text(&view::state::outputs_section(outputs, context.flags.show_sensitive));
+}
+
+pub fn check_nothing_forgotten(
+    goal: Goal,
+    Counts { forgotten, .. }: Counts,
+    flags: &ApplyFlags,
+) -> Result<(), Diagnostic> {
+    if goal != Goal::Destroy || forgotten == 0 || flags.suppress_forget_errors {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("the destroy has left {} in place", counted(forgotten, "object")))
+        .detail("What has `destroy = false` was only removed from the state. The plan above names it.")
+        .help("pass -suppress-forget-errors where that is meant"))
 }
 
 struct Ending<'a> {
@@ -135,11 +152,7 @@ impl Ending<'_> {
             terminal.emit(stream::outcome(&line, &standing));
         }
         terminal.print_text(&line);
-        let forgotten = standing.counts.forgotten;
-        if options.goal == Goal::Destroy && forgotten > 0 && !self.flags.suppress_forget_errors {
-            let error = Diagnostic::error(format!("the destroy has left {} in place", counted(forgotten, "object")))
-                .detail("What has `destroy = false` was only removed from the state. The plan above names it.")
-                .help("pass -suppress-forget-errors where that is meant");
+        if let Err(error) = check_nothing_forgotten(options.goal, standing.counts, self.flags) {
             self.context.report(error.into());
             return Exit::Failure;
         }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use settle_backend::DEFAULT_WORKSPACE;
-use settle_engine::{Approver, Catalog, Goal, Plan};
+use settle_engine::{Approver, Catalog, Goal, Plan, PlanOptions};
 use settle_syntax::Diagnostic;
 
 use super::context::Context;
@@ -31,25 +31,30 @@ impl Approval<'_> {
         if !self.asks_about(plan) {
             return Ok(true);
         }
-        let (question, refusal) = match plan.options.goal {
-            _ if plan.options.invoke.is_some() => ("Do you want to invoke this action", "Apply cancelled."),
-            Goal::Normal => ("Do you want to perform these actions", "Apply cancelled."),
-            Goal::Destroy => ("Do you really want to destroy all resources", "Destroy cancelled."),
-            Goal::RefreshOnly => ("Do you want to record these changes in the state", "Apply cancelled."),
-        };
         let workspace = self.context.root.workspace()?;
         let place =
             if workspace == DEFAULT_WORKSPACE { String::new() } else { format!(" in workspace \"{workspace}\"") };
-        let answer = confirm(self.context, &format!("{question}{place}?")).await;
-        self.context.check_not_interrupted()?;
-        if answer == Some(false) {
-            self.context.terminal.print(&format!("{refusal}\n"));
-        }
-        answer.ok_or_else(|| {
-            Diagnostic::error("the plan needs approval, and there is nobody to ask")
-                .help("pass -auto-approve, or save the plan with `settle plan -out=FILE` and apply that")
-        })
+        ask_for_plan(self.context, &plan.options, &place).await
     }
+}
+
+/// `place` ends the question.
+pub async fn ask_for_plan(context: &Context, options: &PlanOptions, place: &str) -> Result<bool, Diagnostic> {
+    let (question, refusal) = match options.goal {
+        _ if options.invoke.is_some() => ("Do you want to invoke this action", "Apply cancelled."),
+        Goal::Normal => ("Do you want to perform these actions", "Apply cancelled."),
+        Goal::Destroy => ("Do you really want to destroy all resources", "Destroy cancelled."),
+        Goal::RefreshOnly => ("Do you want to record these changes in the state", "Apply cancelled."),
+    };
+    let answer = confirm(context, &format!("{question}{place}?")).await;
+    context.check_not_interrupted()?;
+    if answer == Some(false) {
+        context.terminal.print(&format!("{refusal}\n"));
+    }
+    answer.ok_or_else(|| {
+        Diagnostic::error("the plan needs approval, and there is nobody to ask")
+            .help("pass -auto-approve, or save the plan with `settle plan -out=FILE` and apply that")
+    })
 }
 
 /// There is no answer where there is nobody to ask.

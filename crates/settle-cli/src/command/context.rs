@@ -22,11 +22,17 @@ use crate::view::lens::Lens;
 pub struct Context {
     pub flags: SharedFlags,
     pub terminal: Terminal,
-    pub root: RootFolder,
+    pub root: Rc<RootFolder>,
     pub reporter: Rc<Reporter>,
 }
 
 impl Context {
+    /// That of one stack in a run of several.
+    pub fn of_stack(&self, name: &str, root: &Rc<RootFolder>) -> Self {
+        let (terminal, reporter) = (self.terminal.of_stack(name), self.reporter.of_stack(name).into());
+        Self { flags: self.flags.clone(), terminal, root: root.clone(), reporter }
+    }
+
     /// Keeps warnings for the next report, and fails if there are errors among them.
     pub fn check(&self, diagnostics: impl Into<Diagnostics>) -> Result<(), Diagnostics> {
         self.root.warnings.check(diagnostics)
@@ -45,7 +51,8 @@ impl Context {
     pub fn conclude(&self, result: CommandResult) -> Exit {
         let exit = *result.as_ref().ok().filter(|_| !self.root.warnings.had_late_error()).unwrap_or(&Exit::Failure);
         self.report(result.err().unwrap_or_default());
-        let unwritten: Diagnostics = self.terminal.json_file().and_then(JsonFile::failure).into_iter().collect();
+        let file = self.terminal.json_file().filter(|_| self.terminal.stack().is_none());
+        let unwritten: Diagnostics = file.and_then(JsonFile::failure).into_iter().collect();
         let exit = if unwritten.has_errors() { Exit::Failure } else { exit };
         self.report(unwritten);
         exit
@@ -58,7 +65,11 @@ impl Context {
 
     /// Asks a person. There is no answer at the end of the input, or after an interrupt.
     pub async fn ask(&self, question: &str, is_secret: bool) -> Option<String> {
-        self.root.stop.run_until_cancelled(self.terminal.ask(question, is_secret)).await.flatten()
+        self.root
+            .stop
+            .run_until_cancelled(self.terminal.ask(&self.terminal.labelled(question), is_secret))
+            .await
+            .flatten()
     }
 
     pub fn check_not_interrupted(&self) -> Result<(), Diagnostic> {

@@ -23,6 +23,7 @@ mod reconcile;
 mod refresh;
 mod session;
 mod show;
+mod stacks;
 mod state;
 mod state_edits;
 mod state_moves;
@@ -38,6 +39,7 @@ use std::path::{Path, PathBuf};
 
 use settle_backend::file_error;
 use settle_project::{Environment, Parameters, RootFolder};
+use settle_stacks::SavedStacks;
 use settle_syntax::Diagnostic;
 
 use self::context::Context;
@@ -75,11 +77,12 @@ pub async fn run(Invocation { command, shared: flags, variables, json }: Invocat
                 state_file: flags.state.clone(),
                 destination: command.destination(),
                 module_folder: command.module_folder(),
+                ..Parameters::default()
             };
             let root = RootFolder::new(folder, start_folder, parameters, stop)
                 .entered()
                 .reporting_outages(progress::of_backend(&terminal));
-            let context = Context { flags, terminal, root, reporter };
+            let context = Context { flags, terminal, root: root.into(), reporter };
             let result = dispatch(&context, command).await;
             context.conclude(result)
         }
@@ -113,9 +116,15 @@ fn open_json_file(terminal: &Terminal, json: &JsonOutput) -> Result<(), Diagnost
 async fn dispatch(context: &Context, command: Command) -> CommandResult {
     match command {
         Command::Install(command) => install::run(context, command).await,
+        Command::Validate(flags) if flags.stacks.are_given() => stacks::validate(context, &flags).await,
+        Command::Plan(command) if command.planning.stacks.are_given() => stacks::plan(context, &command).await,
+        Command::Graph(flags) if flags.stacks.are_given() => stacks::graph(context, &flags),
+        Command::Status(flags) if flags.stacks.are_given() => stacks::status(context, &flags).await,
+        Command::Output(command) if command.stacks.are_given() => stacks::output(context, &command).await,
         Command::Validate(flag) => validate::run(context, &flag).await,
         Command::Plan(command) => plan::run(context, &command).await,
         Command::Apply(command) => match &command.plan {
+            Some(file) if SavedStacks::is_in(file) => stacks::apply_saved(context, &command.flags, file).await,
             Some(file) => apply::run_saved(context, &command.flags, file).await,
             None => apply::run(context, &command.flags).await,
         },

@@ -1,11 +1,11 @@
 //! `settle plan`, and the planning that other commands begin with.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use settle_address::Selector;
 use settle_engine::{Given, Goal, Plan, PlanOptions, Run};
-use settle_project::{encryption, plan_file};
+use settle_project::{encryption, ledger, plan_file};
 use settle_state::Ledger;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use settle_value::Str;
@@ -18,7 +18,6 @@ use crate::arguments::{PlanCommand, PlanFlags, SelectionFlags};
 use crate::terminal::{Format, is_in_automation};
 use crate::view;
 use crate::view::json::stream;
-use crate::view::plan::Origins;
 use crate::view::progress::Progress;
 
 pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
@@ -31,13 +30,7 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     if command.out.is_some() {
         encryption::of(&context.root, &session.project.config)?.fetch_plan_key();
     }
-    if ledger.has_unsaved_recovery() {
-        context.check(
-            Diagnostic::warning("the last apply was interrupted")
-                .detail("This plan has what it did, recovered from the journal. Without a lock, a plan saves nothing.")
-                .help("apply again in this folder to finish its work, or run `settle refresh` to save the state alone"),
-        )?;
-    }
+    context.check(ledger::unsaved_recovery(&ledger))?;
     let work = async |run: &Run, progress: &Progress| {
         let (plan, diagnostics) = make(run, progress, &ledger, options).await?;
         show(context, run, &plan, command.summary.then_some(&session.project.given));
@@ -53,11 +46,15 @@ pub async fn run(context: &Context, command: &PlanCommand) -> CommandResult {
     let exit = if command.detailed_exitcode && !plan.is_settled() { Exit::Unsettled } else { Exit::Success };
     if let Some(file) = &command.out {
         plan_file::write(&context.root, &session.project, &ledger, plan, session.converge, file)?;
-        let advice =
-            if is_in_automation() { String::new() } else { format!("To carry it out, run: settle apply {file:?}\n") };
-        context.terminal.print_text(&format!("\nSaved the plan to: {}\n{advice}", file.display()));
+        say_saved(context, file);
     }
     Ok(exit)
+}
+
+pub fn say_saved(context: &Context, file: &Path) {
+    let advice =
+        if is_in_automation() { String::new() } else { format!("To carry it out, run: settle apply {file:?}\n") };
+    context.terminal.print_text(&format!("\nSaved the plan to: {}\n{advice}", file.display()));
 }
 
 /// Given where the variables got their values, it shows the summary.
@@ -72,7 +69,7 @@ pub fn show(context: &Context, run: &Run, plan: &Plan, summary: Option<&BTreeMap
     if let Some(given) = summary {
         return terminal.print_text(&view::review::text::render(plan, &run.causes(plan, given).with_repeats_merged()));
     }
-    let origins = if plan.drift.is_empty() { Origins::new() } else { run.program.attributes_behind(plan) };
+    let origins = view::plan::origins(&run.program, plan);
     terminal.print_text(&view::plan::render(plan, context.lens(&run.program.catalog), &origins));
 }
 
@@ -102,12 +99,12 @@ pub fn options(flags: &PlanFlags) -> Result<PlanOptions, Diagnostic> {
         skip_refresh: !flags.refresh,
         targets,
         excludes,
-        glob_matches: Default::default(),
         replace: flags.replace.clone(),
         retry_held: flags.retry_held,
         retry_doubts: flags.retry_doubts,
         allow_deferral: flags.allow_deferral,
         invoke: flags.invoke.first().cloned(),
+        ..PlanOptions::default()
     })
 }
 

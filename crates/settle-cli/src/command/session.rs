@@ -50,14 +50,12 @@ impl Session {
         Ok(Self { project: Project::without_inputs(&context.root, config, state, Some(context))?, converge: true })
     }
 
-    /// Looks at a saved plan with the providers' schemas alone: no state, no lock and no credentials.
-    pub async fn review<T>(
-        context: &Context,
-        saved: &SavedPlan,
-        work: impl FnOnce(&Run) -> Result<T, Diagnostics>,
-    ) -> Result<T, Diagnostics> {
+    /// For looking at a saved plan with the providers' schemas alone: no state, no lock and no credentials.
+    pub async fn review(context: &Context, saved: &SavedPlan) -> Result<Run, Diagnostics> {
         let session = Self::inspect(context, planned_config(&context.root, saved)?, &saved.plan.prior)?;
-        session.run(context, async |run: &Run, _: &Progress| work(run)).await
+        let (run, _) = session.start(context, session.project.host(&context.root)?).await?;
+        run.runtime.pool.shut_down().await;
+        Ok(run)
     }
 
     /// Starts an engine for the work, and shuts its plugins down however that ends.
@@ -76,6 +74,13 @@ impl Session {
         host: HostWithKeys,
         work: impl AsyncFnOnce(&Run, &Progress) -> Result<T, Diagnostics>,
     ) -> Result<T, Diagnostics> {
+        let (run, progress) = self.start(context, host).await?;
+        let result = work(&run, &progress).await;
+        run.runtime.pool.shut_down().await;
+        result
+    }
+
+    async fn start(&self, context: &Context, host: HostWithKeys) -> Result<(Run, Rc<Progress>), Diagnostics> {
         let progress = Rc::new(Progress::new(&context.terminal, context.reporter.clone()));
         let options = RunOptions {
             pool: ProviderPool::new(context.flags.parallelism.map(usize::from)),
@@ -84,9 +89,6 @@ impl Session {
             host,
             observer: progress.clone(),
         };
-        let run = self.project.start(&context.root, options).await?;
-        let result = work(&run, &progress).await;
-        run.runtime.pool.shut_down().await;
-        result
+        Ok((self.project.start(&context.root, options).await?, progress))
     }
 }

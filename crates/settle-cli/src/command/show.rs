@@ -4,16 +4,17 @@ use std::fs;
 
 use settle_backend::file_error;
 use settle_config::Config;
-use settle_engine::{Catalog, Run, SavedPlan};
+use settle_engine::{Catalog, SavedPlan};
 use settle_project::plan_file;
 use settle_project::providers::Providers;
+use settle_stacks::SavedStacks;
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
 
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
 use super::session::Session;
-use super::{plan, state_edits};
+use super::{plan, stacks, state_edits};
 use crate::arguments::ShowCommand;
 use crate::view::{self, json, review};
 
@@ -27,6 +28,9 @@ pub async fn run(context: &Context, command: &ShowCommand) -> CommandResult {
     }
     if command.config {
         return show_config(context).await;
+    }
+    if let Some(file) = command.plan.iter().chain(&command.file).find(|file| SavedStacks::is_in(file)) {
+        return stacks::show(context, command, file).await;
     }
     if let Some(file) = &command.plan {
         return show_plan(context, &plan_file::read(&context.root, file)?, command).await;
@@ -60,23 +64,21 @@ async fn show_state(context: &Context, config: &Config, state: &State, as_json: 
 }
 
 async fn show_plan(context: &Context, saved: &SavedPlan, command: &ShowCommand) -> CommandResult {
-    let work = |run: &Run| {
-        let (plan, program, terminal) = (&saved.plan, &run.program, &context.terminal);
-        if context.wants_document(command.json) {
-            let document = json::plan(plan, &program.config, &program.catalog, &program.attributes_behind(plan))?;
-            terminal.print_document(&format!("{document}\n"))?;
-        }
-        let causes = || run.causes(plan, &saved.given).with_repeats_merged();
-        if command.markdown {
-            terminal.print_data(review::markdown::render(plan, &causes()))?;
-        } else if command.html {
-            terminal.print_data(review::html::render(plan, &causes(), &program.catalog))?;
-        } else if !command.json {
-            plan::show(context, run, plan, command.summary.then_some(&saved.given));
-        }
-        Ok(Exit::Success)
-    };
-    Session::review(context, saved, work).await
+    let run = &Session::review(context, saved).await?;
+    let (plan, program, terminal) = (&saved.plan, &run.program, &context.terminal);
+    if context.wants_document(command.json) {
+        let document = json::plan(plan, &program.config, &program.catalog, &program.attributes_behind(plan))?;
+        terminal.print_document(&format!("{document}\n"))?;
+    }
+    let causes = || run.causes(plan, &saved.given).with_repeats_merged();
+    if command.markdown {
+        terminal.print_data(review::markdown::render(plan, &causes()))?;
+    } else if command.html {
+        terminal.print_data(review::html::render(plan, &causes(), |_| &program.catalog))?;
+    } else if !command.json {
+        plan::show(context, run, plan, command.summary.then_some(&saved.given));
+    }
+    Ok(Exit::Success)
 }
 
 fn refuse_summary_of_state(command: &ShowCommand) -> Result<(), Diagnostic> {

@@ -94,7 +94,7 @@ impl EditedState {
         operation: &str,
     ) -> Result<Self, Diagnostics> {
         let backend = match file {
-            Some(file) => backend::plain_local()?.with_state_file(file.into())?,
+            Some(file) => backend::configured(&context.root, None)?.with_state_file(file.into())?,
             None => backend::of_state(&context.root, config)?,
         };
         let workspace = context.root.workspace()?;

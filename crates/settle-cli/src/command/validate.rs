@@ -17,14 +17,7 @@ use crate::view::json;
 use crate::view::progress::Progress;
 
 pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
-    let mut diagnostics = validate(context, flags).await.unwrap_or_else(|errors| errors);
-    if !flags.no_tests {
-        diagnostics.extend(test::validate(context, &flags.test_folder).await.unwrap_or_else(|errors| errors));
-    }
-    // A test may name a module that the configuration calls too.
-    let mut seen = HashSet::new();
-    let is_new = |it: &Diagnostic| seen.insert((it.to_string(), it.subject.clone(), it.span().map(Span::range)));
-    let diagnostics: Diagnostics = context.with_unreported(diagnostics).into_iter().filter(is_new).collect();
+    let diagnostics = diagnose(context, flags).await;
     let exit = if diagnostics.has_errors() { Exit::Failure } else { Exit::Success };
     if context.wants_document(flags.json) {
         context.terminal.print_document(&format!("{:#}\n", json::validation(&diagnostics)))?;
@@ -32,14 +25,28 @@ pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
     if flags.json {
         return Ok(exit);
     }
-    let (gap, caveat) = if diagnostics.is_empty() { ("", "") } else { ("\n", ", but see the warnings above") };
+    let has_warnings = !diagnostics.is_empty();
     context.report(diagnostics);
     if exit == Exit::Success {
-        context
-            .terminal
-            .print(&format!("{gap}{} The configuration is valid{caveat}.\n", paint(GREEN.bold(), "Success!")));
+        say_valid(context, "The configuration", has_warnings);
     }
     Ok(exit)
+}
+
+pub fn say_valid(context: &Context, subject: &str, has_warnings: bool) {
+    let (gap, caveat) = if has_warnings { ("\n", ", but see the warnings above") } else { ("", "") };
+    context.terminal.print(&format!("{gap}{} {subject} is valid{caveat}.\n", paint(GREEN.bold(), "Success!")));
+}
+
+pub async fn diagnose(context: &Context, flags: &ValidateFlags) -> Diagnostics {
+    let mut diagnostics = validate(context, flags).await.unwrap_or_else(|errors| errors);
+    if !flags.no_tests {
+        diagnostics.extend(test::validate(context, &flags.test_folder).await.unwrap_or_else(|errors| errors));
+    }
+    // A test may name a module that the configuration calls too.
+    let mut seen = HashSet::new();
+    let is_new = |it: &Diagnostic| seen.insert((it.to_string(), it.subject.clone(), it.span().map(Span::range)));
+    context.with_unreported(diagnostics).into_iter().filter(is_new).collect()
 }
 
 /// It holds for any values of the variables and any state, so it takes neither, and no key.

@@ -181,7 +181,11 @@ pub fn remark(remark: &Remark) -> Option<String> {
         Remark::EqualDocument(name) => {
             format!("{} differs only in JSON formatting, so it forces no replacement", quote(name))
         }
-        Remark::Blocked { rivals } => format!("not written, as these want one remote object: {}", listed(rivals)),
+        Remark::Blocked { rivals, elsewhere } => {
+            let names = rivals.iter().map(ToString::to_string).chain(elsewhere.iter().cloned());
+            format!("not written, as these want one remote object: {}", listed(names))
+        }
+        Remark::KeptElsewhere(owner) => format!("the remote object stays, as {owner} has it too"),
         Remark::KeptFor(owner) => format!("the remote object stays, as {owner} has it too"),
         Remark::Succeeds(former) => format!("created only after {former}, the same remote object, is destroyed"),
         Remark::FollowedBy(dependants) => format!("these change because of it: {}", listed(dependants)),

@@ -13,6 +13,7 @@ pub mod plan;
 pub mod progress;
 pub mod query;
 pub mod review;
+pub mod stacks;
 pub mod state;
 pub mod status;
 pub mod test;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
 use settle_address::ResourcePath;
-use settle_engine::{Action, Change, Counts, Goal, OutputChange, Plan, Remark};
+use settle_engine::{Action, Change, Counts, Goal, OutputChange, Plan, Program, Remark};
 use settle_value::{Str, Value};
 
 use super::change;
@@ -34,18 +34,9 @@ pub(super) fn attributes_of(origins: &Origins, block: ResourcePath) -> impl Iter
 pub fn render(plan: &Plan, lens: Lens<'_>, origins: &Origins) -> String {
     let mut text = String::new();
     write_drift(&mut text, plan, lens, origins);
-    // All that a refresh-only plan does, moves included, is shown as drift.
-    let may_act = plan.options.goal != Goal::RefreshOnly;
     let has_actions = has_actions(plan);
-    if has_actions {
-        write_legend(&mut text, plan);
-        let _ = writeln!(text, "\nsettle will perform the following actions:");
-    }
-    if may_act {
-        write_changes(&mut text, plan, lens);
-    } else {
-        plan.invocations.iter().for_each(|invocation| change::write_invocation(&mut text, invocation, lens));
-    }
+    write_opening(&mut text, plan);
+    write_actions(&mut text, plan, lens);
     if has_actions {
         let _ = writeln!(text, "\n{}", closing_line(plan));
     }
@@ -54,6 +45,21 @@ pub fn render(plan: &Plan, lens: Lens<'_>, origins: &Origins) -> String {
         let _ = writeln!(text, "\n{conclusion}");
     }
     text
+}
+
+pub(super) fn write_opening(text: &mut String, plan: &Plan) {
+    if has_actions(plan) {
+        write_legend(text, plan);
+        let _ = writeln!(text, "\nsettle will perform the following actions:");
+    }
+}
+
+pub(super) fn write_actions(text: &mut String, plan: &Plan, lens: Lens<'_>) {
+    match plan.options.goal {
+        // All else that such a plan does, moves included, is shown as drift.
+        Goal::RefreshOnly => plan.invocations.iter().for_each(|it| change::write_invocation(text, it, lens)),
+        Goal::Normal | Goal::Destroy => write_changes(text, plan, lens),
+    }
 }
 
 fn has_actions(plan: &Plan) -> bool {
@@ -67,7 +73,8 @@ pub(super) fn closing_line(plan: &Plan) -> String {
     conclusion.unwrap_or_else(|| format!("{} {}.", paint(BOLD, "Plan:"), tally(plan.counts())))
 }
 
-/// A further round. Tools take the line that starts with `Plan:` for the whole run's, so it has none.
+/// A further round, or as the first what a stack needs beyond its preview. Tools take the line that starts with `Plan:`
+/// for the whole run's, so it has none.
 pub fn render_round(number: usize, plan: &Plan, lens: Lens<'_>) -> String {
     let mut text = format!("\n{} what was just applied calls for more:\n", paint(BOLD, format!("Round {number}:")));
     write_changes(&mut text, plan, lens);
@@ -75,6 +82,10 @@ pub fn render_round(number: usize, plan: &Plan, lens: Lens<'_>) -> String {
     let _ = writeln!(text, "\nThis round adds {added}, changes {changed} and destroys {destroyed}.");
     write_output_changes(&mut text, plan, lens);
     text
+}
+
+pub fn origins(program: &Program, plan: &Plan) -> Origins {
+    if plan.drift.is_empty() { Origins::new() } else { program.attributes_behind(plan) }
 }
 
 pub(super) fn tally(Counts { imported, added, changed, destroyed, forgotten, invoked }: Counts) -> String {
@@ -138,7 +149,7 @@ fn write_changes(text: &mut String, plan: &Plan, lens: Lens<'_>) {
     }
 }
 
-fn write_drift(text: &mut String, plan: &Plan, lens: Lens<'_>, origins: &Origins) {
+pub(super) fn write_drift(text: &mut String, plan: &Plan, lens: Lens<'_>, origins: &Origins) {
     if plan.drift.is_empty() {
         return;
     }

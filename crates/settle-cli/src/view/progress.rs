@@ -169,7 +169,7 @@ impl Progress {
     }
 
     fn write(&self, line: &str) {
-        let _ = writeln!(self.unwritten.borrow_mut(), "{line}");
+        let _ = writeln!(self.unwritten.borrow_mut(), "{}", self.terminal.labelled(line));
         if !self.terminal.is_live() {
             self.terminal.print_text(&self.unwritten.take());
         }
@@ -253,7 +253,7 @@ pub fn of_backend(terminal: &Terminal) -> OnBackendWait {
     Arc::new(move |wait| {
         let text = reminder_of_backend(&wait);
         if terminal.format() != Format::Json {
-            terminal.print_error(&format!("{text}\n"));
+            terminal.print_error(&format!("{}\n", terminal.labelled(&text)));
         }
         terminal.emit(waiting::backend_message(&wait, &text));
     })

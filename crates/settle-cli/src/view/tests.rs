@@ -53,6 +53,7 @@ fn plan_of(changes: Vec<Change>) -> Plan {
         files_read,
         secret_files_read,
         fixes: Vec::new(),
+        stakes: Vec::new(),
     }
 }
 

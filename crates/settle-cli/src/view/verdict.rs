@@ -28,11 +28,19 @@ fn summary(goal: Goal, ending: &str, counts: Counts) -> String {
 
 /// What was done, and each failure with the changes that it kept from being made.
 pub fn failure(goal: Goal, standing: &Standing) -> String {
+    format!("{}{}", failure_line(goal, standing.counts), culprits(standing))
+}
+
+pub(super) fn failure_line(goal: Goal, counts: Counts) -> String {
+    format!("\n{}\n", paint(RED.bold(), summary(goal, "failed.", counts)))
+}
+
+pub(super) fn culprits(standing: &Standing) -> String {
     let is_culprit = |(_, status): &(_, &Status)| matches!(status, Status::Failed | Status::InDoubt | Status::Rival);
     let culprits = standing.objects.iter().filter(is_culprit).map(|(address, _)| Cause::Object(address.clone()));
     let mut skipped: BTreeMap<Cause, Vec<&ObjectAddress>> = culprits.map(|cause| (cause, Vec::new())).collect();
     standing.skipped().for_each(|(address, cause)| skipped.entry(cause.clone()).or_default().push(address));
-    let mut text = format!("\n{}\n", paint(RED.bold(), summary(goal, "failed.", standing.counts)));
+    let mut text = String::new();
     for (cause, addresses) in skipped {
         let fate = match &cause {
             Cause::Interruption => "was cut short",
@@ -59,6 +67,11 @@ pub fn closing_line(options: &PlanOptions, standing: &Standing, verifies: bool) 
         let scope = if options.is_partial() { " in the part that was planned" } else { "" };
         return format!("\n{} nothing is left to do{scope}.\n", paint(GREEN.bold(), "Settled:"));
     }
+    format!("\n{} {}.\n", paint(YELLOW.bold(), "Not settled:"), leftovers(standing))
+}
+
+/// As in `1 object failed, 2 objects skipped`.
+pub(super) fn leftovers(standing: &Standing) -> String {
     let count = |status: Status| standing.with_status(&status).count();
     let kinds = [
         (count(Status::Failed), "failed"),
@@ -71,6 +84,5 @@ pub fn closing_line(options: &PlanOptions, standing: &Standing, verifies: bool) 
     ];
     let present = kinds.into_iter().filter(|(count, _)| *count > 0);
     let parts: Vec<String> = present.map(|(count, kind)| format!("{} {kind}", counted(count, "object"))).collect();
-    let what = if parts.is_empty() { "the run failed".to_owned() } else { parts.join(", ") };
-    format!("\n{} {what}.\n", paint(YELLOW.bold(), "Not settled:"))
+    if parts.is_empty() { "the run failed".to_owned() } else { parts.join(", ") }
 }

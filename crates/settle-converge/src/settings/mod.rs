@@ -12,13 +12,14 @@ mod pattern;
 mod read;
 mod reader;
 mod retention;
+mod stack_rule;
 mod template;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use settle_syntax::{Diagnostics, SourceFile};
+use settle_syntax::{Diagnostics, SourceFile, parse_native};
 use settle_value::Value;
 
 pub use entry_rule::EntryRule;
@@ -29,6 +30,7 @@ pub use kind_rule::KindRule;
 pub use loop_limits::LoopLimits;
 use message::Message;
 use pattern::Pattern;
+pub use stack_rule::{Folders, StackRule};
 pub use template::Template;
 
 #[derive(Clone, Debug)]
@@ -112,7 +114,7 @@ pub enum ErrorClass {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cap {
     pub concurrency: Option<usize>,
     /// The least time between the starts of two calls.
@@ -137,6 +139,7 @@ struct Rules {
     entries: Vec<EntryRule>,
     holds: Vec<HoldRule>,
     kinds: Vec<(Pattern, KindRule)>,
+    stacks: Vec<StackRule>,
 }
 
 #[derive(Debug)]
@@ -177,7 +180,8 @@ static BUILT_IN_KINDS: LazyLock<[Arc<Rules>; 6]> = LazyLock::new(|| {
 
 /// A test reads the same text as a user's file, so it is known to hold no mistake.
 fn table(name: &str, text: &str) -> Arc<Rules> {
-    read::settings(&SourceFile::new(name, text)).map(|settings| settings.own).unwrap_or_default()
+    let body = parse_native(&SourceFile::new(name, text)).ok();
+    body.and_then(|body| read::settings(&body).ok()).map(|settings| settings.own).unwrap_or_default()
 }
 
 impl ErrorMeaning {
@@ -201,9 +205,20 @@ impl Settings {
 
     /// The built-in table, with the rules of a `settle.hcl` before it.
     pub fn with_file(file: &Arc<SourceFile>) -> Result<Settings, Diagnostics> {
-        let settings = read::settings(file)?;
+        Self::with_files([file])
+    }
+
+    /// The same with several files, of which an earlier one outranks a later one.
+    pub fn with_files<'a>(files: impl IntoIterator<Item = &'a Arc<SourceFile>>) -> Result<Settings, Diagnostics> {
+        let bodies = files.into_iter().map(parse_native).collect::<Result<Vec<_>, _>>()?;
+        let Some(body) = bodies.into_iter().reduce(read::layered) else { return Ok(Self::built_in()) };
+        let settings = read::settings(&body)?;
         let mistakes: Diagnostics = settings.own.errors.iter().flat_map(ErrorRule::broken_regexes).collect();
         mistakes.into_result(settings)
+    }
+
+    pub fn stack_rules(&self) -> &[StackRule] {
+        &self.own.stacks
     }
 
     /// What an error of `provider` (its type, such as `aws`) means. The first rule that matches decides.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use settle_syntax::{Block, Diagnostic, Diagnostics, Expr, SourceFile, parse_native};
+use settle_syntax::{Block, Body, Diagnostic, Diagnostics, Expr};
 
 use super::entry_rule::EntryRule;
 use super::error_rule::ErrorRule;
@@ -13,16 +13,16 @@ use super::kind_rule::KindRule;
 use super::loop_limits::LoopLimits;
 use super::pattern::Pattern;
 use super::reader::{self, Reader};
+use super::stack_rule::StackRule;
 use super::{Budgets, Cap, MAX_ROUNDS, Rules, Settings, TypeRule, duration};
 
 /// Keeps every deadline far from where a clock overflows.
 const LONGEST: Duration = Duration::from_secs(24 * 3600);
 
 /// Regular expressions are left uncompiled, and so unchecked.
-pub(super) fn settings(file: &Arc<SourceFile>) -> Result<Settings, Diagnostics> {
-    let body = parse_native(file)?;
+pub(super) fn settings(body: &Body) -> Result<Settings, Diagnostics> {
     let mut mistakes = Diagnostics::default();
-    let mut top = Reader::new(&body, &mut mistakes);
+    let mut top = Reader::new(body, &mut mistakes);
     let defaults = Settings::built_in();
     let settings = Settings {
         budgets: at_most_one(&mut top, "budgets", budgets),
@@ -36,11 +36,22 @@ pub(super) fn settings(file: &Arc<SourceFile>) -> Result<Settings, Diagnostics> 
             entries: top.blocks("entry", EntryRule::read),
             holds: top.blocks("hold", HoldRule::read),
             kinds: top.blocks("kind", KindRule::read),
+            stacks: top.blocks("stack", StackRule::read),
         }),
     };
     top.finish();
     mistakes.0.sort_by_key(|mistake| mistake.span().map(|span| span.range().start));
     mistakes.into_result(settings)
+}
+
+/// One body, in which what `near` says comes first, or stands alone if it can be said only once.
+pub(super) fn layered(mut near: Body, mut far: Body) -> Body {
+    far.attributes.retain(|attribute| near.attribute(&attribute.name).is_none());
+    let is_single = |block: &Block| matches!(&*block.kind, "budgets" | "loop");
+    far.blocks.retain(|block| !is_single(block) || near.blocks.iter().all(|own| own.kind != block.kind));
+    near.attributes.extend(far.attributes);
+    near.blocks.extend(far.blocks);
+    near
 }
 
 fn at_most_one<T: Default>(top: &mut Reader<'_>, kind: &'static str, read: fn(&Block, &mut Diagnostics) -> T) -> T {

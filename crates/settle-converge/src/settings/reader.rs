@@ -129,7 +129,7 @@ pub(super) fn choice_label<T: Copy>(block: &Block, choices: &[(&str, T)]) -> Rea
     })
 }
 
-fn only_label<'a>(block: &'a Block, example: &str) -> Read<&'a Label> {
+pub(super) fn only_label<'a>(block: &'a Block, example: &str) -> Read<&'a Label> {
     match block.labels.as_slice() {
         [label] => Ok(label),
         _ => Err(Diagnostic::error(format!("`{}` takes exactly one label", block.kind))

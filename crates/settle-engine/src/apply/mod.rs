@@ -75,7 +75,7 @@ impl Run {
             }
             let apply = Apply { run: self, ledger, inputs, standing: RefCell::default(), invoked: RefCell::default() };
             runtime.announces_errors.set(true);
-            if runtime.reported(check_fresh(plan, ledger)).is_some() {
+            if runtime.reported(check_applicable(plan, ledger)).is_some() {
                 runtime.remember_hosts(&ledger.state());
                 // A suite keeps its processes from run to run.
                 if (plan.changes.iter().any(Change::has_effect) || !plan.invocations.is_empty())
@@ -98,14 +98,22 @@ impl Run {
     }
 }
 
-fn check_fresh(plan: &Plan, ledger: &Ledger) -> Fallible<()> {
-    let state = ledger.state();
-    if (&state.lineage, state.serial) == (&plan.prior.lineage, plan.prior.serial) {
-        return Ok(());
+fn check_applicable(plan: &Plan, ledger: &Ledger) -> Fallible<()> {
+    if plan.options.preview.is_some() {
+        let error = Diagnostic::error("this plan was made ahead of other stacks, and cannot be applied without them");
+        return Err(error.help("apply the plan of all the stacks").into());
     }
-    Err(Diagnostic::error("the saved plan is stale: the state has changed since it was made")
-        .help("nothing was applied; make a new plan")
-        .into())
+    Ok(plan.check_fresh(&ledger.state())?)
+}
+
+impl Plan {
+    pub fn check_fresh(&self, state: &State) -> Result<(), Diagnostic> {
+        if (&state.lineage, state.serial) == (&self.prior.lineage, self.prior.serial) {
+            return Ok(());
+        }
+        Err(Diagnostic::error("the saved plan is stale: the state has changed since it was made")
+            .help("nothing was applied; make a new plan"))
+    }
 }
 
 impl Apply<'_> {
@@ -119,8 +127,8 @@ impl Apply<'_> {
             notes.created.retain(|instance, at| exists(instance) && (!has_written || runtime.age_of(*at) < YOUTH));
         });
         self.run.warn_of_idle_doubts(plan, &self.ledger.state().notes);
-        for rivals in plan.changes.iter().filter_map(Change::rivals).collect::<BTreeSet<_>>() {
-            let names = rivals.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        for rivals in plan.changes.iter().filter_map(Change::rival_names).collect::<BTreeSet<_>>() {
+            let names = rivals.join(", ");
             let error = format!("the rivals {names} were not written, nor was anything that depends on them");
             runtime.report(Diagnostic::error(error).help("merge them into one resource, and apply again"));
         }

@@ -1,21 +1,24 @@
 //! Passes first causes on to the changes that follow from other changes.
 
 use super::model::{Causes, Link, Upstream};
-use crate::{Plan, Program, schedule};
+use crate::{Action, Plan, Program, schedule};
 
 /// In a long chain with an edit at each link, every object would otherwise have all the edits before it.
-const MOST_INHERITED: usize = 8;
+pub(super) const MOST_INHERITED: usize = 8;
+
+/// The positions of the changes that have an action, each after those that it can follow from.
+pub(super) fn order(program: &Program, plan: &Plan) -> Vec<usize> {
+    let mut ranks = vec![0; program.graph.nodes.len()];
+    for (rank, node) in schedule::sorted(&program.graph.waits).unwrap_or_default().into_iter().enumerate() {
+        ranks[node] = rank + 1;
+    }
+    let mut order: Vec<usize> = (0..plan.changes.len()).filter(|at| plan.changes[*at].action != Action::NoOp).collect();
+    order.sort_by_cached_key(|at| program.graph.node_of(&plan.changes[*at].address.instance).map_or(0, |it| ranks[it]));
+    order
+}
 
 impl Causes {
-    pub(super) fn inherit(&mut self, program: &Program, plan: &Plan) {
-        let mut ranks = vec![0; program.graph.nodes.len()];
-        for (rank, node) in schedule::sorted(&program.graph.waits).unwrap_or_default().into_iter().enumerate() {
-            ranks[node] = rank + 1;
-        }
-        let mut order: Vec<usize> = (0..plan.changes.len()).filter(|at| !self.accounts[*at].links.is_empty()).collect();
-        order.sort_by_cached_key(|at| {
-            program.graph.node_of(&plan.changes[*at].address.instance).map_or(0, |it| ranks[it])
-        });
+    pub(super) fn inherit(&mut self, order: Vec<usize>) {
         let mut read: Vec<Option<Vec<usize>>> = vec![None; self.readings.len()];
         for change in order {
             for link in &self.accounts[change].links {

@@ -3,10 +3,12 @@
 //! The earlier configuration is not known. So the configuration is evaluated again over the planned values, and each
 //! leaf that changes is followed backwards, with its old value as the guide, to the places that could have changed it.
 
+mod across;
 mod arguments;
 mod calls;
 mod collections;
 mod context;
+mod crossings;
 mod excerpt;
 mod existence;
 mod given;
@@ -31,6 +33,8 @@ use std::collections::{BTreeMap, HashSet};
 use settle_address::Mode;
 use settle_value::{Path, Str};
 
+pub use self::across::StackPlan;
+use self::crossings::{Border, Incoming};
 use self::existence::Census;
 pub use self::given::Given;
 use self::leads::Trace;
@@ -44,11 +48,20 @@ use crate::{Action, Change, Plan, Run};
 impl Run {
     /// `given` says where the root module's variables got their values.
     pub fn causes(&self, plan: &Plan, given: &BTreeMap<Str, Given>) -> Causes {
-        if plan.changes.iter().all(|change| change.action == Action::NoOp) {
-            return Causes { accounts: plan.changes.iter().map(|_| Account::default()).collect(), ..Causes::default() };
+        let (mut causes, _) = self.trace(plan, given, None);
+        causes.inherit(inheritance::order(&self.program, plan));
+        causes
+    }
+
+    /// The links alone. With `incoming` it is one stack of several, so that its outputs are traced too.
+    fn trace(&self, plan: &Plan, given: &BTreeMap<Str, Given>, incoming: Option<&Incoming>) -> (Causes, Border) {
+        let has_exports = incoming.is_some() && plan.outputs.values().any(|output| output.action != Action::NoOp);
+        if !has_exports && plan.changes.iter().all(|change| change.action == Action::NoOp) {
+            let accounts = plan.changes.iter().map(|_| Account::default()).collect();
+            return (Causes { accounts, ..Causes::default() }, Border::default());
         }
         let walk = Walk::replay(self, plan);
-        let (tracer, census) = (Tracer::new(&walk, plan, given), Census::of(plan));
+        let (tracer, census) = (Tracer::new(&walk, plan, given, incoming), Census::of(plan));
         let findings = plan.changes.iter().map(|change| {
             let mut findings = match change.action {
                 Action::NoOp => return Vec::new(),
@@ -63,11 +76,11 @@ impl Run {
             }
             findings
         });
-        let findings = findings.collect();
-        let (first, accounts) = tracer.judge(findings, &vouched(&tracer, &census));
-        let mut causes = Causes { first, accounts, readings: tracer.readings.take().all };
-        causes.inherit(&self.program, plan);
-        causes
+        let findings = findings.chain(has_exports.then(|| tracer.why_outputs_change())).collect();
+        let (first, mut accounts) = tracer.judge(findings, &vouched(&tracer, &census));
+        let exports = accounts.drain(plan.changes.len()..).flat_map(|account| account.links).collect();
+        let border = Border { crossings: tracer.crossings.take(), exports };
+        (Causes { first, accounts, readings: tracer.readings.take().all }, border)
     }
 }
 

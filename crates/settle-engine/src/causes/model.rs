@@ -52,7 +52,7 @@ pub enum CauseKind {
     Check,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     /// A file, or how else a variable was given, as in `-var`.
     pub source: String,
@@ -80,6 +80,7 @@ pub struct Account {
 }
 
 /// One reason for a change.
+#[derive(Clone)]
 pub struct Link {
     /// Absent if it is about the whole object.
     pub difference: Option<Difference>,

@@ -74,6 +74,9 @@ impl<'e> Tracer<'e> {
         };
         let address =
             ResourceInstance { module: frame.address.clone(), resource, key: key.unwrap_or(InstanceKey::Single) };
+        if let Some(trace) = self.through_state(&address, rest).filter(|_| !asked.was.is_same()) {
+            return Some(trace);
+        }
         let change = self.plan.position_of(&address).map(|at| &self.plan.changes[at]);
         let differs = |change: &Change| {
             let [before, after] = [&change.before, &change.after].map(|side| asked.context.at(side, rest));

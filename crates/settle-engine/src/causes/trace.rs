@@ -10,6 +10,7 @@ use settle_syntax::{BinaryOp, Expr, ExprKind, UnaryOp};
 use settle_value::{Data, Str, Value};
 
 use super::context::Context;
+use super::crossings::{Crossings, Incoming};
 use super::given::{Given, Lines};
 use super::leads::{Lead, Origin, Trace, address_of};
 use super::model::{CauseKind, Hop};
@@ -30,6 +31,8 @@ pub(super) struct Tracer<'e> {
     /// A file that the plan has read is no longer the same, so values may not be those that were planned.
     pub is_stale: bool,
     pub readings: RefCell<Readings>,
+    pub incoming: Option<&'e Incoming>,
+    pub crossings: RefCell<Crossings>,
     pub lines: RefCell<Lines>,
     modules: RefCell<HashMap<ModuleInstance, Rc<Context<'e>>>>,
     /// By the instance that the call makes.
@@ -94,10 +97,15 @@ pub(super) fn is_constant(expr: &Expr) -> bool {
 }
 
 impl<'e> Tracer<'e> {
-    pub fn new(walk: &'e Walk<'e>, plan: &'e Plan, given: &'e BTreeMap<Str, Given>) -> Self {
-        let (readings, lines, modules, calls, depth) = Default::default();
+    pub fn new(
+        walk: &'e Walk<'e>,
+        plan: &'e Plan,
+        given: &'e BTreeMap<Str, Given>,
+        incoming: Option<&'e Incoming>,
+    ) -> Self {
+        let (readings, crossings, lines, modules, calls, depth) = Default::default();
         let is_stale = walk.first_changed_file(&plan.files_read).is_some();
-        Self { walk, plan, given, is_stale, readings, lines, modules, calls, depth }
+        Self { walk, plan, given, is_stale, readings, incoming, crossings, lines, modules, calls, depth }
     }
 
     pub fn module(&self, address: &ModuleInstance) -> Option<Rc<Context<'e>>> {

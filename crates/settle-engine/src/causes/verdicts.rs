@@ -47,13 +47,13 @@ struct Score {
 }
 
 impl<'e> Tracer<'e> {
-    /// `findings` has those of each change, in the plan's order.
+    /// `findings` has those of each change, in the plan's order, and perhaps then those of the outputs.
     pub fn judge(&self, findings: Vec<Vec<Finding<'e>>>, vouched: &Vouched) -> (Vec<FirstCause>, Vec<Account>) {
         let mut accounts: Vec<Account> = findings.iter().map(|_| Account::default()).collect();
         let mut questions = Vec::new();
         for (change, all) in findings.into_iter().enumerate() {
             for finding in all {
-                let forces_replacement = finding.forces(&self.plan.changes[change]);
+                let forces_replacement = self.plan.changes.get(change).is_some_and(|it| finding.forces(it));
                 let Finding { difference, trace: Trace { certain, choices } } = finding;
                 for leads in certain.into_iter().map(|lead| vec![lead]).chain(choices) {
                     questions.push(Question { change, difference: difference.clone(), forces_replacement, leads });

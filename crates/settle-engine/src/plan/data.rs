@@ -40,7 +40,10 @@ impl<'e> Planner<'e> {
             return self.walk.conclude(wanted, value);
         }
         let read = self.walk.read_data(wanted, &subject, &config).await?;
-        if let Some(object) = read.as_ref().filter(|_| self.options.goal != Goal::Destroy) {
+        // A preview reads outputs that are not known yet, which no state can hold.
+        if let Some(object) =
+            read.as_ref().filter(|it| self.options.goal != Goal::Destroy && it.value.is_wholly_known())
+        {
             self.put(&subject.address, Arc::new(stored_data(&subject, object)?));
         }
         let value = read.map(|object| object.value);
@@ -65,7 +68,8 @@ impl<'e> Planner<'e> {
             let is_neighbour = *self.run.program.graph.nodes[*node].module() == module.path();
             changing.get(node).is_some_and(|modules| !is_neighbour || modules.contains(module))
         };
-        self.options.goal == Goal::Normal && wanted.declared.bound.reads_after.iter().any(has_change)
+        self.options.goal == Goal::Normal
+            && (wanted.declared.bound.reads_after.iter().any(has_change) || self.awaits_other_stack(wanted))
     }
 }
 

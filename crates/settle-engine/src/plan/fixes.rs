@@ -190,7 +190,7 @@ impl<'e> Planner<'e> {
             .collect();
         let mut blocks: BTreeMap<ResourcePath, bool> = BTreeMap::new();
         for change in changes.values().filter(|it| self.run.program.declared(&it.address.instance.path()).is_none()) {
-            let is_kept = inherited.contains(&change.address.instance) || change.keeper().is_some();
+            let is_kept = inherited.contains(&change.address.instance) || change.is_kept_for_another();
             *blocks.entry(change.address.instance.path()).or_insert(true) &= is_kept;
         }
         fixes.extend(blocks.into_iter().filter(|(_, is_kept)| *is_kept).map(|(block, _)| Fix::Remove(block)));

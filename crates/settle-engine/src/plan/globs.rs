@@ -31,7 +31,7 @@ impl Run {
     /// Where a glob's keys depend on what a provider says, only the plan tells whether a block has one. The plan
     /// supposes so, and starts over without the blocks for which that proves wrong.
     pub(super) async fn plan_selection(&self, state: &State, mut options: PlanOptions) -> Fallible<Plan> {
-        let time = self.runtime.now();
+        let time = options.time.unwrap_or_else(|| self.runtime.now());
         options.glob_matches = self.match_globs(state, &options, time).await;
         loop {
             let planner = Planner::new(self, state, &options, time, self.inputs.variables.clone(), None);

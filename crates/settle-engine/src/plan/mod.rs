@@ -18,7 +18,8 @@ mod near;
 mod needs;
 mod omission;
 mod outputs;
-mod owners;
+pub(crate) mod owners;
+mod preview;
 pub(crate) mod protection;
 mod renames;
 pub(crate) mod saved;
@@ -84,7 +85,7 @@ impl Run {
     ) -> LocalBoxFuture<'a, Option<Plan>> {
         Box::pin(async move {
             let runtime = &self.runtime;
-            options.allow_deferral |= runtime.settings.allows_deferral;
+            options.allow_deferral |= runtime.settings.allows_deferral || options.preview.is_some();
             let planning = async {
                 // A test has validated what it applied, and may since have removed a file that this reads.
                 if self.trial().is_none() || options.goal != Goal::Destroy {
@@ -171,11 +172,12 @@ impl<'e> Planner<'e> {
         let (changes, prior) = (&self.changes, &self.prior);
         self.selection.trim(&self.walk, &mut changes.borrow_mut(), &mut prior.borrow_mut(), &self.deferred.borrow());
         self.settle_owners();
+        let stakes = self.stakes();
         self.review_tentative();
         self.suggest_removals();
         self.note_followers();
         let invocations = Box::pin(self.plan_invocations()).await?;
-        let plan = self.into_plan(invocations);
+        let plan = Plan { stakes, ..self.into_plan(invocations) };
         apply::order::tasks(program, &plan)?;
         Ok(plan)
     }
@@ -204,6 +206,7 @@ impl<'e> Planner<'e> {
             drift: self.drift.into_inner().into_values().collect(),
             deferred: self.deferred.into_inner(),
             fixes: self.fixes.into_inner(),
+            stakes: Vec::new(),
             invocations,
             outputs,
             module_outputs,
@@ -228,7 +231,12 @@ impl<'e> Planner<'e> {
             return Ok(());
         }
         match &self.run.program.graph.nodes[id] {
+            Node::Resource(path) if self.options.preview.is_some() => Box::pin(self.preview_block(id, path)).await,
             Node::Resource(path) => Box::pin(self.plan_block(path)).await,
+            node @ Node::Provider(config) if self.options.preview.is_some() => {
+                self.walk.evaluate(node)?;
+                self.preview_provider(id, config)
+            }
             node if self.walk.evaluate(node)? => Ok(()),
             node => {
                 let call = self.run.program.config.call(node.module()).ok_or_else(Halt::impossible)?;

@@ -8,7 +8,7 @@ use settle_address::{Glob, ModuleInstance, ProviderInstance, ResourceInstance, S
 use settle_state::{CheckResult, Doubt, ObjectAddress, State};
 use settle_value::{Path, Str, Value};
 
-use crate::{Action, Counts, Fix, Reason};
+use crate::{Action, Counts, Fix, Reason, Stake};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,6 +31,20 @@ pub struct PlanOptions {
     /// An action to invoke, all its instances if it has no key. It goes with a refresh that has it as its target.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invoke: Option<ResourceInstance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
+    /// The time of an earlier plan that this one stands in for, so that `plantimestamp()` stays the same.
+    #[serde(skip)]
+    pub time: Option<Timestamp>,
+}
+
+/// A plan that is made ahead of the changes of other stacks. It is shown and approved, but never applied.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Preview {
+    /// Every block may need those changes, and not only those that follow a `terraform_remote_state`.
+    pub is_total: bool,
+    /// What may need them is not read, and is left for later if its provider cannot be configured.
+    pub is_cautious: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,7 +56,7 @@ pub enum Goal {
     RefreshOnly,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     pub options: PlanOptions,
     pub time: Timestamp,
@@ -72,6 +86,9 @@ pub struct Plan {
     /// What it suggests, before [any trial](crate::Run::fixes).
     #[serde(skip)]
     pub fixes: Vec<Fix>,
+    /// What it says of remote objects, if it was made beside the plans of other stacks.
+    #[serde(skip)]
+    pub stakes: Vec<Stake>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -123,9 +140,16 @@ pub enum Remark {
     /// This argument would force a replacement, but is equal as JSON to what the object has.
     EqualDocument(Str),
     /// It is not written, because it or something it depends on has a rival. The apply will fail.
-    Blocked { rivals: Vec<ResourceInstance> },
+    Blocked {
+        rivals: Vec<ResourceInstance>,
+        /// Those in other stacks, each as `STACK:ADDRESS`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        elsewhere: Vec<String>,
+    },
     /// It is forgotten and not deleted, because this address has the same remote object.
     KeptFor(ResourceInstance),
+    /// The same, for a `STACK:ADDRESS`.
+    KeptElsewhere(String),
     /// It is written only after this address, which has the same remote object, is deleted.
     Succeeds(ResourceInstance),
     /// These change because it is replaced.
@@ -219,7 +243,28 @@ impl Change {
 
     /// The rivals that keep it from being written.
     pub fn rivals(&self) -> Option<&[ResourceInstance]> {
-        self.remarks.iter().find_map(|it| if let Remark::Blocked { rivals } = it { Some(&rivals[..]) } else { None })
+        self.remarks
+            .iter()
+            .find_map(|it| if let Remark::Blocked { rivals, .. } = it { Some(&rivals[..]) } else { None })
+    }
+
+    /// The same by name, with those in other stacks.
+    pub fn rival_names(&self) -> Option<Vec<String>> {
+        self.remarks.iter().find_map(|remark| {
+            let Remark::Blocked { rivals, elsewhere } = remark else { return None };
+            Some(rivals.iter().map(ToString::to_string).chain(elsewhere.iter().cloned()).collect())
+        })
+    }
+
+    /// Leaves the object that it would delete where it is, for another address that has it too.
+    pub(crate) fn give_up_object(&mut self, remark: Remark) {
+        if self.action.is_replace() {
+            (self.action, self.before) = (Action::Create, Value::null(self.before.ty()));
+            (self.reason, self.replace_paths) = (None, Vec::new());
+        } else {
+            self.action = Action::Forget;
+        }
+        self.remarks.push(remark);
     }
 
     pub fn is_tentative(&self) -> bool {
@@ -235,6 +280,11 @@ impl Change {
     /// The address that has the object which it gives up.
     pub fn keeper(&self) -> Option<&ResourceInstance> {
         self.remarks.iter().find_map(|remark| if let Remark::KeptFor(keeper) = remark { Some(keeper) } else { None })
+    }
+
+    /// Whether it gives up its object to another address, here or in another stack.
+    pub fn is_kept_for_another(&self) -> bool {
+        self.remarks.iter().any(|remark| matches!(remark, Remark::KeptFor(_) | Remark::KeptElsewhere(_)))
     }
 
     /// The addresses whose objects must be gone before it is written.

@@ -13,7 +13,7 @@ use super::Planner;
 use super::renames::Pair;
 use crate::lists::Rewrite;
 use crate::rivals::{Owner, co_owners};
-use crate::{Action, Change, Goal, Remark};
+use crate::{Action, Change, Goal, Program, Remark, Run, Stake};
 
 enum Arrangement {
     Block {
@@ -42,16 +42,12 @@ impl Planner<'_> {
         let mut shifted = BTreeSet::new();
         for arrangement in arrangements {
             match arrangement {
-                Arrangement::Block { rivals, predecessors } => self.block(&mut changes, &rivals, &predecessors),
+                Arrangement::Block { rivals, predecessors } => {
+                    block(&self.run.program, changes.values_mut(), (&rivals, &[]), &predecessors);
+                }
                 Arrangement::Forget { leaving, keeper } => {
                     if let Some(change) = changes.get_mut(&leaving).filter(|change| change.action.deletes()) {
-                        if change.action.is_replace() {
-                            (change.action, change.before) = (Action::Create, Value::null(change.before.ty()));
-                            (change.reason, change.replace_paths) = (None, Vec::new());
-                        } else {
-                            change.action = Action::Forget;
-                        }
-                        change.remarks.push(Remark::KeptFor(keeper));
+                        change.give_up_object(Remark::KeptFor(keeper));
                     }
                 }
                 Arrangement::Rename { old, new, is_sure } => {
@@ -64,6 +60,26 @@ impl Planner<'_> {
                 }
             }
         }
+    }
+
+    /// What other stacks have to be compared with.
+    pub(super) fn stakes(&self) -> Vec<Stake> {
+        let (run, changes) = (self.run, self.changes.borrow());
+        if !run.runtime.pool.has_company() || self.options.goal != Goal::Normal {
+            return Vec::new();
+        }
+        let connections = self.walk.connections();
+        let accounts: BTreeMap<_, _> =
+            connections.iter().filter_map(|it| Some((&it.address, run.runtime.pool.account_of(it)?))).collect();
+        let is_relevant = |it: &&Change| {
+            !it.is_out_of_scope() && it.action != Action::Forget && run.may_share_objects(&it.address, &it.provider)
+        };
+        let stake = |owner: Owner<'_>| {
+            let (account, config) = (*accounts.get(owner.provider)?, self.walk.configured(&owner));
+            let Owner { address, claim, wish, overwritten, .. } = owner;
+            Some(Stake { address: address.clone(), account, claim, config, wish, overwritten })
+        };
+        changes.values().filter(is_relevant).flat_map(|change| self.owners(change)).filter_map(stake).collect()
     }
 
     fn arrange(&self, changes: &BTreeMap<ObjectAddress, Change>) -> Vec<Arrangement> {
@@ -114,13 +130,7 @@ impl Planner<'_> {
     /// What becomes of an object whose address goes while another address wants an object of the same id.
     fn hand_over(&self, leaving: &Owner<'_>, staying: &[&Owner<'_>]) -> Option<Arrangement> {
         let type_name = &leaving.address.instance.resource.type_name;
-        // One that is only being renamed to that id has another object today.
-        let has_it_now = |owner: &&&Owner<'_>| {
-            owner.claim.read.as_ref().is_some_and(|read| {
-                let id = self.run.runtime.settings.sure_id(type_name, read);
-                owner.claim.read == leaving.claim.read || (id.is_some() && id == leaving.claim.sure_id)
-            })
-        };
+        let has_it_now = |it: &&&Owner<'_>| has_object(self.run, type_name, &it.claim, &leaving.claim);
         Some(match staying.iter().find(has_it_now) {
             Some(keeper) => {
                 Arrangement::Forget { leaving: leaving.address.clone(), keeper: keeper.address.instance.clone() }
@@ -210,28 +220,36 @@ impl Planner<'_> {
             self.run.runtime.report(self.walk.judge_owners(&group, false, &mut self.prior.borrow_mut().notes));
         }
     }
+}
 
-    /// Rivals and what depends on them are not written, and the object that they were to take over stays. The rest of the plan goes on.
-    fn block(
-        &self,
-        changes: &mut BTreeMap<ObjectAddress, Change>,
-        rivals: &[ResourceInstance],
-        predecessors: &[ObjectAddress],
-    ) {
-        let graph = &self.run.program.graph;
-        let node_of = |instance: &ResourceInstance| graph.resources.get(&instance.path()).map(|resource| resource.node);
-        let followers = rivals.iter().filter_map(node_of).flat_map(|node| graph.followers[node].iter().copied());
-        let depends = graph.descendants(followers);
-        for change in changes.values_mut().filter(|change| !change.is_blocked()) {
-            let instance = &change.address.instance;
-            let follows = change.action != Action::NoOp && node_of(instance).is_some_and(|node| depends[node]);
-            if predecessors.contains(&change.address)
-                || (!change.after.is_null() && (follows || rivals.contains(instance)))
-            {
-                (change.action, change.reason, change.after) = (Action::NoOp, None, change.before.clone());
-                (change.replace_paths, change.remarks) =
-                    (Vec::new(), vec![Remark::Blocked { rivals: rivals.to_vec() }]);
-            }
+/// Whether `keeper` has the object that `leaving` gives up. One that is only being renamed to its id has another today.
+pub(crate) fn has_object(run: &Run, type_name: &str, keeper: &Claim, leaving: &Claim) -> bool {
+    keeper.read.as_ref().is_some_and(|read| {
+        let id = run.runtime.settings.sure_id(type_name, read);
+        keeper.read == leaving.read || (id.is_some() && id == leaving.sure_id)
+    })
+}
+
+/// Rivals and what depends on them are not written, and the object that they were to take over stays. The rest of the
+/// plan goes on. `elsewhere` names the rivals in other stacks.
+pub(crate) fn block<'a>(
+    program: &Program,
+    changes: impl Iterator<Item = &'a mut Change>,
+    (rivals, elsewhere): (&[ResourceInstance], &[String]),
+    predecessors: &[ObjectAddress],
+) {
+    let graph = &program.graph;
+    let followers =
+        rivals.iter().filter_map(|it| graph.node_of(it)).flat_map(|node| graph.followers[node].iter().copied());
+    let depends = graph.descendants(followers);
+    for change in changes.filter(|change| !change.is_blocked()) {
+        let instance = &change.address.instance;
+        let follows = change.action != Action::NoOp && graph.node_of(instance).is_some_and(|node| depends[node]);
+        if predecessors.contains(&change.address) || (!change.after.is_null() && (follows || rivals.contains(instance)))
+        {
+            (change.action, change.reason, change.after) = (Action::NoOp, None, change.before.clone());
+            let remark = Remark::Blocked { rivals: rivals.to_vec(), elsewhere: elsewhere.to_vec() };
+            (change.replace_paths, change.remarks) = (Vec::new(), vec![remark]);
         }
     }
 }

@@ -107,7 +107,7 @@ impl<'e> Walk<'e> {
         Ok(self.run.subject(self.stored_connection(provider, address)?, ty, address.clone()))
     }
 
-    pub(super) fn connections(&self) -> Vec<Rc<Connection>> {
+    pub fn connections(&self) -> Vec<Rc<Connection>> {
         self.connections.borrow().values().cloned().collect()
     }
 

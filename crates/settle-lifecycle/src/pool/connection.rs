@@ -12,8 +12,8 @@ use settle_value::{Path, Str, Value};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::Build;
-use super::gate::{Gate, Traffic, Workload};
+use super::gate::{Caller, Gate, Traffic, Workload};
+use super::{Account, Build};
 use crate::retry::Retries;
 use crate::waiting::Stage;
 use crate::{Fallible, Halt, Refusal, Runtime, Waiter};
@@ -32,6 +32,7 @@ pub struct Connection {
     pub(crate) release: Option<Str>,
     pub(super) config: Value,
     pub(super) place: RefCell<Placement>,
+    pub(super) account: OnceCell<Option<Account>>,
     /// Its process is for calls that must not take others down with them, or wait for them.
     is_private: bool,
     /// Since it was last tidied.
@@ -69,9 +70,21 @@ impl Connection {
         let (source, version) = (&build.source, build.factory.version());
         let is_release = version != DEVELOPMENT_VERSION && !source.is_built_in();
         let release = is_release.then(|| format!("{}/{} {version}", source.namespace, source.name).into());
-        let (place, process, (was_used, prober, stand_in)) =
+        let (place, process, (account, was_used, prober, stand_in)) =
             (RefCell::new(place), Mutex::new(Process::NotStarted), Default::default());
-        Rc::new(Self { address, build, release, config, place, is_private, was_used, process, prober, stand_in })
+        Rc::new(Self {
+            address,
+            build,
+            release,
+            config,
+            place,
+            account,
+            is_private,
+            was_used,
+            process,
+            prober,
+            stand_in,
+        })
     }
 
     /// The same address, with a test's double in place of a process.
@@ -85,7 +98,7 @@ impl Connection {
     }
 
     /// Otherwise its calls may go to another account or region than those of the apply.
-    pub(crate) fn has_known_config(&self) -> bool {
+    pub fn has_known_config(&self) -> bool {
         self.config.is_wholly_known()
     }
 
@@ -173,7 +186,7 @@ impl Runtime {
         let Connection { address, build, config, .. } = connection;
         // Callers may hold every permit while they wait for this, so it has a gate of its own.
         let gate = Gate::new(None, Workload::Run);
-        let route = gate.route(Some(address), Traffic::Compute, &build.source.name, &self.settings);
+        let route = gate.route(Caller::default(), Traffic::Compute, &build.source.name, &self.settings);
         let mut retries = Retries::new(self, connection, None, Operation::Read);
         let waiting = |stage| self.waits.note(Waiter::Provider(address.clone()), stage);
         let _starting = waiting(Stage::Start);

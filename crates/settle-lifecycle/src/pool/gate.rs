@@ -12,6 +12,7 @@ use settle_value::Str;
 use tokio::sync::{Mutex, oneshot};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::Account;
 use crate::Obstacle;
 
 const USUAL_CONCURRENCY: usize = 10;
@@ -39,7 +40,25 @@ pub enum Traffic {
     Renewal,
 }
 
-type LaneKey = (Option<ProviderInstance>, Traffic);
+/// Whose calls take a route.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Caller<'a> {
+    /// Which of the pools that share the gate.
+    pub member: usize,
+    /// Without one, the calls are local commands.
+    pub provider: Option<&'a ProviderInstance>,
+    pub account: Option<Account>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum LaneOwner {
+    Member(usize, Option<ProviderInstance>),
+    Account(Account),
+}
+
+type LaneKey = (LaneOwner, Traffic);
+/// Whether it is that of a type, the name of the type or the provider, and the cap that a member gives it.
+type LimitKey = (bool, Str, Cap);
 type Waiter = oneshot::Sender<Permit>;
 /// By ticket and arrival.
 type Queue = BTreeMap<(u64, u64), Waiter>;
@@ -47,9 +66,9 @@ type Queue = BTreeMap<(u64, u64), Waiter>;
 pub(crate) struct Gate {
     parallelism: Option<usize>,
     workload: Workload,
-    /// With `-parallelism` this caps all calls, and without it the writes of a run.
-    overall: Rc<Limit>,
-    named_limits: RefCell<BTreeMap<(bool, Str), Rc<Limit>>>,
+    /// With `-parallelism` one caps all calls. Without it, each member has one for the writes of its run.
+    overall: RefCell<BTreeMap<Option<usize>, Rc<Limit>>>,
+    named_limits: RefCell<BTreeMap<LimitKey, Rc<Limit>>>,
     lanes: RefCell<BTreeMap<LaneKey, Rc<Lane>>>,
     /// The routes on which something may be waiting.
     busy: RefCell<Vec<Rc<Route>>>,
@@ -65,7 +84,7 @@ struct Limit {
     next_start: Mutex<Option<Instant>>,
 }
 
-/// The calls of one kind to one provider configuration.
+/// The calls of one kind to one provider configuration, or to one account.
 pub(crate) struct Lane {
     pub pace: RefCell<Pace>,
     pub paused_until: Cell<Option<Instant>>,
@@ -74,7 +93,7 @@ pub(crate) struct Lane {
     in_flight: Cell<usize>,
     admitted: Cell<u64>,
     is_reserved: Cell<bool>,
-    routes: RefCell<BTreeMap<Str, Rc<Route>>>,
+    routes: RefCell<BTreeMap<(usize, Str), Rc<Route>>>,
 }
 
 /// A lane together with the limits that apply to one resource type.
@@ -121,17 +140,20 @@ impl Limit {
 
 impl Gate {
     pub fn new(parallelism: Option<usize>, workload: Workload) -> Rc<Self> {
-        let concurrency = parallelism.or((workload == Workload::Run).then_some(USUAL_CONCURRENCY)).map(|it| it.max(1));
-        let (named_limits, lanes, busy, tickets) = Default::default();
-        Rc::new(Self {
-            parallelism,
-            workload,
-            overall: Limit::new(None, Cap { concurrency, interval: None }),
-            named_limits,
-            lanes,
-            busy,
-            tickets,
-        })
+        let (overall, named_limits, lanes, busy, tickets) = Default::default();
+        Rc::new(Self { parallelism, workload, overall, named_limits, lanes, busy, tickets })
+    }
+
+    /// One that has learnt nothing yet.
+    pub fn anew(&self) -> Rc<Self> {
+        Self::new(self.parallelism, self.workload)
+    }
+
+    fn overall_limit(&self, member: usize) -> Rc<Limit> {
+        let usual = (self.workload == Workload::Run).then_some(USUAL_CONCURRENCY);
+        let cap = Cap { concurrency: self.parallelism.or(usual).map(|it| it.max(1)), interval: None };
+        let owner = self.parallelism.is_none().then_some(member);
+        self.overall.borrow_mut().entry(owner).or_insert_with(|| Limit::new(None, cap)).clone()
     }
 
     /// Work that began earlier has a lower ticket and goes first, so that what was started gets finished.
@@ -139,18 +161,13 @@ impl Gate {
         self.tickets.replace(self.tickets.get() + 1)
     }
 
-    /// Without a provider, the route is that of local commands.
-    pub fn route(
-        &self,
-        provider: Option<&ProviderInstance>,
-        traffic: Traffic,
-        type_name: &Str,
-        settings: &Settings,
-    ) -> Rc<Route> {
+    pub fn route(&self, caller: Caller<'_>, traffic: Traffic, type_name: &Str, settings: &Settings) -> Rc<Route> {
+        let Caller { member, provider, account } = caller;
+        let owner = account.map_or_else(|| LaneOwner::Member(member, provider.cloned()), LaneOwner::Account);
         let usual = self.parallelism.unwrap_or(USUAL_CONCURRENCY);
         let widest = self.parallelism.unwrap_or(WIDEST_CONCURRENCY);
         let mut lanes = self.lanes.borrow_mut();
-        let lane = lanes.entry((provider.cloned(), traffic)).or_insert_with(|| {
+        let lane = lanes.entry((owner, traffic)).or_insert_with(|| {
             let (paused_until, counted, in_flight, admitted, is_reserved, routes) = Default::default();
             let pace = RefCell::new(match traffic {
                 Traffic::Write => Pace::new(usual, usual),
@@ -168,14 +185,14 @@ impl Gate {
                     [((true, type_name), settings.type_cap(type_name)), ((false, name), settings.provider_cap(name))]
                 {
                     let new_limit = || Limit::new(Some(key.1.clone()), cap);
-                    limits.push(named.entry((key.0, key.1.clone())).or_insert_with(new_limit).clone());
+                    limits.push(named.entry((key.0, key.1.clone(), cap)).or_insert_with(new_limit).clone());
                 }
             }
             let counts = traffic == Traffic::Write || (self.parallelism.is_some() && traffic != Traffic::Renewal);
-            limits.extend(counts.then(|| self.overall.clone()));
+            limits.extend(counts.then(|| self.overall_limit(member)));
             Rc::new(Route { lane: Rc::downgrade(lane), limits, waiting: RefCell::default() })
         };
-        lane.routes.borrow_mut().entry(type_name.clone()).or_insert_with(new_route).clone()
+        lane.routes.borrow_mut().entry((member, type_name.clone())).or_insert_with(new_route).clone()
     }
 
     pub async fn enter(self: &Rc<Self>, route: &Rc<Route>, ticket: u64, alone: bool) -> Option<Permit> {
@@ -334,7 +351,7 @@ mod tests {
     /// When a write gets its turn behind `others`, each of which starts at and takes the given seconds.
     async fn turn(workload: Workload, others: impl Iterator<Item = (u64, u64)>, alone: bool) -> u64 {
         let (gate, began) = (Gate::new(None, workload), Instant::now());
-        let route = gate.route(None, Traffic::Write, &"thing".into(), &Settings::built_in());
+        let route = gate.route(Caller::default(), Traffic::Write, &"thing".into(), &Settings::built_in());
         let call = async |start, length, alone| {
             sleep(Duration::from_secs(start)).await;
             let permit = gate.enter(&route, gate.ticket(), alone).await?;

@@ -1,5 +1,6 @@
 //! Provider processes, and the gate that every call to them passes. A loop keeps its pool from pass to pass.
 
+mod company;
 mod connection;
 mod double;
 pub(crate) mod gate;
@@ -16,8 +17,10 @@ use settle_provider::{Problem, Provider, ProviderFactory, Schemas};
 use settle_value::Value;
 use tokio::time::Instant;
 
+use self::company::Membership;
+pub use self::company::{Account, Accounts, Company};
 pub use self::connection::{Connection, Placement};
-use self::gate::{Gate, Workload};
+use self::gate::{Caller, Gate, Workload};
 
 /// Providers are written for short runs: those on the plugin framework keep about 20 kB of every call until they end.
 const MOST_CALLS: u64 = 10_000;
@@ -36,9 +39,8 @@ pub struct Build {
 type BuildKey = usize;
 
 pub struct ProviderPool {
-    parallelism: Option<usize>,
-    workload: Workload,
     gate: RefCell<Rc<Gate>>,
+    membership: Option<Membership>,
     running: RefCell<Vec<Arc<dyn Provider>>>,
     /// One for each build, for validation.
     general: RefCell<BTreeMap<BuildKey, General>>,
@@ -78,9 +80,36 @@ impl ProviderPool {
     }
 
     pub(crate) fn for_workload(parallelism: Option<usize>, workload: Workload) -> Rc<Self> {
+        Self::behind(Gate::new(parallelism, workload), None)
+    }
+
+    /// One of several that share a gate. Its processes are its own.
+    pub fn in_company(company: &Company, accounts: Accounts) -> Rc<Self> {
+        Self::behind(company.gate.clone(), Some(company.admit(accounts)))
+    }
+
+    fn behind(gate: Rc<Gate>, membership: Option<Membership>) -> Rc<Self> {
         let (running, general, connections, calls) = Default::default();
-        let gate = RefCell::new(Gate::new(parallelism, workload));
-        Rc::new(Self { parallelism, workload, gate, running, general, connections, calls })
+        Rc::new(Self { gate: RefCell::new(gate), membership, running, general, connections, calls })
+    }
+
+    pub fn has_company(&self) -> bool {
+        self.membership.is_some()
+    }
+
+    /// Only a pool in company knows accounts, and only those of remote providers whose configuration is known.
+    pub fn account_of(&self, connection: &Connection) -> Option<Account> {
+        let Membership { accounts, .. } = self.membership.as_ref()?;
+        let is_known = || connection.build.is_remote() && connection.has_known_config();
+        *connection.account.get_or_init(|| is_known().then(|| accounts(&connection.build.source, &connection.config)))
+    }
+
+    pub(crate) fn caller<'a>(&self, connection: Option<&'a Connection>) -> Caller<'a> {
+        Caller {
+            member: self.membership.as_ref().map_or(0, |membership| membership.number),
+            provider: connection.map(|connection| &connection.address),
+            account: connection.and_then(|connection| self.account_of(connection)),
+        }
     }
 
     pub(crate) fn gate(&self) -> Rc<Gate> {
@@ -143,7 +172,7 @@ impl ProviderPool {
             self.let_go();
         }
         if Rc::strong_count(&self.gate.borrow()) == 1 {
-            self.gate.replace(Gate::new(self.parallelism, self.workload));
+            self.gate.replace_with(|gate| gate.anew());
         }
         self.connections.borrow().values().for_each(|connection| connection.tidy(is_at_rest));
         self.general.borrow_mut().retain(|_, general| general.process.is_alive());

@@ -148,8 +148,8 @@ impl<'e> Subject<'e> {
     async fn admitted(&self, traffic: Traffic, alone: bool) -> Fallible<Permit> {
         let runtime = self.runtime;
         // A provider's pace does not bind its double.
-        let provider = Some(&self.connection.address).filter(|_| self.connection.build.original.is_none());
-        let route = runtime.gate.route(provider, traffic, &self.ty.name, &runtime.settings);
+        let connection = Some(&*self.connection).filter(|it| it.build.original.is_none());
+        let route = runtime.gate.route(runtime.pool.caller(connection), traffic, &self.ty.name, &runtime.settings);
         let (gate, provider) = (runtime.gate.clone(), self.connection.address.clone());
         let _waiting = self.waiting(Stage::Gate { gate, route: route.clone(), provider, alone });
         runtime.admitted(&route, self.ticket, alone, matches!(traffic, Traffic::Renewal)).await

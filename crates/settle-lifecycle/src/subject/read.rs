@@ -229,7 +229,9 @@ impl Subject<'_> {
         let read = self
             .ask(Traffic::Read, Some(Activity::Read), async |provider| provider.read_data(&self.ty, config).await)
             .await;
-        let checked = read.and_then(|value| match value.is_null() || !value.is_wholly_known() {
+        // The built-in provider gives the outputs that another stack's plan expects, which need not be known yet.
+        let is_complete = |value: &Value| value.is_wholly_known() || self.connection.build.source.is_built_in();
+        let checked = read.and_then(|value| match value.is_null() || !is_complete(&value) {
             true => {
                 Err(self.provider_fault("returned no complete value for this data source", &Path::default()).into())
             }

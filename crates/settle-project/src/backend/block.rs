@@ -1,7 +1,5 @@
 //! The settings in a `backend` block, and those that `-backend-config` adds.
 
-use std::path::Path;
-
 use settle_backend::BackendSettings;
 use settle_config::{Config, Variable, early_scope};
 use settle_lang::{Scope, constant, evaluate};
@@ -35,7 +33,7 @@ pub fn with_overrides(
                 settings.set(name.trim(), &constant(&expression)?)?;
             }
             None => {
-                let body = parse_file(&SourceFile::read(Path::new(text), text)?)?;
+                let body = parse_file(&SourceFile::read(&root.base.join(text), text)?)?;
                 set_from_body(root, config, &mut settings, &body)?;
             }
         }

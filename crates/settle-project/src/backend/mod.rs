@@ -2,9 +2,12 @@
 
 mod block;
 
+use std::path::Path;
+
 use settle_backend::{Backend, BackendRecord, BackendSettings};
 use settle_config::Config;
 use settle_syntax::{Diagnostic, Diagnostics};
+use settle_value::Value;
 
 pub use self::block::{declared, with_overrides};
 use crate::root_folder::RootFolder;
@@ -13,9 +16,9 @@ use crate::root_folder::RootFolder;
 pub fn current(root: &RootFolder, config: &Config) -> Result<Backend, Diagnostics> {
     let block = declared(root, config)?;
     let error = match (block, BackendRecord::read(&root.data_folder())?) {
-        (None, None) => return Ok(plain_local()?),
+        (None, None) => return Ok(configured(root, None)?),
         (Some(block), Some(record)) if record.fits(&block) => {
-            return Ok(Backend::new(&record.settings()?).map_err(|error| at_block(error, config))?);
+            return Ok(configured(root, Some(&record.settings()?)).map_err(|error| at_block(error, config))?);
         }
         (Some(block), None) => {
             Diagnostic::error(format!("this folder is not initialised for the `{}` backend", block.kind()))
@@ -26,17 +29,25 @@ pub fn current(root: &RootFolder, config: &Config) -> Result<Backend, Diagnostic
     Err(at_block(error, config).into())
 }
 
-/// The current backend as a run opens its state: from its folder, and with the state file that it was given.
+/// The current backend as a run opens its state: with the state file that it was given.
 pub fn of_state(root: &RootFolder, config: &Config) -> Result<Backend, Diagnostics> {
     let backend = current(root, config)?;
     match &root.parameters.state_file {
-        Some(file) => Ok(backend.with_state_file(file.clone())?.within(&root.base)),
-        None => Ok(backend.within(&root.base)),
+        Some(file) => Ok(backend.with_state_file(root.base.join(file))?),
+        None => Ok(backend),
     }
 }
 
-pub fn plain_local() -> Result<Backend, Diagnostic> {
-    Backend::new(&BackendSettings::new("local")?)
+/// The backend that a `terraform_remote_state` names.
+pub(crate) fn named(kind: &str, arguments: &Value, base: &Path) -> Result<Backend, Diagnostic> {
+    let mut settings = BackendSettings::new(kind)?;
+    arguments.entries().into_iter().flatten().try_for_each(|(name, value)| settings.set(name, value))?;
+    Backend::of_folder(&settings, base)
+}
+
+/// Without settings, the state is a file in the folder.
+pub fn configured(root: &RootFolder, settings: Option<&BackendSettings>) -> Result<Backend, Diagnostic> {
+    Backend::of_folder(settings.unwrap_or(&BackendSettings::new("local")?), &root.base)
 }
 
 pub fn changed(wanted: Option<&BackendSettings>, record: &BackendRecord) -> Diagnostic {

@@ -128,7 +128,7 @@ impl Allowance {
 
 /// A replacement whose old object passes to another address is planned as a create, and still forgets one.
 fn gives_up_object(change: &Change) -> bool {
-    change.action.deletes() || change.action.forgets() || change.keeper().is_some()
+    change.action.deletes() || change.action.forgets() || change.is_kept_for_another()
 }
 
 fn calls_provider(change: &Change) -> bool {

@@ -93,6 +93,18 @@ impl FolderMetrics {
         &self.folder
     }
 
+    /// For a folder that no longer has a loop. Its counters stay, and nothing says any more that it is unwell.
+    pub fn retire(&self) {
+        let (all, labels) = (&self.all, self.labels([]));
+        for gauge in [&all.failures_in_a_row, &all.last_success, &all.objects] {
+            gauge.remove(&labels);
+        }
+        for cause in Cause::ALL {
+            all.unsettled.remove(&self.labels([("reason", cause.name())]));
+        }
+        self.set_ready(true);
+    }
+
     pub(super) fn note_write(&self, action: &str, succeeded: bool) {
         self.writes(action, succeeded).inc();
     }

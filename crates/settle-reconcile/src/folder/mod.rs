@@ -2,6 +2,7 @@
 
 mod activity;
 mod allowance;
+mod fellows;
 mod metrics;
 mod narrowing;
 mod news;
@@ -9,7 +10,7 @@ mod pass;
 mod remainder;
 mod watch;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -24,8 +25,11 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use self::activity::Recorder;
+use self::fellows::Alone;
+pub use self::fellows::Fellows;
 pub use self::metrics::{FolderMetrics, Metrics};
-use self::pass::{Ending, Pass, Report};
+pub use self::pass::Ending;
+use self::pass::{Pass, Report};
 pub use self::watch::Watch;
 use crate::{backoff, jittered};
 
@@ -69,6 +73,7 @@ pub struct Opened {
 
 pub struct Loop<F> {
     folder: F,
+    fellows: Box<dyn Fellows>,
     options: LoopOptions,
     stop: CancellationToken,
     watch: Watch,
@@ -91,6 +96,7 @@ impl<F: Folder> Loop<F> {
         stop: CancellationToken,
     ) -> Self {
         Self {
+            fellows: Box::new(Alone),
             watch: Watch::new(path),
             pool: ProviderPool::new(options.parallelism),
             recorder: Rc::new(Recorder::new(metrics.clone())),
@@ -105,6 +111,11 @@ impl<F: Folder> Loop<F> {
         }
     }
 
+    /// Makes it one of several on this thread. `pool` is its own, behind the gate that they share.
+    pub fn among(self, fellows: Box<dyn Fellows>, pool: Rc<ProviderPool>) -> Self {
+        Self { fellows, pool, ..self }
+    }
+
     /// Runs until it is stopped, and then ends its providers.
     pub async fn run(mut self) {
         let (folder, LoopOptions { interval, allows_destroy, only_observes, .. }) =
@@ -112,24 +123,34 @@ impl<F: Folder> Loop<F> {
         let interval_seconds = interval.as_secs_f64();
         tracing::info!(folder, interval_seconds, allow_destroy = allows_destroy, observe = only_observes, "started");
         while !self.stop.is_cancelled() {
-            let started = Instant::now();
-            let report = self.pass().await;
+            let Some(turn) = self.stop.run_until_cancelled(self.fellows.await_turn()).await else { break };
+            let (started, has_applied) = (Instant::now(), Cell::new(false));
+            self.watch.begin_pass();
+            self.recorder.begin_pass();
+            let report = match turn {
+                Ok(()) => self.pass(&has_applied).await,
+                Err((outcome, diagnostics)) => Report { outcome, remainder: None, diagnostics },
+            };
+            self.fellows.note_pass(report.outcome, has_applied.get());
             let wait = self.conclude(&report, started.elapsed());
             if report.outcome == Ending::Failed && self.failures.is_multiple_of(FAILURES_BEFORE_RESTART) {
                 self.pool.shut_down().await;
             }
-            if self.stop.run_until_cancelled(self.watch.wait_for_edit(wait)).await == Some(true) {
-                tracing::info!(folder = self.metrics.folder(), "files changed");
-                self.failures = 0;
+            let folder = self.metrics.folder();
+            tokio::select! {
+                () = self.stop.cancelled() => {}
+                () = self.fellows.await_news() => tracing::debug!(folder, "another stack has news"),
+                is_edited = self.watch.wait_for_edit(wait) => if is_edited {
+                    tracing::info!(folder, "files changed");
+                    self.failures = 0;
+                }
             }
         }
         self.pool.shut_down().await;
         tracing::info!(folder = self.metrics.folder(), "stopped");
     }
 
-    async fn pass(&mut self) -> Report {
-        self.watch.begin_pass();
-        self.recorder.begin_pass();
+    async fn pass(&mut self, has_applied: &Cell<bool>) -> Report {
         // An engine that cannot write its journal cancels its token, which must end that pass alone.
         let stop = self.stop.child_token();
         let pass = Pass {
@@ -139,6 +160,8 @@ impl<F: Folder> Loop<F> {
             recorder: &self.recorder,
             stop: &stop,
             inhabited: &self.inhabited,
+            fellows: &*self.fellows,
+            has_applied,
         };
         let mut report = pass.run(&mut self.folder).await;
         report.diagnostics.extend(self.folder.take_warnings());

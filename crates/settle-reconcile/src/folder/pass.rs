@@ -1,6 +1,6 @@
 //! One pass: open the folder, plan, leave out what must wait, and apply the rest.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use async_trait::async_trait;
@@ -15,10 +15,10 @@ use super::activity::Recorder;
 use super::allowance::Waits;
 use super::narrowing::{is_worth_applying, narrow};
 use super::remainder::Remainder;
-use super::{Folder, LoopOptions, Opened, Request, Watch};
+use super::{Fellows, Folder, LoopOptions, Opened, Request, Watch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub enum Ending {
     Settled,
     /// Nothing failed, but something waits, or is held, pending or in doubt.
     Unsettled,
@@ -44,6 +44,8 @@ pub(super) struct Pass<'a> {
     pub stop: &'a CancellationToken,
     /// The workspace in which an earlier pass has found or left objects.
     pub inhabited: &'a RefCell<Option<String>>,
+    pub fellows: &'a dyn Fellows,
+    pub has_applied: &'a Cell<bool>,
 }
 
 /// Holds further rounds to the rules of the first plan, and keeps those that it refuses.
@@ -109,15 +111,17 @@ impl Pass<'_> {
             stop: self.stop.clone(),
         };
         let Opened { run, ledger } = folder.open(request).await?;
+        let run = Rc::new(run);
         self.pool.keep_builds(run.program.builds.values());
         self.pool.tidy().await;
         let workspace = run.workspace().to_owned();
         self.check_state_is_there(&workspace, &ledger)?;
 
         let (stored, mut diagnostics) = (ledger.state().clone(), Diagnostics::default());
-        let Some(whole) = run.plan(&stored, PlanOptions::default(), &mut diagnostics).await else {
+        let Some(mut whole) = run.plan(&stored, PlanOptions::default(), &mut diagnostics).await else {
             return Err(diagnostics);
         };
+        diagnostics.extend(self.fellows.judge(&run, &mut whole));
         self.watch.note_files_read(&whole);
         self.recorder.allowance.borrow_mut().prepare(&run.runtime.settings, &whole);
         if self.options.only_observes {
@@ -160,6 +164,7 @@ impl Pass<'_> {
         let (rounds, mut applied) = (Rounds { pass: self, refused: RefCell::default() }, Applied::default());
         if let Some(plan) = &plan {
             self.recorder.expect(plan);
+            self.has_applied.set(true);
             applied = run.apply(plan, ledger, &rounds).await;
             self.recorder.note_state_changes(whole);
         }

@@ -5,15 +5,16 @@ mod migration;
 mod selection;
 mod workspace;
 
-use settle_backend::{Backend, BackendRecord};
+use settle_backend::BackendRecord;
 use settle_config::Config;
 use settle_project::backend;
 use settle_syntax::{Diagnostic, Diagnostics};
 
-use self::confirmation::confirm;
+pub use self::confirmation::confirm;
 use self::migration::Migration;
 use super::context::Context;
 use super::exit::{CommandResult, Exit};
+use super::stacks;
 use crate::arguments::{BackendCommand, BackendFlags};
 
 /// The record is written last, so that a folder whose state has not moved keeps pointing at it.
@@ -37,13 +38,15 @@ pub async fn init(context: &Context, config: &Config, flags: &BackendFlags) -> R
                 .help("add one, such as `backend \"s3\" {}`; until then the state is local"),
         )?,
     }
-    let destination = wanted.as_ref().map_or_else(backend::plain_local, Backend::new);
+    let destination = backend::configured(&context.root, wanted.as_ref());
     let destination = destination.map_err(|error| backend::at_block(error, config))?;
     let source = match &record {
         Some(record) if wanted.as_ref().is_some_and(|wanted| record.has(wanted)) => None,
-        Some(record) if flags.migrate_state || flags.force_copy => Some(Backend::new(&record.settings()?)?),
+        Some(record) if flags.migrate_state || flags.force_copy => {
+            Some(backend::configured(&context.root, Some(&record.settings()?))?)
+        }
         Some(record) => return Err(backend::at_block(backend::changed(wanted.as_ref(), record), config).into()),
-        None => wanted.is_some().then(backend::plain_local).transpose()?,
+        None => wanted.is_some().then(|| backend::configured(&context.root, None)).transpose()?,
     };
     let is_first = record.is_none();
     let migration = source.map(|source| Migration { context, config, source, destination: &destination, is_first });
@@ -68,7 +71,8 @@ pub async fn init(context: &Context, config: &Config, flags: &BackendFlags) -> R
 pub async fn run(context: &Context, command: BackendCommand) -> CommandResult {
     match command {
         BackendCommand::Workspace(command) => workspace::run(context, &command).await,
-        BackendCommand::ForceUnlock { force, id } => force_unlock(context, &id, force).await,
+        BackendCommand::ForceUnlock { force, id, all: true } => stacks::force_unlock(context, &id, force).await,
+        BackendCommand::ForceUnlock { force, id, all: false } => force_unlock(context, &id, force).await,
     }
 }
 

@@ -1,6 +1,6 @@
 //! The commands that install providers and modules.
 
-mod init;
+pub mod init;
 mod modules;
 mod platforms;
 mod progress;
@@ -9,10 +9,12 @@ mod tree;
 
 use super::context::Context;
 use super::exit::CommandResult;
+use super::stacks;
 use crate::arguments::{InstallCommand, ProvidersCommand};
 
 pub async fn run(context: &Context, command: InstallCommand) -> CommandResult {
     match command {
+        InstallCommand::Init(flags) if flags.stacks.are_given() => stacks::init(context, &flags).await,
         InstallCommand::Init(flags) => init::run(context, &flags).await,
         InstallCommand::Get { update, test_folder, .. } => modules::run(context, update, &test_folder),
         InstallCommand::Providers { command, test_folder } => match command {

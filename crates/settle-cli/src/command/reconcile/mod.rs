@@ -1,6 +1,7 @@
-//! `settle reconcile`: a loop for each folder, each on a thread of its own, since an engine may block its thread.
+//! `settle reconcile`: a loop for each folder. Those that are named each get a thread of its own, since an engine may block its thread.
 
 mod root_module;
+mod stacks;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::thread;
 use settle_backend::file_error;
 use settle_reconcile::folder::{FolderMetrics, Loop, LoopOptions, Metrics};
 use settle_reconcile::{Health, serve, start_logging};
+use settle_stacks::Roster;
 use settle_syntax::Diagnostic;
 use tokio::runtime::Handle;
 
@@ -22,19 +24,27 @@ pub async fn run(context: &Context, flags: &ReconcileFlags) -> CommandResult {
     let folders = if flags.folders.is_empty() { &[PathBuf::from(".")] } else { flags.folders.as_slice() };
     check_flags(context, folders)?;
     check_folders(folders)?;
-    start_logging(crate::stdio::errors);
-    let health = Health::default();
-    let metrics = Metrics::new(health.clone());
-    let measured: Vec<FolderMetrics> = folders.iter().map(|it| metrics.of_folder(&it.to_string_lossy())).collect();
-    if let Some(address) = &flags.listen {
-        serve(address, metrics.registry(), health).await?;
-    }
     let options = LoopOptions {
         interval: flags.interval,
         allows_destroy: flags.allow_destroy,
         only_observes: flags.observe,
         parallelism: context.flags.parallelism.map(usize::from),
     };
+    let roster = flags.all.then(|| Roster::new(context.root.clone(), options)).transpose()?;
+    start_logging(crate::stdio::errors);
+    let health = Health::default();
+    let metrics = Metrics::new(health.clone());
+    let names = roster
+        .as_ref()
+        .map_or_else(|| folders.iter().map(|it| it.to_string_lossy().into_owned()).collect(), |it| it.stacks());
+    let measured: Vec<FolderMetrics> = names.iter().map(|name| metrics.of_folder(name)).collect();
+    if let Some(address) = &flags.listen {
+        serve(address, metrics.registry(), health).await?;
+    }
+    if let Some(roster) = roster {
+        stacks::run(context, &roster, options, &metrics).await;
+        return Ok(Exit::Success);
+    }
     let started: Vec<_> = folders.iter().zip(measured).map(|(path, it)| start(context, path, options, it)).collect();
     let mut exit = Exit::Success;
     for thread in started {

@@ -8,7 +8,9 @@ use async_trait::async_trait;
 use settle_backend::file_error;
 use settle_lifecycle::Policy;
 use settle_project::providers::Providers;
-use settle_project::{Parameters, Project, RootFolder, RunOptions, SETTINGS_FILE, Source, Warnings, WhenEmpty};
+use settle_project::{
+    Parameters, Project, RootFolder, RunOptions, SETTINGS_FILE, Source, VariableSource, Warnings, WhenEmpty,
+};
 use settle_reconcile::folder::{Folder, Opened, Request, Watch};
 use settle_state::Access;
 use settle_syntax::Diagnostics;
@@ -20,7 +22,7 @@ pub struct RootModule {
     path: PathBuf,
     /// The value of `path.cwd`, unless that is the folder itself.
     start_folder: Option<PathBuf>,
-    parameters: Parameters,
+    pub parameters: Parameters,
     flags: SharedFlags,
     /// Of the latest pass.
     warnings: Option<Warnings>,
@@ -36,7 +38,11 @@ impl RootModule {
     /// What a pass reads besides the modules, be it written by a person or by `init`.
     fn watch_inputs(&self, root: &RootFolder, watch: &Watch) {
         [SETTINGS_FILE, ".terraform.lock.hcl"].iter().for_each(|name| watch.file(name));
-        self.flags.var_file.iter().for_each(|name| watch.file(name));
+        for source in &self.parameters.variables {
+            if let VariableSource::File(name) = source {
+                watch.file(name);
+            }
+        }
         let (backend_record, workspace, modules) = ("terraform.tfstate", "environment", "modules/modules.json");
         [backend_record, workspace, modules].iter().for_each(|name| watch.file(root.data_folder().join(name)));
     }

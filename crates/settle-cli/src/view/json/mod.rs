@@ -10,6 +10,7 @@ pub mod members;
 mod modules;
 mod plan;
 mod reports;
+pub mod stacks;
 mod state;
 pub mod stream;
 mod value;

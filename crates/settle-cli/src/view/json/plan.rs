@@ -189,7 +189,7 @@ pub(super) fn convergence(plan: &Plan) -> Json {
                 Remark::InDoubt(doubt) => {
                     doubts.push(json!({ "address": address, "since": doubt.since, "cause": doubt.cause.to_string() }))
                 }
-                Remark::Blocked { rivals } => blocked.push(json!({ "address": address, "rivals": texts(rivals) })),
+                Remark::Blocked { .. } => blocked.push(json!({ "address": address, "rivals": change.rival_names() })),
                 _ => {}
             }
         }

@@ -32,14 +32,25 @@ pub fn diagnostic(diagnostic: &Diagnostic) -> Message {
 }
 
 pub fn plan(plan: &Plan) -> Vec<Message> {
+    plan_with(plan, Some(plan_summary(plan)))
+}
+
+pub(super) fn plan_summary(plan: &Plan) -> Message {
+    let counts = planned_counts(plan);
+    summary(format!("Plan: {}.", tally(counts)), counts, "plan")
+}
+
+pub(super) fn planned_counts(plan: &Plan) -> Counts {
     let is_refresh_only = plan.options.goal == Goal::RefreshOnly;
+    if is_refresh_only { Counts { invoked: plan.invocations.len(), ..Counts::default() } } else { plan.counts() }
+}
+
+/// One stack of several has no summary of its own.
+pub fn plan_with(plan: &Plan, summary: Option<Message>) -> Vec<Message> {
     let drift = super::plan::listed_drift(plan).map(|drift| {
         let text = format!("{}: Drift detected ({})", drift.address, action_of(drift));
         Message::new("resource_drift", text).with("change", change(drift))
     });
-    let counts =
-        if is_refresh_only { Counts { invoked: plan.invocations.len(), ..Counts::default() } } else { plan.counts() };
-    let summary = summary(format!("Plan: {}.", tally(counts)), counts, "plan");
     let outputs = plan.outputs.iter().map(|(name, output)| {
         let is_sensitive = output.was_sensitive || output.is_sensitive;
         (name, json!({ "sensitive": is_sensitive, "action": action(output.action) }))
@@ -47,7 +58,7 @@ pub fn plan(plan: &Plan) -> Vec<Message> {
     let outputs = (outputs.len() > 0).then(|| output_message(outputs));
     let verdict = if plan.is_settled() { "The plan leaves nothing to do" } else { "The plan is not settled" };
     let convergence = Message::new("settle_plan", verdict).with("plan", super::plan::convergence(plan));
-    drift.chain(planned_changes(plan)).chain([summary]).chain(outputs).chain([convergence]).collect()
+    drift.chain(planned_changes(plan)).chain(summary).chain(outputs).chain([convergence]).collect()
 }
 
 pub fn planned_changes(plan: &Plan) -> impl Iterator<Item = Message> {
@@ -82,11 +93,15 @@ pub fn outputs(all: &BTreeMap<Str, StoredOutput>) -> Message {
 }
 
 pub fn outcome(text: &str, standing: &Standing) -> Message {
+    Message::new("settle_outcome", text).with("outcome", outcome_of(standing))
+}
+
+pub(super) fn outcome_of(standing: &Standing) -> Json {
     let addresses = |status: Status| standing.with_status(&status).map(ToString::to_string).collect::<Json>();
     let skipped = standing
         .skipped()
         .map(|(address, cause)| json!({ "address": address.to_string(), "cause": cause.to_string() }));
-    let outcome = json!({
+    json!({
         "settled": standing.is_settled(),
         "failed": standing.has_failed(),
         "changes": numbers(standing.counts),
@@ -97,8 +112,7 @@ pub fn outcome(text: &str, standing: &Standing) -> Message {
         "held": addresses(Status::Held),
         "in_doubt": addresses(Status::InDoubt),
         "unverified": addresses(Status::Unverified),
-    });
-    Message::new("settle_outcome", text).with("outcome", outcome)
+    })
 }
 
 pub(super) fn resource(instance: &ResourceInstance) -> Json {
@@ -173,7 +187,7 @@ fn summary(text: String, counts: Counts, operation: &str) -> Message {
     Message::new("change_summary", text).with("changes", merged(numbers(counts), json!({ "operation": operation })))
 }
 
-fn numbers(Counts { imported, added, changed, destroyed, forgotten, invoked }: Counts) -> Json {
+pub(super) fn numbers(Counts { imported, added, changed, destroyed, forgotten, invoked }: Counts) -> Json {
     let counts =
         json!({ "add": added, "change": changed, "import": imported, "remove": destroyed, "forget": forgotten });
     merged(counts, sparse([("action_invocation", (invoked > 0).then(|| json!(invoked)))]))

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_address::{InstanceKey, Mode, ModulePath, ResourceInstance, ResourcePath};
+use settle_address::{InstanceKey, Mode, ModulePath, ResourceInstance, ResourcePath, is_stack_step};
 use settle_engine::Change;
 use settle_value::Str;
 
@@ -31,7 +31,10 @@ pub fn folded(instances: &[&ResourceInstance], most: usize) -> String {
     let mut text = String::new();
     for (depth, (call, _)) in first.module.0.iter().enumerate() {
         let of_call = instances.iter().filter_map(|instance| Some(&instance.module.0.get(depth)?.1));
-        text += &format!("module.{call}{}.", keys(of_call.collect(), most));
+        text += &match is_stack_step(call) {
+            true => call.to_string(),
+            false => format!("module.{call}{}.", keys(of_call.collect(), most)),
+        };
     }
     let names: BTreeSet<&Str> = instances.iter().map(|instance| &instance.resource.name).collect();
     if names.len() == 1 {

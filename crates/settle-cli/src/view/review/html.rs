@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value as Json, json};
+use settle_address::ResourceInstance;
 use settle_engine::{Account, Action, Catalog, Causes, Change, Plan, Upstream};
 use sha2::{Digest as _, Sha256};
 
@@ -18,9 +19,11 @@ const BODY: &str = include_str!("page/body.html");
 const STYLE: &str = include_str!("page/style.css");
 const SCRIPT: &str = concat!(include_str!("page/graph.js"), include_str!("page/page.js"));
 
-pub fn render(plan: &Plan, causes: &Causes, catalog: &Catalog) -> String {
+/// `catalog_of` gives that of an address's stack.
+pub fn render<'a>(plan: &Plan, causes: &Causes, catalog_of: impl Fn(&ResourceInstance) -> &'a Catalog) -> String {
+    let lens = |address: &ResourceInstance| Lens { catalog: catalog_of(address), shows_sensitive: false };
     // No `<` is left, so nothing in it can end the element or open a comment.
-    let data = data(plan, causes, Lens { catalog, shows_sensitive: false }).to_string().replace('<', "\\u003c");
+    let data = data(plan, causes, lens).to_string().replace('<', "\\u003c");
     // A browser hashes the text after it has made every line end a line feed.
     let [style, script] = [STYLE, SCRIPT].map(|text| text.replace("\r\n", "\n"));
     let [style_hash, script_hash] = [&style, &script].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
@@ -34,13 +37,18 @@ pub fn render(plan: &Plan, causes: &Causes, catalog: &Catalog) -> String {
     )
 }
 
-fn data(plan: &Plan, causes: &Causes, lens: Lens<'_>) -> Json {
+fn data<'a>(plan: &Plan, causes: &Causes, lens: impl Fn(&ResourceInstance) -> Lens<'a>) -> Json {
     let digest = Digest::new(plan, causes);
     let shown = plan.changes.iter().zip(&causes.accounts).filter(|(change, _)| plan::is_shown(change));
-    let mut objects: Vec<Json> =
-        shown.map(|(change, account)| planned(change, account, causes, &digest, lens)).collect();
+    let mut objects: Vec<Json> = shown
+        .map(|(change, account)| planned(change, account, causes, &digest, lens(&change.address.instance)))
+        .collect();
     for drift in plan.drift.iter().filter(|drift| drift.action == Action::Delete || !drift.differences().is_empty()) {
-        objects.push(object(drift, "drift", written(|text| change::write_drift(text, drift, lens))));
+        objects.push(object(
+            drift,
+            "drift",
+            written(|text| change::write_drift(text, drift, lens(&drift.address.instance))),
+        ));
     }
     let losses = digest.losses(Fold::Exactly, 25).into_iter();
     let losses =
@@ -48,8 +56,10 @@ fn data(plan: &Plan, causes: &Causes, lens: Lens<'_>) -> Json {
     let notes =
         digest.notes.iter().map(|note| json!({ "heading": note.heading, "count": note.count, "lines": note.lines }));
     let rest = written(|text| {
-        plan.invocations.iter().for_each(|invocation| change::write_invocation(text, invocation, lens));
-        plan::write_output_changes(text, plan, lens);
+        plan.invocations
+            .iter()
+            .for_each(|invocation| change::write_invocation(text, invocation, lens(&invocation.action)));
+        plan::write_output_changes(text, plan, Lens { catalog: &Catalog::default(), shows_sensitive: false });
     });
     json!({
         "closing": without_colour(&digest.closing),

@@ -96,7 +96,7 @@ fn blocks(word: &str, changes: &[&Change]) -> Option<String> {
     blocks.sort_by_key(|block| std::cmp::Reverse(block.len()));
     let module = &changes.first()?.address.instance.module;
     let is_shared =
-        blocks.len() > 1 && !module.is_root() && changes.iter().all(|it| it.address.instance.module == *module);
+        blocks.len() > 1 && module.is_called() && changes.iter().all(|it| it.address.instance.module == *module);
     let prefix = if is_shared { plain(&module.to_string()) } else { String::new() };
     let mut names = blocks.iter().map(|block| {
         let name = of_changes(block, MOST_KEYS);

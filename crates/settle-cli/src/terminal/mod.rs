@@ -1,14 +1,18 @@
 //! Standard input and output. A reader that goes away never ends a run.
 
+mod floor;
+mod live;
+
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anstream::{AutoStream, ColorChoice};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use settle_syntax::Diagnostic;
 use settle_sys::{Echo, EchoOff};
 use tokio::sync::oneshot;
 
+use self::floor::Floor;
+use self::live::LiveArea;
 use crate::json_file::JsonFile;
 use crate::message::Message;
 use crate::stdio;
@@ -25,11 +29,10 @@ pub enum Format {
     Json,
 }
 
-/// The lines at the bottom that are drawn over and over.
-struct LiveLines {
-    spinner: ProgressBar,
-    /// An echoed `^C` would wrap the last line, and the first would then never be erased.
-    _silence: EchoOff,
+#[derive(Clone, Copy)]
+enum Stream {
+    Output,
+    Errors,
 }
 
 #[derive(Clone)]
@@ -39,7 +42,10 @@ pub struct Terminal {
     is_live: bool,
     format: Arc<OnceLock<Format>>,
     json_file: Arc<OnceLock<JsonFile>>,
-    live: Arc<Mutex<Option<LiveLines>>>,
+    live: Arc<Mutex<LiveArea>>,
+    floor: Arc<Floor>,
+    /// The one that it speaks for, in a run of several.
+    stack: Option<Arc<str>>,
 }
 
 impl Terminal {
@@ -53,7 +59,22 @@ impl Terminal {
             format: Arc::default(),
             json_file: Arc::default(),
             live: Arc::default(),
+            floor: Arc::default(),
+            stack: None,
         }
+    }
+
+    pub fn of_stack(&self, stack: &str) -> Self {
+        Self { stack: Some(stack.into()), ..self.clone() }
+    }
+
+    pub fn stack(&self) -> Option<&str> {
+        self.stack.as_deref()
+    }
+
+    /// A line of progress, which may stand among those of other stacks.
+    pub fn labelled(&self, line: &str) -> String {
+        self.stack().map_or_else(|| line.to_owned(), |stack| labelled(stack, line))
     }
 
     pub fn is_live(&self) -> bool {
@@ -86,6 +107,7 @@ impl Terminal {
     /// For programs alone: it goes to standard output with `-json`, to the file of `-json-into`, or nowhere.
     pub fn emit(&self, message: Message) {
         if self.takes_messages() {
+            let message = self.stack().into_iter().fold(message, |message, stack| message.with("stack", stack.into()));
             self.print_json_line(&message.into_line());
         }
     }
@@ -94,7 +116,7 @@ impl Terminal {
     pub fn print_json_line(&self, line: &str) {
         match self.json_file() {
             Some(file) => file.write(line),
-            None if self.format() == Format::Json => self.write(stdio::output, line, true),
+            None if self.format() == Format::Json => self.write(Stream::Output, line),
             None => {}
         }
     }
@@ -121,7 +143,7 @@ impl Terminal {
     /// For people alone, where programs get a message of their own from [`Self::emit`].
     pub fn print_text(&self, text: &str) {
         match self.format() {
-            Format::Text | Format::Concise => self.write(stdio::output, text, self.has_colour),
+            Format::Text | Format::Concise => self.write(Stream::Output, text),
             Format::Document => self.print_error(text),
             Format::Json => {}
         }
@@ -134,7 +156,7 @@ impl Terminal {
     }
 
     pub fn print_error(&self, text: &str) {
-        self.write(stdio::errors, text, self.has_error_colour);
+        self.write(Stream::Errors, text);
     }
 
     /// Prints bytes as they are. They are the whole point of the command, so a full disk is an error.
@@ -152,40 +174,38 @@ impl Terminal {
         }
     }
 
-    fn write<W: Write>(&self, stream: fn() -> W, text: &str, has_colour: bool) {
-        if text.is_empty() {
+    fn write(&self, stream: Stream, text: &str) {
+        if text.is_empty() || self.stack().is_some_and(|stack| self.floor.holds_back(stack, stream, text)) {
             return;
         }
+        let has_colour = match stream {
+            Stream::Output => self.has_colour || self.format() == Format::Json,
+            Stream::Errors => self.has_error_colour,
+        };
         let plain = (!has_colour).then(|| without_colour(text));
-        let write = || drop(stream().write_all(plain.as_deref().unwrap_or(text).as_bytes()));
+        let bytes = plain.as_deref().unwrap_or(text).as_bytes();
+        let write = || match stream {
+            Stream::Output => drop(stdio::output().write_all(bytes)),
+            Stream::Errors => drop(stdio::errors().write_all(bytes)),
+        };
         // The lock is let go first: a full pipe must not keep an interrupt from being reported.
-        let live = self.live().as_ref().map(|live| live.spinner.clone());
-        match live {
-            Some(live) => live.suspend(write),
+        let spinner = self.live().spinner();
+        match spinner {
+            Some(spinner) => spinner.suspend(write),
             None => write(),
         }
     }
 
-    /// Replaces the live lines, or with none takes them away.
+    /// Replaces the live lines, or with none takes them away. Those of other stacks stay.
     pub fn show_live(&self, lines: &[String]) {
         let mut live = self.live();
-        let Some((first, rest)) = lines.split_first() else {
-            return live.take().iter().for_each(|live| live.spinner.finish_and_clear());
-        };
-        // A line that wraps would leave its remains behind when the window is resized.
-        let columns = console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
-        let width = columns.filter(|columns| *columns > 2).unwrap_or(80) - 2;
-        let rest: String = rest.iter().flat_map(|line| ['\n'].into_iter().chain(line.chars().take(width))).collect();
-        let LiveLines { spinner, .. } = live.get_or_insert_with(|| LiveLines {
-            spinner: ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout())
-                .with_style(ProgressStyle::default_spinner()),
-            _silence: EchoOff::of(Echo::ControlKeys),
-        });
-        spinner.set_message(format!("{first}{rest}"));
-        spinner.tick();
+        let merged = self.stack.as_ref().map(|stack| live.merge(stack, lines));
+        if !self.floor.is_taken() {
+            live.draw(merged.as_deref().unwrap_or(lines));
+        }
     }
 
-    fn live(&self) -> MutexGuard<'_, Option<LiveLines>> {
+    fn live(&self) -> MutexGuard<'_, LiveArea> {
         self.live.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -200,6 +220,10 @@ impl Terminal {
         self.print_text("\n");
         answer
     }
+}
+
+fn labelled(stack: &str, line: &str) -> String {
+    format!("[{stack}] {line}")
 }
 
 /// Whether a wrapper runs settle, so that advice on which command to type next is out of place.
