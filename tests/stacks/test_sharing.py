@@ -1,0 +1,124 @@
+"""What stacks have in common: remote objects, an API's limits, and provider processes."""
+
+import pytest
+
+from mocks.faults import OverlapMeter, Stall, overlap
+from mocks.github import GitHub
+from support.configurations import variable
+from support.stacks import output, row, write_stack
+
+ROLE = """
+    resource "aws_iam_role" "it" {{
+      name               = "{name}"
+      assume_role_policy = jsonencode({{ Version = "2012-10-17", Statement = [] }})
+    }}
+"""
+
+
+def test_stacks_that_want_one_object_differently_are_rivals(project, github):
+    write_stack(project, "one", variable("shared", '"one"') + variable("own", '"free"'))
+    write_stack(project, "two", variable("shared", '"two"'))
+    project.run("init", "-all")
+
+    errors = project.plan("-all", code=1).errors
+    assert errors.names("one:github_actions_variable.shared", "two:github_actions_variable.shared", "two/main.tf")
+    assert "rival" in row(project.apply("-all", code=1).stdout, "two")
+    assert github.variables.values() == {"OWN": "free"}
+
+
+def test_equal_names_in_two_accounts_are_two_objects(project, github):
+    other = project.start_server(GitHub())
+    for name in ("one", "two"):
+        write_stack(project, name, variable("shared", f'"{name}"'))
+    project.write("two/github.tf", f'provider "github" {{\n{other.provider_settings()}\n}}')
+    project.run("init", "-all")
+
+    assert not project.apply("-all").warnings
+    assert (github.variables.values(), other.variables.values()) == ({"SHARED": "one"}, {"SHARED": "two"})
+
+
+@pytest.mark.parametrize(("source", "destination"), [("a", "b"), ("b", "a")])
+def test_object_whose_block_moves_to_another_stack_is_not_lost(project, github, source, destination):
+    write_stack(project, source, variable("moving", '"here"') + 'output "x" { value = 1 }')
+    write_stack(project, destination, 'output "x" { value = 1 }')
+    project.run("init", "-all")
+    project.apply("-all")
+    write_stack(project, source, 'output "x" { value = 1 }')
+    adoption = 'import {\nto = github_actions_variable.moving\nid = "app:MOVING"\n}'
+    write_stack(project, destination, variable("moving", '"here"') + adoption)
+    github.log.clear()
+
+    assert project.apply("-all").is_settled
+    assert not github.writes()
+    project.plan("-all", code=0)
+
+
+def test_object_that_is_made_anew_in_another_stack_is_deleted_first(project, github):
+    write_stack(project, "old", variable("moving", '"here"'))
+    write_stack(project, "new", 'output "x" { value = 1 }')
+    project.run("init", "-all")
+    project.apply("-all")
+    write_stack(project, "old", 'output "x" { value = 1 }')
+    write_stack(project, "new", variable("moving", '"there"'))
+
+    assert project.apply("-all").is_settled
+    assert github.variables.values() == {"MOVING": "there"}
+
+
+def test_stacks_run_side_by_side_within_one_limit(project, github):
+    for name in ("a", "b", "c"):
+        write_stack(project, name, variable(f"{name}1", '"x"') + variable(f"{name}2", '"x"'))
+    project.run("init", "-all")
+    github.faults += [meter := OverlapMeter(), overlap(3)]
+
+    project.apply("-all", "-parallelism=3")
+    assert meter.most == 3
+
+
+def test_plan_shares_a_process_unless_the_folder_could_change_its_answer(project, aws):
+    for name in ("a", "b", "c"):
+        write_stack(project, name, ROLE.format(name=name))
+    project.run("init", "-all")
+    project.apply("-all")
+
+    def processes_in_plan():
+        stall = Stall(lambda request: b"GetRole&" in request.body)
+        aws.faults[:] = [stall, overlap(3, lambda request: b"GetRole&" in request.body)]
+        running = project.start("plan", "-all", "-detailed-exitcode")
+        stall.wait_until_reached()
+        count = len(running.children())
+        stall.release()
+        project.finish(running)
+        return count
+
+    assert processes_in_plan() == 1
+    for name in ("b", "c"):
+        settings = project.folder / name / "aws.tf"
+        settings.write_text(settings.read_text().replace("region ", 'shared_config_files = ["config"]\nregion '))
+        project.write(f"{name}/config", "[default]\n")
+    assert processes_in_plan() == 3
+
+
+def test_provider_that_reads_files_does_so_in_each_stacks_folder(project):
+    for name in ("a", "b"):
+        text = 'data "local_file" "it" { filename = "own.txt" }\noutput "value" { value = data.local_file.it.content }'
+        write_stack(project, name, text)
+        project.write(f"{name}/own.txt", name)
+    project.run("init", "-all")
+    project.apply("-all")
+
+    assert [output(project, name) for name in ("a", "b")] == ["a", "b"]
+
+
+def test_provider_whose_settings_come_from_another_stack_waits_for_it(project, github):
+    maker = f'resource "terraform_data" "it" {{ input = "{github.url}/" }}\n'
+    write_stack(project, "first", maker + 'output "url" { value = terraform_data.it.output }')
+    write_stack(project, "second", variable("late", '"yes"'), reads=["first"])
+    settings = github.provider_settings().replace(f'"{github.url}/"', "local.first.url")
+    project.write("second/github.tf", f'provider "github" {{\n{settings}\n}}')
+    # A provider whose address is not known would otherwise turn to its default.
+    project.environment["GITHUB_BASE_URL"] = f"{github.url}/"
+    project.run("init", "-all")
+
+    assert project.apply("-all").is_settled
+    assert github.variables.values() == {"LATE": "yes"}
