@@ -8,9 +8,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import report, tables
+from . import report, tables, vpc
 from .method import SIZE_UNITS, costs
-from .results import ENGINES, STANDARD_WORK, BenchmarkError, Results, Row, Work
+from .results import ENGINES, LARGEST_WORK, STANDARD_WORK, VPC, BenchmarkError, Results, Row, Work
 from .tools import ROOT, Tools, this_machine
 
 CURRENT_RESULTS = ROOT / "benchmarks" / "results.json"
@@ -23,6 +23,8 @@ def checked_work(text: str) -> Work:
     work, unit = Work.parse(text), SIZE_UNITS[name]
     if work.size == 0 or work.size % unit:
         raise argparse.ArgumentTypeError(f"the size of `{name}` must be a positive multiple of {unit}")
+    if name == VPC.name and work != VPC:
+        raise argparse.ArgumentTypeError(f"`{name}` has one size: use {VPC}")
     return work
 
 
@@ -36,7 +38,18 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME:SIZE",
         help=f"default: {' '.join(map(str, STANDARD_WORK))}",
     )
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES, help="default: all")
+    parser.add_argument(
+        "--engines",
+        nargs="+",
+        choices=ENGINES,
+        help=f"default: all, but no terraform on {' '.join(map(str, LARGEST_WORK))}",
+    )
+    parser.add_argument(
+        "--vpc-module",
+        type=Path,
+        metavar="FOLDER",
+        help=f"a clone of {vpc.ADDRESS} that holds {vpc.TAG}, in place of a download",
+    )
     parser.add_argument(
         "--results",
         type=Path,
@@ -64,29 +77,35 @@ def results_to_extend(path: Path, is_full_run: bool) -> Results:
     return Results(machine)
 
 
-def run(works: list[Work], names: list[str], path: Path) -> None:
+def engines_for(work: Work, chosen: list[str] | None) -> list[str]:
+    return chosen or [name for name in ENGINES if name != "terraform" or work not in LARGEST_WORK]
+
+
+def run(works: list[Work], chosen: list[str] | None, path: Path, vpc_module: Path | None) -> None:
+    names = chosen or ENGINES
     results = results_to_extend(path, is_full_run=set(works) >= set(STANDARD_WORK) and set(names) == set(ENGINES))
-    tools = Tools.install()
+    tools = Tools.install(vpc_module)
+    if VPC in works:
+        vpc.repository(tools)  # A failed download should not come in the middle of a run.
     results.tools = tools.versions()
-    engines = [tools.engine(name) for name in names]
-    print(f"{'work':16}{'step':12}{'engine':11}{'wall s':>8}{'engine cpu':>12}{'provider cpu':>14}{'engine MB':>11}")
+    engines = {name: tools.engine(name) for name in names}
+    print(f"{'work':16}{'step':18}{'engine':11}  wall s  engine cpu  provider cpu  engine MB  total MB")
     for work in works:
-        for engine in engines:
-            for step, cost in costs(tools, engine, work):
-                results.rows[work, step, engine.name] = Row(engine.version, cost)
-                results.save(path)
-                print(
-                    f"{work!s:16}{step:12}{engine.name:11}{cost.wall:8.2f}{cost.engine_cpu:12.2f}"
-                    f"{cost.provider_cpu:14.2f}{cost.engine_mb:11.0f}",
-                    flush=True,
-                )
+        for engine, step, cost in costs(tools, [engines[name] for name in engines_for(work, chosen)], work):
+            results.rows[work, step, engine.name] = Row(engine.version, cost)
+            results.save(path)
+            print(
+                f"{work!s:16}{step:18}{engine.name:11}{cost.wall:8.2f}{cost.engine_cpu:12.2f}"
+                f"{cost.provider_cpu:14.2f}{cost.engine_mb:11.0f}{cost.total_mb:10.0f}",
+                flush=True,
+            )
 
 
 def main() -> None:
     arguments = parse_arguments()
     path = arguments.results or CURRENT_RESULTS
     if not arguments.report:
-        run(arguments.work, arguments.engines, path)
+        run(arguments.work, arguments.engines, path, arguments.vpc_module)
     results = Results.load(path)
     if arguments.results:
         for name, block in tables.blocks(results).items():

@@ -18,13 +18,16 @@ LONGEST_BAR = 525
 BAR_HEIGHT = 16
 BAR_PITCH = 18
 PAIR_PITCH = 50
+# It is there for its memory, and its speed-up would set the scale for every other bar.
+UNCHARTED = "chain"
 
 
 def draw(results: Results) -> str:
     bars = {
         work: pair
         for work in results.works()
-        if (pair := {step: value for step in MAIN_STEPS if (value := results.speed_up(work, step))})
+        if work.name != UNCHARTED
+        and (pair := {step: value for step in MAIN_STEPS if (value := results.speed_up(work, step))})
     }
     unit = LONGEST_BAR / max([1.0, *(value for pair in bars.values() for value in pair.values())])
     bottom = TOP + PAIR_PITCH * len(bars)
@@ -59,8 +62,9 @@ def legend() -> Iterator[str]:
 
 def paired_bars(work: Work, pair: dict[Step, float], top: int, unit: float) -> Iterator[str]:
     yield text(LEFT - 10, top + BAR_PITCH + 4, str(work), 'text-anchor="end" font-weight="600"')
-    for step, value in pair.items():
-        y = top + BAR_PITCH * MAIN_STEPS.index(step)
+    first = top + BAR_PITCH * (len(MAIN_STEPS) - len(pair)) // 2
+    for index, (step, value) in enumerate(pair.items()):
+        y = first + BAR_PITCH * index
         fill = f'fill="{COLOURS[step]}"'
         yield f'<rect x="{LEFT}" y="{y}" width="{value * unit:.1f}" height="{BAR_HEIGHT}" rx="2" {fill}/>'
         # A short bar's label would cross the line of equal speed.

@@ -16,7 +16,7 @@ class BenchmarkError(Exception):
 
 
 class Work(NamedTuple):
-    """A folder in `workloads/`, and how many resources it is to have, or for `tests` how many runs."""
+    """A workload, and how many resources it is to have. `tests` counts runs, and `stacks` root modules."""
 
     name: str
     size: int
@@ -30,24 +30,31 @@ class Work(NamedTuple):
         return f"{self.name}:{self.size}"
 
 
-STANDARD_WORK = [
+# Someone else's configuration, so it has one size.
+VPC = Work("vpc", 54)
+SMALLER_WORK = [
     Work("aws", 20),
+    VPC,
     Work("wide", 1000),
     Work("services", 1000),
     Work("remote", 300),
     Work("tests", 20),
-    Work("wide", 10000),
-    Work("services", 5000),
 ]
+# terraform runs these only on request.
+LARGEST_WORK = [Work("stacks", 30), Work("wide", 10000), Work("services", 5000), Work("chain", 1000)]
+STANDARD_WORK = SMALLER_WORK + LARGEST_WORK
 
 
 class Step(StrEnum):
     PLAN = "plan"
     APPLY = "apply"
+    PLAN_AFTER_INIT = "plan after init"
+    APPLY_AFTER_INIT = "apply after init"
     COLD_PLAN = "cold plan"
     COLD_APPLY = "cold apply"
     PLAN_AT_10 = "plan at 10"
     PLAN_AT_64 = "plan at 64"
+    INIT = "init"
     VALIDATE = "validate"
     SHOW = "show"
     TEST = "test"
@@ -62,6 +69,8 @@ class Cost:
     engine_cpu: float
     provider_cpu: float
     engine_mb: float
+    # With the providers. A results file may lack it.
+    total_mb: float | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +94,7 @@ class Row:
 @dataclass
 class Results:
     machine: Machine
-    # The versions of moto and the providers.
+    # The versions of Terragrunt, moto and the providers.
     tools: dict[str, str] = field(default_factory=dict)
     rows: dict[tuple[Work, Step, str], Row] = field(default_factory=dict)
 

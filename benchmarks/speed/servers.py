@@ -64,13 +64,15 @@ def slow_api() -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def moto(program: Path, environment: dict[str, str]) -> Iterator[dict[str, str]]:
+def moto(program: Path, environment: dict[str, str], record: Path | None = None) -> Iterator[dict[str, str]]:
+    """It appends each request to `record`, as a line of JSON."""
+    recording = {"MOTO_ENABLE_RECORDING": "true", "MOTO_RECORDER_FILEPATH": str(record)} if record else {}
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     server = subprocess.Popen(
         [program, "-H", "127.0.0.1", "-p", str(port)],
-        env=environment | {"MOTO_IAM_LOAD_MANAGED_POLICIES": "true"},
+        env=environment | recording | {"MOTO_IAM_LOAD_MANAGED_POLICIES": "true"},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )

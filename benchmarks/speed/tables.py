@@ -11,6 +11,7 @@ TITLES = {
     Step.APPLY: "Apply",
     Step.PLAN_AT_10: "`plan -parallelism=10`",
     Step.PLAN_AT_64: "`plan -parallelism=64`",
+    Step.INIT: "`init`",
     Step.VALIDATE: "`validate`",
     Step.SHOW: "`show -json`",
     Step.TEST: "`test`",
@@ -24,9 +25,21 @@ def blocks(results: Results) -> dict[str, str]:
     return {
         "machine": machine(results),
         "speed": table(walls, wall_rows(results, MAIN_STEPS)),
-        "cold": table(["Work", "Step", "Warm", "Cold", "Speed-up, warm", "Speed-up, cold"], cold_rows(results)),
+        "cold": table(
+            [
+                "Work",
+                "Step",
+                "Warm",
+                "After `init`",
+                "Cold",
+                "Speed-up, warm",
+                "Speed-up, after `init`",
+                "Speed-up, cold",
+            ],
+            cold_rows(results),
+        ),
         "parallelism": table(walls, wall_rows(results, (Step.PLAN_AT_10, Step.PLAN_AT_64))),
-        "commands": table(walls, wall_rows(results, (Step.VALIDATE, Step.SHOW))),
+        "commands": table(walls, wall_rows(results, (Step.INIT, Step.VALIDATE, Step.SHOW))),
         "tests": table(
             ["Work", "Step", "settle, warm", "settle, cold", *RIVALS, "Speed-up, warm", "Speed-up, cold"],
             module_test_rows(results),
@@ -35,7 +48,10 @@ def blocks(results: Results) -> dict[str, str]:
             ["Work", "Step", "settle", "Its providers", "settle ÷ providers", "tofu", "Its providers"],
             cpu_rows(results),
         ),
-        "memory": table(["Work", "Step", *ENGINES, "settle ÷ tofu"], memory_rows(results)),
+        "memory": table(
+            ["Work", "Step", *(title for name in (*ENGINES, "settle ÷ tofu") for title in (name, "Alone"))],
+            memory_rows(results),
+        ),
         "growth": table(["Work", "Step", "Resources", *ENGINES], growth_rows(results)),
     }
 
@@ -63,6 +79,10 @@ def times(value: float | None) -> str:
     return MISSING if value is None else f"{value:.1f}\N{MULTIPLICATION SIGN}"
 
 
+def megabytes(value: float | None) -> str:
+    return MISSING if value is None else f"{value:.0f} MB"
+
+
 def share(value: float | None) -> str:
     return MISSING if value is None else f"{value:.0%}"
 
@@ -81,12 +101,12 @@ def wall_rows(results: Results, steps: Sequence[Step]) -> Iterator[list[str]]:
 
 
 def cold_rows(results: Results) -> Iterator[list[str]]:
-    warm_steps = {Step.COLD_PLAN: Step.PLAN, Step.COLD_APPLY: Step.APPLY}
-    for work, cold_step in measured(results, list(warm_steps)):
-        step = warm_steps[cold_step]
-        walls = [results.wall(work, step, SETTLE), results.wall(work, cold_step, SETTLE)]
-        speed_ups = [ratio(results.faster_rival(work, step), wall) for wall in walls]
-        yield [f"`{work}`", TITLES[step], *map(seconds, walls), *map(times, speed_ups)]
+    colder = {Step.PLAN: (Step.PLAN_AFTER_INIT, Step.COLD_PLAN), Step.APPLY: (Step.APPLY_AFTER_INIT, Step.COLD_APPLY)}
+    for work, step in measured(results, MAIN_STEPS):
+        walls = [results.wall(work, variant, SETTLE) for variant in (step, *colder[step])]
+        if any(walls[1:]):
+            speed_ups = [ratio(results.faster_rival(work, step), wall) for wall in walls]
+            yield [f"`{work}`", TITLES[step], *map(seconds, walls), *map(times, speed_ups)]
 
 
 def module_test_rows(results: Results) -> Iterator[list[str]]:
@@ -107,10 +127,13 @@ def cpu_rows(results: Results) -> Iterator[list[str]]:
 
 
 def memory_rows(results: Results) -> Iterator[list[str]]:
-    for work, step in measured(results, MAIN_STEPS):
-        peaks = {engine: cost.engine_mb for engine in ENGINES if (cost := results.cost(work, step, engine))}
-        cells = [f"{peaks[engine]:.0f} MB" if engine in peaks else MISSING for engine in ENGINES]
-        yield [f"`{work}`", TITLES[step], *cells, share(ratio(peaks.get(SETTLE), peaks.get("tofu")))]
+    for work, step in measured(results, (*MAIN_STEPS, Step.TEST)):
+        peaks = {
+            engine: (cost.total_mb, cost.engine_mb) if (cost := results.cost(work, step, engine)) else (None, None)
+            for engine in ENGINES
+        }
+        cells = [megabytes(peak) for engine in ENGINES for peak in peaks[engine]]
+        yield [f"`{work}`", TITLES[step], *cells, *map(share, map(ratio, peaks[SETTLE], peaks["tofu"]))]
 
 
 def growth_rows(results: Results) -> Iterator[list[str]]:

@@ -13,6 +13,7 @@ from typing import Self
 from .results import SETTLE, BenchmarkError, Machine
 
 ROOT = Path(__file__).resolve().parents[2]
+WORKLOADS = ROOT / "benchmarks" / "workloads"
 PROVIDERS = ("hashicorp/aws", "hashicorp/null", "hashicorp/random", "mastercard/restapi")
 # Anything else could point a provider at a real service, or tune an engine as GOGC does.
 INHERITED = ("PATH", "TMPDIR")
@@ -29,11 +30,13 @@ class Engine:
 class Tools:
     of_tests: Path
     own: Path
+    # The user's clone, in place of a download.
+    vpc_module: Path | None
 
     @classmethod
-    def install(cls) -> Self:
+    def install(cls, vpc_module: Path | None) -> Self:
         of_tests, own = output_of(ROOT / "scripts" / "install_benchmark_tools").splitlines()
-        return cls(Path(of_tests), Path(own))
+        return cls(Path(of_tests), Path(own), vpc_module)
 
     def environment(self) -> dict[str, str]:
         return {name: os.environ[name] for name in INHERITED if name in os.environ} | {
@@ -45,6 +48,9 @@ class Tools:
 
     def moto(self) -> Path:
         return self.own / "venv" / "bin" / "moto_server"
+
+    def terragrunt(self) -> Path:
+        return self.of_tests / "bin" / "terragrunt"
 
     def engine(self, name: str) -> Engine:
         if name == SETTLE:
@@ -62,7 +68,10 @@ class Tools:
         mirror = self.of_tests / "mirror" / "registry.opentofu.org"
         packages = [str(folder) for folder in self.own.glob("venv/lib/python*/site-packages")]
         providers = {source: version.name for source in PROVIDERS for version in (mirror / source).iterdir()}
-        return providers | {moto.name: moto.version for moto in distributions(name="moto", path=packages)}
+        motos = {moto.name: moto.version for moto in distributions(name="moto", path=packages)}
+        # conda-forge's build calls its own version `latest`.
+        records = [json.loads(file.read_text()) for file in self.of_tests.glob("packages/conda-meta/terragrunt-*.json")]
+        return {record["name"]: record["version"] for record in records} | providers | motos
 
 
 def output_of(*command: str | Path, environment: dict[str, str] | None = None) -> str:

@@ -7,17 +7,17 @@ from urllib.parse import urlsplit
 import pytest
 
 from benchmarks.speed import module_tests
-from benchmarks.speed.method import Trial
 from benchmarks.speed.results import BenchmarkError, Work
 from benchmarks.speed.servers import unused_aws
 from benchmarks.speed.tools import Engine
+from benchmarks.speed.trial import Trial
 
 
 def trial(folder, engine, summary):
     program = folder / engine
     program.write_text(f"#!/bin/sh\necho \"$1\" >> calls\necho '{summary}'\n")
     program.chmod(0o755)
-    return Trial(Engine(engine, program, "1.0"), Work("tests", 2), folder, {}, is_cold=False)
+    return Trial(Engine(engine, program, "1.0"), Work("tests", 2), folder, {})
 
 
 @pytest.mark.parametrize("size", [2, 20])

@@ -10,20 +10,23 @@ from benchmarks.speed import report, tables
 from benchmarks.speed.chart import draw
 from benchmarks.speed.results import BenchmarkError, Cost, Results, Row, Step, Work
 
-FIELDS = ("work", "step", "engine", "wall", "engine_cpu", "provider_cpu", "engine_mb")
+FIELDS = ("work", "step", "engine", "wall", "engine_cpu", "provider_cpu", "engine_mb", "total_mb")
 ROWS = [
     ("wide:10000", "plan", "settle", 4.5, 1.0, 0.0, 50),
     ("wide:1000", "plan", "settle", 0.5, 0.1, 0.4, 25),
     ("wide:1000", "plan", "tofu", 3.0, 2.0, 0.9, 100),
     ("wide:1000", "plan", "terraform", 4.0, 2.5, 1.0, 120),
-    ("wide:1000", "apply", "settle", 2.0, 0.3, 1.0, 30),
-    ("wide:1000", "apply", "tofu", 8.0, 5.0, 2.0, 150),
+    ("wide:1000", "apply", "settle", 2.0, 0.3, 1.0, 30, 200),
+    ("wide:1000", "apply", "tofu", 8.0, 5.0, 2.0, 150, 400),
     ("wide:1000", "apply", "terraform", 6.0, 4.0, 2.0, 140),
+    ("wide:1000", "plan after init", "settle", 1.0, 0.3, 0.6, 30),
     ("wide:1000", "cold plan", "settle", 1.5, 0.5, 0.9, 40),
     ("tests:20", "test", "settle", 2.0, 0.5, 1.0, 40),
     ("tests:20", "cold test", "settle", 4.0, 1.0, 2.0, 60),
     ("tests:20", "test", "tofu", 100.0, 60.0, 50.0, 300),
     ("tests:20", "test", "terraform", 80.0, 50.0, 40.0, 320),
+    ("chain:9", "plan", "settle", 1.0, 0.1, 0.1, 10),
+    ("chain:9", "plan", "tofu", 90.0, 90.0, 0.1, 10),
     ("tests:40", "test", "settle", 3.0, 0.9, 1.5, 40),
 ]
 
@@ -31,7 +34,7 @@ ROWS = [
 @pytest.fixture
 def results(tmp_path):
     machine = {"processor": "Abacus", "cores": 2, "memory_gb": 8, "file_system": "ext4"}
-    rows = [dict(zip(FIELDS, row, strict=True), version="1.0") for row in ROWS]
+    rows = [dict(zip(FIELDS, row, strict=False), version="1.0") for row in ROWS]
     (tmp_path / "results.json").write_text(json.dumps({"machine": machine, "tools": {"moto": "5"}, "rows": rows}))
     return Results.load(tmp_path / "results.json")
 
@@ -52,9 +55,10 @@ def test_tables_replace_only_what_is_between_the_markers(results, page):
         "| `wide:1000` | No-change plan | 0.50 s | 3.00 s | 4.00 s | 6.0x |",  # tofu is the faster.
         "| `wide:1000` | Apply | 2.00 s | 8.00 s | 6.00 s | 3.0x |",  # terraform is.
         "| `wide:10000` | No-change plan | 4.50 s | n/a | n/a | n/a |",
-        "| `wide:1000` | No-change plan | 0.50 s | 1.50 s | 6.0x | 2.0x |",
+        "| `wide:1000` | No-change plan | 0.50 s | 1.00 s | 1.50 s | 6.0x | 3.0x | 2.0x |",
         "| `wide:1000` | No-change plan | 0.10 s | 0.40 s | 25% | 2.00 s | 0.90 s |",
-        "| `wide:1000` | Apply | 30 MB | 150 MB | 140 MB | 20% |",
+        "| `wide:1000` | Apply | 200 MB | 30 MB | 400 MB | 150 MB | n/a | 140 MB | 50% | 20% |",
+        "| `tests:20` | `test` | n/a | 40 MB | n/a | 300 MB | n/a | 320 MB | n/a | 13% |",
         "| `wide:1000` to `wide:10000` | No-change plan | 10.0x | 9.0x | n/a | n/a |",
     } <= set(text.splitlines())
     assert "Abacus, 2 cores" in text
@@ -72,6 +76,7 @@ def test_bars_are_as_long_as_the_speed_ups(results, page):
     assert plan == 2 * apply
     assert "wide:1000 6.0x 3.0x" in labels
     assert "wide:10000" not in labels
+    assert "chain" not in labels
 
 
 def test_module_tests_have_a_table_of_their_own(results):
@@ -86,10 +91,12 @@ def test_module_tests_have_a_table_of_their_own(results):
     ]
 
 
-def test_module_tests_change_no_other_table_and_not_the_chart(results):
+def test_module_tests_change_no_other_table_of_times_and_not_the_chart(results):
     others = replace(results, rows={key: row for key, row in results.rows.items() if key[0].name != "tests"})
 
-    assert tables.blocks(others) == tables.blocks(results) | {"tests": "Not measured."}
+    without = tables.blocks(others)
+    assert {name for name, block in tables.blocks(results).items() if block != without[name]} == {"tests", "memory"}
+    assert without["tests"] == "Not measured."
     assert draw(others) == draw(results)
 
 
