@@ -15,16 +15,14 @@ from .trial import Cache, Trial
 
 # A workload's size must be a multiple of this.
 SIZE_UNITS = {"aws": 4, "chain": 1, "remote": 1, "services": 5, "stacks": 1, "tests": 2, "vpc": 1, "wide": 1}
-# One engine applies these, uncounted, and every engine plans from its states.
-PLANNED_ONLY = ("stacks", "vpc")
-COLD_STEPS = {
-    Cache.AFTER_INIT: (Step.APPLY_AFTER_INIT, Step.PLAN_AFTER_INIT),
-    Cache.COLD: (Step.COLD_APPLY, Step.COLD_PLAN),
-}
+# The first engine applies these, and every engine plans from its states.
+APPLIED_ONCE = ("chain", "stacks", "vpc")
+COLD_PLANS = {Cache.AFTER_INIT: Step.PLAN_AFTER_INIT, Cache.COLD: Step.COLD_PLAN}
+COLD_APPLIES = {Cache.AFTER_INIT: Step.APPLY_AFTER_INIT, Cache.COLD: Step.COLD_APPLY}
 
 
 def costs(tools: Tools, engines: Sequence[Engine], work: Work) -> Iterator[tuple[Engine, Step, Cost]]:
-    if work.name in PLANNED_ONLY:
+    if work.name in APPLIED_ONCE:
         yield from costs_of_planning(tools, engines, work)
         return
     for engine in engines:
@@ -55,16 +53,17 @@ def costs_of_deploying(tools: Tools, engine: Engine, work: Work) -> Iterator[tup
             yield Step.SHOW, trial.median(lambda: trial.run("show", "-json", "saved.plan"))
             yield Step.INIT, trial.median(trial.fresh_init)
     if work.name == "aws" and engine.name == SETTLE:
-        for cache, (apply_step, plan_step) in COLD_STEPS.items():
+        for cache in COLD_PLANS:
             with with_own_api(tools, engine, work, cache) as trial:
-                yield apply_step, trial.apply()
-                yield plan_step, trial.plan()
+                yield COLD_APPLIES[cache], trial.apply()
+                yield COLD_PLANS[cache], trial.plan()
 
 
 def costs_of_planning(tools: Tools, engines: Sequence[Engine], work: Work) -> Iterator[tuple[Engine, Step, Cost]]:
+    is_on_aws = work.name != "chain"
     with ExitStack() as cleanup:
-        record = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / "requests"
-        api = cleanup.enter_context(moto(tools.moto(), tools.environment(), record))
+        record = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / "requests" if is_on_aws else None
+        api = cleanup.enter_context(moto(tools.moto(), tools.environment(), record)) if is_on_aws else {}
         maker = None
         # settle's apply is the quickest, and also fills its cache.
         for engine in sorted(engines, key=lambda engine: engine.name != SETTLE):
@@ -72,9 +71,14 @@ def costs_of_planning(tools: Tools, engines: Sequence[Engine], work: Work) -> It
             if maker:
                 trial.copy_states(maker)
             else:
-                trial.apply()
-                maker = trial
+                maker, cost = trial, trial.apply()
+                # Elsewhere it would mostly time a fresh moto, and have nothing to be compared with.
+                if work.name == "chain":
+                    yield engine, Step.APPLY, cost
             yield engine, Step.PLAN, trial.plan()
+            if is_on_aws and engine.name == SETTLE:
+                for cache, step in COLD_PLANS.items():
+                    yield engine, step, replace(trial, cache=cache).plan()
 
 
 @contextmanager
@@ -101,7 +105,7 @@ def api_of(tools: Tools, work: Work) -> AbstractContextManager[dict[str, str]]:
 def initialised(tools: Tools, engine: Engine, work: Work, api: dict[str, str]) -> Iterator[Trial]:
     with tempfile.TemporaryDirectory() as scratch:
         terragrunt = tools.terragrunt() if work.name == "stacks" and engine.name != SETTLE else None
-        folder = write(tools, work, Path(scratch) / work.name, for_terragrunt=terragrunt is not None)
+        folder = write(tools, work, Path(scratch) / work.name)
         environment = tools.environment() | api | {"TF_VAR_size": str(work.size), "XDG_CACHE_HOME": f"{scratch}/cache"}
         if terragrunt:
             environment |= stacks.terragrunt_environment(engine)
@@ -110,14 +114,14 @@ def initialised(tools: Tools, engine: Engine, work: Work, api: dict[str, str]) -
         yield trial
 
 
-def write(tools: Tools, work: Work, top: Path, *, for_terragrunt: bool) -> Path:
+def write(tools: Tools, work: Work, top: Path) -> Path:
     """Returns the folder in which commands run."""
     match work.name:
         case "chain":
             top.mkdir()
             (top / "main.tf").write_text(chain.source(work.size))
         case "stacks":
-            stacks.write(top, work.size, for_terragrunt=for_terragrunt)
+            stacks.write(top, work.size)
         case "tests":
             shutil.copytree(WORKLOADS / work.name, top)
             (top / "main.tftest.hcl").write_text(module_tests.source(work.size))

@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64decode
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,15 @@ from urllib.parse import unquote
 
 from .results import BenchmarkError
 
-# The attribute that a read sends, where it is not `id`.
-READ_BY = {"aws_iam_role_policy": "name", "aws_route": "route_table_id"}
+# What the requests of an object's read hold, where its `id` would also be found in those of another object.
+MARKS = {
+    "aws_db_subnet_group": ["DBSubnetGroupName={id}"],
+    "aws_elasticache_subnet_group": ["CacheSubnetGroupName={id}"],
+    "aws_iam_role": ["Action=GetRole&RoleName={id}"],
+    "aws_iam_role_policy": ["PolicyName={name}"] * 2,  # One is from the read of its role.
+    "aws_redshift_subnet_group": ["ClusterSubnetGroupName={id}"],
+    "aws_route": ["{route_table_id}"],
+}
 
 
 def objects(states: Iterable[Path]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -22,10 +30,15 @@ def objects(states: Iterable[Path]) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def check(states: Iterable[Path], record: Path) -> None:
-    requests = "\n".join(map(text_of, record.read_text().splitlines()))
+    """Objects with one mark, such as a table and its routes, need a request each."""
+    requests = [text_of(line) for line in record.read_text().splitlines()]
+    needed: Counter[str] = Counter()
     for type_name, attributes in objects(states):
-        if (name := attributes[READ_BY.get(type_name, "id")]) not in requests:
-            raise BenchmarkError(f"a plan did not refresh the {type_name} `{name}`")
+        for template in MARKS.get(type_name, ["{id}"]):
+            mark = template.format_map(attributes)
+            needed[mark] += 1
+            if sum(mark in request for request in requests) < needed[mark]:
+                raise BenchmarkError(f"a plan did not refresh the {type_name} `{attributes['id']}`")
 
 
 def text_of(line: str) -> str:

@@ -41,7 +41,7 @@ SMALLER_WORK = [
     Work("tests", 20),
 ]
 # terraform runs these only on request.
-LARGEST_WORK = [Work("stacks", 30), Work("wide", 10000), Work("services", 5000), Work("chain", 1000)]
+LARGEST_WORK = [Work("stacks", 30), Work("wide", 10000), Work("services", 5000), Work("chain", 3000)]
 STANDARD_WORK = SMALLER_WORK + LARGEST_WORK
 
 

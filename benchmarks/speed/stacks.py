@@ -10,12 +10,17 @@ from typing import NamedTuple
 from .tools import WORKLOADS, Engine
 
 RESOURCES_PER_STACK = 10
+# Beside the stacks. Terragrunt would take a state inside one for a change of its source, and run `init` again.
+STATES = "states"
 # One environment. A stack reads the latest of each layer before its own, so the list can stop anywhere.
 ENVIRONMENT = ("network", *("data", "service", "service") * 3)
 READS = {"network": (), "data": ("network",), "service": ("network", "data")}
 
 COMMON = Template("""\
 terraform {
+  backend "local" {
+    path = $path
+  }
   required_providers {
     aws = { source = "hashicorp/aws" }
   }
@@ -40,18 +45,6 @@ data "terraform_remote_state" "$layer" {
 }
 """)
 
-UNIT = Template("""\
-dependencies {
-  paths = $paths
-}
-
-remote_state {
-  backend  = "local"
-  generate = { path = "backend.tf", if_exists = "overwrite" }
-  config   = { path = $state }
-}
-""")
-
 
 class Stack(NamedTuple):
     name: str
@@ -68,29 +61,20 @@ def estate(size: int) -> Iterator[Stack]:
         yield Stack(latest[layer], layer, {earlier: latest[earlier] for earlier in READS[layer]})
 
 
-def write(top: Path, size: int, *, for_terragrunt: bool) -> None:
-    # Terragrunt runs each unit in a copy, where a relative path to a state would lead nowhere.
-    states = top if for_terragrunt else Path("..")
-
+def write(top: Path, size: int) -> None:
     def state_of(name: str) -> str:
-        return json.dumps(str(states / name / "terraform.tfstate"), ensure_ascii=False)
+        # Absolute, because Terragrunt runs each stack in a copy.
+        return json.dumps(str(top / STATES / f"{name}.tfstate"), ensure_ascii=False)
 
+    (top / STATES).mkdir(parents=True)
     for stack in estate(size):
         folder = shutil.copytree(WORKLOADS / "stacks" / stack.layer, top / stack.name)
+        common = COMMON.substitute(name=stack.name, path=state_of(stack.name))
         sources = [REMOTE_STATE.substitute(layer=layer, path=state_of(name)) for layer, name in stack.reads.items()]
-        (folder / "stack.tf").write_text(COMMON.substitute(name=stack.name) + "".join(sources))
-        if for_terragrunt:
-            paths = json.dumps([f"../{name}" for name in stack.reads.values()])
-            (folder / "terragrunt.hcl").write_text(UNIT.substitute(paths=paths, state=state_of(stack.name)))
+        (folder / "stack.tf").write_text(common + "".join(sources))
+        paths = json.dumps([f"../{name}" for name in stack.reads.values()])
+        (folder / "terragrunt.hcl").write_text(f"dependencies {{\n  paths = {paths}\n}}\n")
 
 
 def terragrunt_environment(engine: Engine) -> dict[str, str]:
-    return {
-        "TG_TF_PATH": str(engine.program),
-        "TG_NON_INTERACTIVE": "true",
-        "TG_NO_AUTO_INIT": "true",
-        # Every unit links to the mirror's one copy of the provider, so a cache would add nothing.
-        "TG_NO_AUTO_PROVIDER_CACHE_DIR": "true",
-        "TG_TELEMETRY_TRACE_EXPORTER": "none",
-        "TG_TELEMETRY_METRIC_EXPORTER": "none",
-    }
+    return {"TG_TF_PATH": str(engine.program), "TG_NON_INTERACTIVE": "true"}

@@ -54,7 +54,8 @@ class Trial:
     def fresh_init(self) -> Cost:
         """As on a CI runner, which has the lock file and nothing else of an earlier run."""
         self.empty_cache()
-        remove(self.folder / ".terraform")
+        for installed in [self.folder / ".terraform", *self.folder.glob("*/.terraform")]:
+            remove(installed)
         return self.launch("init")
 
     def median(self, step: Callable[[], Cost]) -> Cost:
@@ -64,7 +65,7 @@ class Trial:
         return sorted([first, step(), step()], key=lambda cost: cost.wall)[1]
 
     def states(self) -> list[Path]:
-        return sorted(self.folder.glob("*/terraform.tfstate" if self.work.name == "stacks" else "terraform.tfstate"))
+        return sorted(self.folder.glob(f"{stacks.STATES}/*.tfstate" if self.work.name == "stacks" else "*.tfstate"))
 
     def apply(self) -> Cost:
         cost = self.run("apply", "-auto-approve")

@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.speed import chain, stacks, vpc
 from benchmarks.speed.__main__ import engines_for
+from benchmarks.speed.method import costs
 from benchmarks.speed.results import BenchmarkError, Cost, Work
 from benchmarks.speed.tools import Engine, Tools
 from benchmarks.speed.trial import Cache, Trial
@@ -28,14 +29,13 @@ def test_each_link_refers_to_the_one_before():
 
 
 def test_terragrunt_is_told_the_order_that_the_remote_states_give(tmp_path):
-    stacks.write(tmp_path / "plain", 13, for_terragrunt=False)
-    stacks.write(tmp_path / "units", 13, for_terragrunt=True)
+    stacks.write(tmp_path, 13)
 
-    def paths(file):
-        return re.findall(r'"\.\./([\w-]+)', file.read_text())
+    def found(pattern, file_name):
+        return {file.parent.name: re.findall(pattern, file.read_text()) for file in tmp_path.glob(f"*/{file_name}")}
 
-    reads = {folder.name: paths(folder / "stack.tf") for folder in (tmp_path / "plain").iterdir()}
-    assert reads == {folder.name: paths(folder / "terragrunt.hcl") for folder in (tmp_path / "units").iterdir()}
+    reads = found(r"config .*/([\w-]+)\.tfstate", "stack.tf")
+    assert reads == found(r'"\.\./([\w-]+)', "terragrunt.hcl")
     assert len(reads) == 13
     assert sorted(name for name in reads if not reads[name]) == ["network-000", "network-010"]
     assert reads["service-012"] == ["network-010", "data-011"]
@@ -49,17 +49,32 @@ def test_stacks_are_planned_with_one_command(tmp_path):
     assert " ".join(theirs.command("plan", "-detailed-exitcode")) == "terragrunt run --all -- plan -detailed-exitcode"
 
 
-def test_plan_that_skips_an_object_is_refused(tmp_path):
-    instances = [{"attributes": {"id": name}} for name in ("/app/first", "/app/second")]
-    state = {"resources": [{"mode": "managed", "type": "aws_ssm_parameter", "instances": instances}]}
-    (tmp_path / "terraform.tfstate").write_text(json.dumps(state))
-    first = json.dumps({"url": "/?Name=%2Fapp%2Ffirst", "body": "", "body_encoded": False})
-    second = json.dumps({"url": "/", "body": b64encode(b"/app/second").decode(), "body_encoded": True})
-    record = tmp_path / "record"
+@pytest.mark.parametrize(
+    ("type_name", "attributes", "read"),
+    [
+        ("aws_ssm_parameter", {"id": "/app/level"}, "Name=%2Fapp%2Flevel"),
+        # Each of these is also named by the read of another object.
+        ("aws_route", {"id": "r-1", "route_table_id": "rtb-1"}, "Action=DescribeRouteTables&RouteTableId.1=rtb-1"),
+        ("aws_iam_role", {"id": "task"}, "Action=GetRole&RoleName=task"),
+        ("aws_iam_role_policy", {"id": "task:logs", "name": "logs"}, "Action=GetRolePolicy&PolicyName=logs"),
+    ],
+)
+def test_plan_that_skips_an_object_is_refused(tmp_path, type_name, attributes, read):
+    resources = [
+        {"mode": "managed", "type": name, "instances": [{"attributes": values}]}
+        for name, values in (("aws_route_table", {"id": "rtb-1"}), (type_name, attributes))
+    ]
+    (tmp_path / "terraform.tfstate").write_text(json.dumps({"resources": resources}))
+    others = ["Action=DescribeRouteTables&RouteTableId.1=rtb-1", "Action=GetRolePolicy&PolicyName=logs&RoleName=task"]
 
-    trial(tmp_path, f"echo '{first}\n{second}' >> record", record=record).plan_once()
-    with pytest.raises(BenchmarkError, match="did not refresh the aws_ssm_parameter `/app/second`"):
-        trial(tmp_path, f"echo '{first}' >> record", record=record).plan_once()
+    def plan(*bodies):
+        requests = [{"url": "/", "body": b64encode(body.encode()).decode(), "body_encoded": True} for body in bodies]
+        lines = "\n".join(map(json.dumps, requests))
+        trial(tmp_path, f"echo '{lines}' >> record", record=tmp_path / "record").plan_once()
+
+    plan(*others, read)
+    with pytest.raises(BenchmarkError, match=f"did not refresh the {type_name} `{attributes['id']}`"):
+        plan(*others)
 
 
 @pytest.mark.parametrize(("cache", "found"), [(Cache.WARM, "old"), (Cache.AFTER_INIT, "init"), (Cache.COLD, "*")])
@@ -70,6 +85,17 @@ def test_what_a_plan_finds_in_the_cache(tmp_path, cache, found):
     trial(tmp_path, script, cache=cache).plan_once()
 
     assert (tmp_path / "found").read_text() == f"cache/{found}\n"
+
+
+def test_chain_is_applied_by_settle_and_planned_by_all_from_its_state(tmp_path):
+    state = json.dumps({"resources": [{"mode": "managed", "type": "null_resource", "instances": [{"attributes": {}}]}]})
+    plan = '[ "$1" = plan ] && [ ! -s terraform.tfstate ] && exit 2'
+    rival = trial(tmp_path, f'[ "$1" = apply ] && exit 1; {plan}', engine="tofu").engine
+    ours = trial(tmp_path, f"""[ "$1" = apply ] && echo '{state}' > terraform.tfstate; {plan}""").engine
+
+    rows = costs(Tools(tmp_path, tmp_path, None), [rival, ours], Work("chain", 1))
+
+    assert [f"{engine.name} {step}" for engine, step, _ in rows] == ["settle apply", "settle plan", "tofu plan"]
 
 
 @pytest.mark.parametrize(
