@@ -76,7 +76,8 @@ class Trial:
 
     def copy_states(self, maker: "Trial") -> None:
         for state in maker.states():
-            shutil.copy(state, self.folder / state.relative_to(maker.folder))
+            text = state.read_bytes().replace(registry(maker.engine), registry(self.engine))
+            (self.folder / state.relative_to(maker.folder)).write_bytes(text)
 
     def plan(self, *options: str) -> Cost:
         return self.median(lambda: self.plan_once(*options))
@@ -95,6 +96,11 @@ class Trial:
 
         # The other engines are slow at this step, so they run it once.
         return self.median(once) if self.engine.name == SETTLE else once()
+
+
+def registry(engine: Engine) -> bytes:
+    """The host in its providers' addresses. terraform refuses a state that has the other one."""
+    return b"registry.terraform.io" if engine.name == "terraform" else b"registry.opentofu.org"
 
 
 def remove(folder: Path) -> None:

@@ -88,14 +88,22 @@ def test_what_a_plan_finds_in_the_cache(tmp_path, cache, found):
 
 
 def test_chain_is_applied_by_settle_and_planned_by_all_from_its_state(tmp_path):
-    state = json.dumps({"resources": [{"mode": "managed", "type": "null_resource", "instances": [{"attributes": {}}]}]})
-    plan = '[ "$1" = plan ] && [ ! -s terraform.tfstate ] && exit 2'
-    rival = trial(tmp_path, f'[ "$1" = apply ] && exit 1; {plan}', engine="tofu").engine
-    ours = trial(tmp_path, f"""[ "$1" = apply ] && echo '{state}' > terraform.tfstate; {plan}""").engine
+    link = {"mode": "managed", "type": "null_resource", "provider": "registry.opentofu.org/hashicorp/null"}
+    state = json.dumps({"resources": [link | {"instances": [{"attributes": {}}]}]})
 
-    rows = costs(Tools(tmp_path, tmp_path, None), [rival, ours], Work("chain", 1))
+    def engine(name, host, apply="exit 1"):
+        script = f"case $1 in apply) {apply};; plan) grep -q {host} terraform.tfstate || exit 2;; esac"
+        return trial(tmp_path, script, engine=name).engine
 
-    assert [f"{engine.name} {step}" for engine, step, _ in rows] == ["settle apply", "settle plan", "tofu plan"]
+    engines = [
+        engine("tofu", "registry.opentofu.org"),
+        engine("terraform", "registry.terraform.io"),
+        engine("settle", "registry.opentofu.org", f"echo '{state}' > terraform.tfstate"),
+    ]
+    rows = costs(Tools(tmp_path, tmp_path, None), engines, Work("chain", 1))
+
+    steps = [f"{engine.name} {step}" for engine, step, _ in rows]
+    assert steps == ["settle apply", "settle plan", "tofu plan", "terraform plan"]
 
 
 @pytest.mark.parametrize(
