@@ -54,8 +54,9 @@ impl Window {
     pub fn places_outdated(&self) -> Vec<String> {
         let (seen, current) = (locked(&self.seen), locked(&self.board.0));
         let filled = |outputs: &Option<Value>| outputs.clone().filter(|it| it.length() != Some(0));
-        let is_outdated =
-            |(place, outputs): &(&String, _)| current.get(*place).is_some_and(|it| filled(it) != filled(*outputs));
+        let is_outdated = |(place, outputs): &(&String, &Option<Value>)| {
+            current.get(*place).is_some_and(|it| filled(it) != filled(outputs))
+        };
         seen.iter().filter(is_outdated).map(|(place, _)| place.clone()).collect()
     }
 }

@@ -55,8 +55,11 @@ pub struct JointOptions<'a> {
     pub parallelism: Option<usize>,
     pub deprecations: DeprecationScope,
     pub converge: bool,
-    pub desk_of: &'a dyn Fn(&str, &Rc<RootFolder>) -> Rc<dyn Desk>,
+    pub desk_of: DeskOf<'a>,
 }
+
+/// It is asked once for each stack, with its name and its folder.
+type DeskOf<'a> = &'a dyn Fn(&str, &Rc<RootFolder>) -> Rc<dyn Desk>;
 
 pub struct Joint {
     pub estate: Estate,

@@ -75,7 +75,7 @@ pub async fn why(context: &Context, command: &WhyCommand, address: &str, file: O
 /// `STACK:ADDRESS`, or a stack alone for all that it has. The names of folders and keys may have colons too.
 fn target<'a>(estate: &Estate, text: &'a str) -> Result<(&'a str, Target), Diagnostic> {
     let splits = text.match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..])).chain([(text, "")]);
-    let Some((stack, address)) = splits.clone().filter(|(stack, _)| estate.stacks.contains_key(*stack)).last() else {
+    let Some((stack, address)) = splits.clone().rfind(|(stack, _)| estate.stacks.contains_key(*stack)) else {
         let name = splits.map(|(stack, _)| stack).next().unwrap_or(text);
         let error = Diagnostic::error(format!("the plan has no stack `{name}`"));
         return Err(error.suggest(name, estate.stacks.keys(), "put the stack's folder first, as in STACK:ADDRESS"));
