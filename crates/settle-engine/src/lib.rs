@@ -25,7 +25,7 @@ mod standing;
 mod trial;
 mod walk;
 
-pub use across::{Excess, Owned, Party, Ruling, Stake, in_stack, path_from_top, rulings};
+pub use across::{Owned, Party, Ruling, Stake, in_stack, path_from_top, rulings};
 pub use apply::{Applied, Approver};
 pub use catalog::Catalog;
 pub use causes::{

@@ -10,7 +10,7 @@ use settle_address::{Mode, ProviderInstance, ProviderSource};
 use settle_lifecycle::{Connection, Dialect, Runtime, Subject};
 use settle_provider::{Provider, ResourceType};
 use settle_state::ObjectAddress;
-use settle_syntax::{Diagnostic, Span};
+use settle_syntax::{Diagnostic, Diagnostics, Span};
 use settle_value::{Path, Str, Value, quote};
 
 use crate::leases::Leases;
@@ -55,6 +55,16 @@ pub struct Run {
 }
 
 impl Run {
+    /// For a saved plan, which holds the values of all other variables.
+    pub fn check_ephemeral_inputs(&self) -> Result<(), Diagnostics> {
+        let required = self.program.config.root().variables.values().filter(|it| it.ephemeral && it.default.is_none());
+        let errors = required.filter(|it| !self.inputs.variables.contains_key(&it.name)).map(|variable| {
+            Diagnostic::error(format!("the ephemeral variable `{}` has no value", variable.name))
+                .help("no plan holds one, so give it to the apply again")
+        });
+        errors.collect::<Diagnostics>().into_result(())
+    }
+
     pub fn new(program: Rc<Program>, runtime: Runtime, inputs: Inputs) -> Self {
         let (leases, planned_creates, bare_processes) = Default::default();
         Self { program, runtime, inputs, leases, planned_creates, bare_processes }

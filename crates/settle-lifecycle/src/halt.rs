@@ -47,6 +47,11 @@ impl Halt {
         }
     }
 
+    /// Whether it has errors of its own, and all are of one kind.
+    pub fn fails_only(&self, is_of_kind: impl Fn(&Diagnostic) -> bool) -> bool {
+        matches!(self, Self::Failed(Errors(errors)) if errors.iter().filter(|it| it.is_error()).all(is_of_kind))
+    }
+
     /// Gives a next step to the errors that have none.
     pub fn or_help(self, help: &str) -> Self {
         self.map(|error| if error.help.is_none() { error.help(help) } else { error })

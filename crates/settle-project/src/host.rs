@@ -30,6 +30,9 @@ pub struct HostWithKeys {
 pub trait Neighbours: Send + Sync {
     /// Nothing if the state at this [place](crate::places) is not among them, and no outputs if it does not exist.
     fn outputs(&self, place: &str) -> Option<Option<Value>>;
+
+    /// How that state is written.
+    fn encryption(&self, place: &str) -> Encryption;
 }
 
 #[async_trait]
@@ -77,8 +80,14 @@ impl HostWithKeys {
     async fn read_outputs(&self, kind: &str, arguments: &Value, workspace: &str) -> Result<Option<Value>, Diagnostic> {
         check_workspace_name(workspace)?;
         let backend = backend::named(kind, arguments, &self.base)?;
-        if let Some(outputs) = self.neighbours.as_ref().and_then(|it| it.outputs(&places::of(&backend, workspace))) {
-            return Ok(outputs);
+        let place = places::of(&backend, workspace);
+        if let Some((neighbours, outputs)) = self.neighbours.as_ref().and_then(|it| Some((it, it.outputs(&place)?))) {
+            // Only a reader with the key may have them. A run that only plans may have no right to encrypt.
+            let specimen = match neighbours.encryption(&place).seal_state(b"{}") {
+                Ok(specimen) => specimen,
+                Err(_) => backend.read(workspace).await?,
+            };
+            return outputs.map(|outputs| self.keys.open_remote_state(&specimen).map(|_| outputs)).transpose();
         }
         let stored = backend.read(workspace).await?;
         if stored.is_empty() {

@@ -2,10 +2,12 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use settle_address::Mode;
 use settle_backend::{Backend, BackendRecord, DEFAULT_WORKSPACE};
 use settle_config::{Config, state_reads};
+use settle_state::{State, StoredObject};
 use settle_syntax::Span;
-use settle_value::Value;
+use settle_value::{Type, Value, json};
 
 use crate::backend;
 use crate::root_folder::RootFolder;
@@ -91,4 +93,17 @@ pub fn read_with(root: &RootFolder, value: &Value) -> Option<String> {
     let value = value.without_deep_marks();
     let backend = backend::named(value.get("backend")?.as_str()?, value.get("config")?, &root.base).ok()?;
     Some(of(&backend, value.get("workspace").and_then(Value::as_str).unwrap_or(DEFAULT_WORKSPACE)))
+}
+
+/// The states that were read for a state's last apply.
+pub fn formerly_read(root: &RootFolder, state: &State) -> Vec<String> {
+    let readers = state.objects.iter().filter(|(_, object)| object.provider.config.source.is_built_in());
+    let readers = readers.filter(|(address, _)| address.instance.resource.mode == Mode::Data);
+    let place = |object: &StoredObject| {
+        let stored: serde_json::Value = serde_json::from_str(&object.attributes).ok()?;
+        let argument = |(name, ty): (&str, Type)| Some((name.into(), json::from_json(&stored[name], &ty).ok()?));
+        let types = [("backend", Type::String), ("config", Type::Dynamic), ("workspace", Type::String)];
+        read_with(root, &Value::object(types.into_iter().filter_map(argument)))
+    };
+    readers.filter_map(|(_, object)| place(object)).collect()
 }

@@ -28,8 +28,7 @@ pub(crate) fn settle(joint: &mut JointPlan) {
             }
             Ruling::Succession { leaving, coming } => {
                 let (first, second) = (&names[leaving.party], &names[coming.party]);
-                if !joint.order.before([first.as_str()]).contains(second.as_str()) {
-                    joint.order.add(second, first, Need::Succession);
+                if joint.order.add_if_possible(second, first, Need::Succession) {
                     continue;
                 }
                 joint.diagnostics.push(wrong_order(&leaving, &coming, first));

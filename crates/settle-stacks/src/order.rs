@@ -23,8 +23,19 @@ pub enum Need {
     Declared(Span),
     /// It creates an object that the other deletes.
     Succession,
+    /// It deletes an object that the other may be about to import.
+    Bequest,
+    /// It creates objects of a type that the other deletes, and one may be the same.
+    Courtesy,
     /// A saved plan says so.
     Saved,
+}
+
+impl Need {
+    /// Whether a failure of the earlier stack keeps the later one from going on.
+    pub fn is_binding(&self) -> bool {
+        !matches!(self, Need::Courtesy)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -42,10 +53,19 @@ impl Order {
         let is_possible = later != earlier && self.needs.contains_key(earlier);
         let Some(needs) = self.needs.get_mut(later).filter(|_| is_possible) else { return false };
         let is_new = !needs.contains_key(earlier);
-        if is_new || matches!(need, Need::Declared(_)) {
+        if needs.get(earlier).is_none_or(|old| !old.is_binding()) || matches!(need, Need::Declared(_)) {
             needs.insert(earlier.to_owned(), need);
         }
         is_new
+    }
+
+    /// The same, unless that would close a cycle. Returns whether `later` now comes after `earlier`.
+    pub fn add_if_possible(&mut self, later: &str, earlier: &str, need: Need) -> bool {
+        let is_possible = later != earlier && !self.before([earlier]).contains(later);
+        if is_possible {
+            self.add(later, earlier, need);
+        }
+        is_possible
     }
 
     pub fn retain(&mut self, kept: &BTreeSet<String>) {
@@ -60,6 +80,11 @@ impl Order {
     /// What a stack waits for directly.
     pub fn needs(&self, stack: &str) -> impl Iterator<Item = (&str, &Need)> + use<'_> {
         self.needs.get(stack).into_iter().flatten().map(|(name, need)| (name.as_str(), need))
+    }
+
+    /// Those of them whose failure stops it.
+    pub fn prerequisites(&self, stack: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.needs(stack).filter(|(_, need)| need.is_binding()).map(|(name, _)| name)
     }
 
     /// What these wait for, however indirectly.
@@ -142,7 +167,7 @@ fn cycle_error(steps: &[(&str, &str, &Need)]) -> Diagnostic {
     steps.iter().fold(error, |error, (later, earlier, need)| match need {
         Need::State(Some(span)) => error.label(span, format!("{later} reads the state of {earlier}")),
         Need::Declared(span) => error.label(span, format!("{later} depends on {earlier}")),
-        Need::State(None) | Need::Succession | Need::Saved => error,
+        _ => error,
     })
 }
 

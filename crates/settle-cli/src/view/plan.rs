@@ -140,7 +140,9 @@ fn write_changes(text: &mut String, plan: &Plan, lens: Lens<'_>) {
         }
     }
     for deferred in &plan.deferred {
-        let _ = writeln!(text, "\n{BOLD}  # {}{BOLD:#} is deferred to a further round", deferred.block);
+        let block = Some(deferred.block.to_string()).filter(|name| !name.is_empty());
+        let block = block.as_deref().unwrap_or("A part of the root module");
+        let _ = writeln!(text, "\n{BOLD}  # {block}{BOLD:#} is deferred to a further round");
         let _ = writeln!(text, "  # ({})", deferred.reason);
         let others: Vec<_> = deferred.waiting.iter().filter(|block| !deferred.block.touches(block)).collect();
         if !others.is_empty() {

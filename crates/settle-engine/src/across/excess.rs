@@ -5,42 +5,26 @@ use std::collections::{BTreeSet, HashMap};
 use settle_converge::conflicts;
 use settle_state::ObjectAddress;
 
-use crate::{Action, Change, Invocation, Plan};
-
-/// What a plan does that its preview did not show.
-#[derive(Debug, Default)]
-pub struct Excess {
-    pub addresses: BTreeSet<ObjectAddress>,
-    /// It only creates and updates in place, so that `-auto-approve` covers it.
-    pub is_routine: bool,
-}
+use crate::{Action, Change, Invocation, Plan, Remark};
 
 impl Plan {
-    pub fn excess_over(&self, preview: &Plan) -> Option<Excess> {
+    /// The objects and the actions for which it does more than its preview showed.
+    pub fn excess_over(&self, preview: &Plan) -> BTreeSet<ObjectAddress> {
         let shown: HashMap<_, _> = preview.changes.iter().map(|change| (&change.address, change)).collect();
         let writes = self.changes.iter().filter(|change| change.has_effect() && change.action != Action::Read);
-        let unshown: Vec<&Change> =
-            writes.filter(|change| !shown.get(&change.address).is_some_and(|shown| covers(shown, change))).collect();
+        let unshown = writes.filter(|change| !shown.get(&change.address).is_some_and(|shown| covers(shown, change)));
         let invoked: BTreeSet<_> = preview.invocations.iter().map(Invocation::identity).collect();
-        let invocations: Vec<_> = self.invocations.iter().filter(|it| !invoked.contains(&it.identity())).collect();
+        let invocations = self.invocations.iter().filter(|it| !invoked.contains(&it.identity()));
+        unshown.map(|change| change.address.clone()).chain(invocations.map(|it| it.action.clone().into())).collect()
+    }
 
-        let is_deferred = |change: &Change| {
-            let block = change.address.instance.path();
-            preview.deferred.iter().any(|deferred| deferred.waiting.contains(&block))
-        };
-        // A deletion that was shown is no surprise, whatever takes the object's place.
-        let loses_no_more = |change: &&Change| {
-            !(change.action.deletes() || change.action.forgets())
-                || shown.get(&change.address).is_some_and(|shown| shown.action == change.action)
-        };
-        let comes_with_block = |invocation: &&Invocation| {
-            let trigger = invocation.trigger.as_ref().and_then(|it| self.position_of(&it.resource));
-            trigger.is_some_and(|position| is_deferred(&self.changes[position]))
-        };
-        let is_routine = unshown.iter().all(loses_no_more) && invocations.iter().all(comes_with_block);
-        let actions = invocations.iter().map(|invocation| invocation.action.clone().into());
-        let addresses: BTreeSet<_> = unshown.iter().map(|change| change.address.clone()).chain(actions).collect();
-        (!addresses.is_empty()).then_some(Excess { addresses, is_routine })
+    /// Spares the objects that the preview left to other stacks.
+    pub fn keep_as(&mut self, preview: &Plan) {
+        let remarks = preview.changes.iter().flat_map(|change| change.remarks.iter().map(|it| (&change.address, it)));
+        let kept: HashMap<_, _> = remarks.filter(|(_, remark)| matches!(remark, Remark::KeptElsewhere(_))).collect();
+        for change in self.changes.iter_mut().filter(|change| change.action.deletes()) {
+            kept.get(&change.address).into_iter().for_each(|remark| change.give_up_object((*remark).clone()));
+        }
     }
 }
 

@@ -7,7 +7,6 @@ mod stakes;
 
 use settle_sys::paths::NATIVE;
 
-pub use self::excess::Excess;
 pub use self::stakes::{Owned, Party, Ruling, Stake, rulings};
 
 /// An address outside its stack.

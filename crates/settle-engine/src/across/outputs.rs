@@ -5,15 +5,13 @@ use settle_value::Value;
 use crate::{Action, Goal, Plan, Program};
 
 impl Plan {
-    /// Whether applying it may change what another stack reads, be that an output or a remote object.
+    /// Whether applying it may change what another stack reads, be that an output, a remote object or that there is a state.
     pub fn bears_on_others(&self) -> bool {
-        self.has_shown_writes() || !self.deferred.is_empty()
-    }
-
-    pub fn has_shown_writes(&self) -> bool {
         self.changes.iter().any(|change| change.has_effect() && change.action != Action::Read)
             || self.outputs.values().any(|output| output.action != Action::NoOp)
             || !self.invocations.is_empty()
+            || !self.deferred.is_empty()
+            || self.prior.lineage.is_empty()
     }
 }
 

@@ -39,6 +39,11 @@ impl<'e> Planner<'e> {
             }
             return self.walk.conclude(wanted, value);
         }
+        if let Some((change, stored)) = self.earlier_read(wanted, || marks::config_digest(block, &config)) {
+            self.put(&change.address, stored.clone());
+            self.add(change.clone());
+            return self.walk.conclude(wanted, change.after.clone());
+        }
         let read = self.walk.read_data(wanted, &subject, &config).await?;
         // A preview reads outputs that are not known yet, which no state can hold.
         if let Some(object) =

@@ -13,6 +13,7 @@ use settle_syntax::{Diagnostic, Diagnostics, Expr, Span};
 use settle_value::{Type, Value};
 
 use super::Planner;
+use super::preview::MUST_BE_KNOWN;
 use crate::walk::expansion::Repeat;
 use crate::{Fallible, Goal, Halt, PlanOptions, Run};
 
@@ -169,7 +170,7 @@ fn plain(value: Value, expr: &Expr) -> Result<Value, Diagnostic> {
     if value.is_wholly_known() && value.deep_marks().is_empty() {
         return Ok(value);
     }
-    Err(Diagnostic::error("what an import names must be known while planning, and not sensitive")
+    Err(Diagnostic::error(format!("what an import names {MUST_BE_KNOWN}"))
         .at(&expr.span)
         .help("build it from variables, locals and data sources"))
 }

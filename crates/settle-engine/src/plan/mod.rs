@@ -19,7 +19,7 @@ mod needs;
 mod omission;
 mod outputs;
 pub(crate) mod owners;
-mod preview;
+pub(crate) mod preview;
 pub(crate) mod protection;
 mod renames;
 pub(crate) mod saved;
@@ -89,7 +89,7 @@ impl Run {
             let planning = async {
                 // A test has validated what it applied, and may since have removed a file that this reads.
                 if self.trial().is_none() || options.goal != Goal::Destroy {
-                    self.validated().await?;
+                    self.validated().await.map(drop).or_else(|halt| preview::excuse(halt, options.preview))?;
                 }
                 let plan = Box::pin(self.plan_selection(state, options)).await?;
                 self.warn_of_idle_doubts(&plan, &plan.prior.notes);
@@ -230,13 +230,12 @@ impl<'e> Planner<'e> {
         if !self.selection.evaluates(id) || self.is_deferred.borrow()[id] {
             return Ok(());
         }
+        if self.options.preview.is_some() { Box::pin(self.preview_node(id)).await } else { self.visit(id).await }
+    }
+
+    async fn visit(&self, id: NodeId) -> Fallible<()> {
         match &self.run.program.graph.nodes[id] {
-            Node::Resource(path) if self.options.preview.is_some() => Box::pin(self.preview_block(id, path)).await,
             Node::Resource(path) => Box::pin(self.plan_block(path)).await,
-            node @ Node::Provider(config) if self.options.preview.is_some() => {
-                self.walk.evaluate(node)?;
-                self.preview_provider(id, config)
-            }
             node if self.walk.evaluate(node)? => Ok(()),
             node => {
                 let call = self.run.program.config.call(node.module()).ok_or_else(Halt::impossible)?;

@@ -1,6 +1,7 @@
 //! A plan as data. It is all that apply needs besides the configuration, and it is what a saved plan stores.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -36,6 +37,9 @@ pub struct PlanOptions {
     /// The time of an earlier plan that this one stands in for, so that `plantimestamp()` stays the same.
     #[serde(skip)]
     pub time: Option<Timestamp>,
+    /// An earlier plan whose data sources are not read again, as long as their arguments are the same.
+    #[serde(skip)]
+    pub reads_of: Option<Arc<Plan>>,
 }
 
 /// A plan that is made ahead of the changes of other stacks. It is shown and approved, but never applied.

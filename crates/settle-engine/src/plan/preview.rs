@@ -1,19 +1,62 @@
 //! Planning ahead of other stacks. What cannot be known until they are applied is left for the plan that follows them.
 
+use std::sync::Arc;
+
 use settle_address::{Mode, ProviderConfig, ResourcePath, Target};
+use settle_lang::functions::is_missing_file;
+use settle_state::StoredObject;
 use settle_syntax::Diagnostic;
 
 use super::Planner;
-use crate::graph::NodeId;
+use crate::graph::{Node, NodeId};
 use crate::walk::Wanted;
-use crate::{Fallible, Halt};
+use crate::{Action, Change, Fallible, Halt, Preview};
+
+/// How an error ends that a known value may cure.
+pub(crate) const MUST_BE_KNOWN: &str = "must be known while planning, and not sensitive";
 
 const UNKNOWN_PROVIDER: &str = "its provider's settings are not known until another stack is applied";
 const REFUSING_PROVIDER: &str = "its provider cannot be configured until another stack is applied";
+const UNKNOWN_VALUE: &str = "it needs a value that is not known until another stack is applied";
+const MISSING_FILE: &str = "it needs a file that another stack may have yet to write";
+
+/// Lets a cautious preview past a validation that has only missed files.
+pub(super) fn excuse(halt: Halt, preview: Option<Preview>) -> Fallible<()> {
+    if preview.is_some_and(|preview| preview.is_cautious) && halt.fails_only(is_missing_file) {
+        Ok(())
+    } else {
+        Err(halt)
+    }
+}
 
 impl Planner<'_> {
+    pub(super) async fn preview_node(&self, id: NodeId) -> Fallible<()> {
+        let (program, visited) = (&self.run.program, self.visit(id).await);
+        let (node, path) = (&program.graph.nodes[id], program.graph.resource_at(id));
+        let halt = match (visited, node) {
+            (Ok(()), Node::Provider(config)) => return self.preview_provider(id, config),
+            (Ok(()), _) => return Ok(()),
+            (Err(halt), _) => halt,
+        };
+        let provider = path.and_then(|path| program.config.resource(path)).map(|block| &block.provider.config);
+        let reason = match &halt {
+            _ if !self.follows_other_stack(id) => return Err(halt),
+            Halt::Refused(_) | Halt::Failed(_) if provider.is_some_and(|it| !self.has_known_settings(it)) => {
+                UNKNOWN_PROVIDER
+            }
+            Halt::Refused(_) if self.is_cautious_with(id) => REFUSING_PROVIDER,
+            _ if halt.fails_only(|error| error.summary.ends_with(MUST_BE_KNOWN)) => UNKNOWN_VALUE,
+            _ if self.is_cautious_with(id) && halt.fails_only(is_missing_file) => MISSING_FILE,
+            _ => return Err(halt),
+        };
+        match path {
+            Some(path) => self.leave_for_later(id, path, reason),
+            None => self.defer(id, Target::Module(node.module().keyless()), Diagnostic::error(reason)),
+        }
+    }
+
     /// With settings that are not known, a provider would look for its objects in the wrong place, and find them gone.
-    pub(super) fn preview_provider(&self, id: NodeId, config: &ProviderConfig) -> Fallible<()> {
+    fn preview_provider(&self, id: NodeId, config: &ProviderConfig) -> Fallible<()> {
         if self.has_known_settings(config) || !self.follows_other_stack(id) {
             return Ok(());
         }
@@ -24,20 +67,6 @@ impl Planner<'_> {
         stored.map_or(Ok(()), |block| self.leave_for_later(id, &block, UNKNOWN_PROVIDER))
     }
 
-    pub(super) async fn preview_block(&self, id: NodeId, path: &ResourcePath) -> Fallible<()> {
-        let planned = self.plan_block(path).await;
-        let provider = self.run.program.config.resource(path).map(|block| &block.provider.config);
-        match planned {
-            Err(Halt::Refused(_) | Halt::Failed(_))
-                if self.follows_other_stack(id) && provider.is_some_and(|it| !self.has_known_settings(it)) =>
-            {
-                self.leave_for_later(id, path, UNKNOWN_PROVIDER)
-            }
-            Err(Halt::Refused(_)) if self.is_cautious_with(id) => self.leave_for_later(id, path, REFUSING_PROVIDER),
-            planned => planned,
-        }
-    }
-
     /// Whether a data source or an ephemeral resource is left unread, since it may not find what it is to find.
     pub(super) fn awaits_other_stack(&self, wanted: &Wanted<'_>) -> bool {
         let (block, id) = (wanted.declared.block, wanted.declared.bound.node);
@@ -45,6 +74,19 @@ impl Planner<'_> {
             && !block.reads_state()
             && (self.is_cautious_with(id)
                 || (self.follows_other_stack(id) && !self.has_known_settings(&block.provider.config)))
+    }
+
+    /// What a data source gave in the plan whose reads are kept. Another stack's outputs are always read anew.
+    pub(super) fn earlier_read(
+        &self,
+        wanted: &Wanted<'_>,
+        digest: impl FnOnce() -> Option<String>,
+    ) -> Option<(&Change, &Arc<StoredObject>)> {
+        let earlier = self.options.reads_of.as_ref().filter(|_| !wanted.declared.block.reads_state())?;
+        let change = &earlier.changes[earlier.position_of(&wanted.address)?];
+        let is_same =
+            change.action == Action::NoOp && change.config_digest.is_some() && change.config_digest == digest();
+        Some((change, earlier.prior.objects.get(&change.address).filter(|_| is_same)?))
     }
 
     fn is_cautious_with(&self, id: NodeId) -> bool {

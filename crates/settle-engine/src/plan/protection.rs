@@ -8,7 +8,7 @@ use settle_value::{Type, Value};
 
 use super::Planner;
 use crate::program::Declared;
-use crate::{Fallible, Goal, schedule};
+use crate::{Change, Fallible, Goal, schedule};
 
 /// It may be unknown for as long as nothing is to be destroyed.
 pub(crate) fn protection(expr: &Expr, scope: &dyn Scope) -> Result<Value, Diagnostic> {
@@ -29,7 +29,9 @@ impl Planner<'_> {
         }
         let changes = self.changes.borrow();
         let deletions = addresses.iter().filter_map(|it| changes.get(it)).filter(|it| it.action.deletes());
-        schedule::all(deletions.filter(|it| it.address.deposed.is_none()).map(|change| {
+        // The plan that follows a preview knows the values, and is held to this too.
+        let is_certain = |change: &&Change| self.options.preview.is_none() || !change.is_tentative();
+        schedule::all(deletions.filter(|it| it.address.deposed.is_none()).filter(is_certain).map(|change| {
             // Another key may have another `prevent_destroy`.
             change.former_key().map_or(Ok(()), |former| self.refuse_if_protected(former, "destroy"))?;
             match self.walk.instance(&change.address.instance) {

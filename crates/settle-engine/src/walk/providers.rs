@@ -16,6 +16,7 @@ use super::expansion::{Expansion, Repeat};
 use super::frame::Frame;
 use super::{Phase, Walk, Wanted};
 use crate::graph::Node;
+use crate::plan::preview::MUST_BE_KNOWN;
 use crate::{Fallible, Halt, Program, Run};
 
 impl<'e> Walk<'e> {
@@ -168,7 +169,7 @@ impl<'e> Walk<'e> {
     ) -> Result<InstanceKey, Diagnostic> {
         let key = evaluate_as(expr, &Type::String, "the provider's key", &self.scope(frame).within(repeat, None))?;
         InstanceKey::from_value(&key).filter(|_| key.marks().is_empty()).ok_or_else(|| {
-            Diagnostic::error("the key of a provider must be known while planning, and not sensitive")
+            Diagnostic::error(format!("the key of a provider {MUST_BE_KNOWN}"))
                 .at(&expr.span)
                 .help("build it from variables, locals and `each`")
         })

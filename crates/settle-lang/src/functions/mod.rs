@@ -34,6 +34,7 @@ use settle_value::Value;
 
 use crate::{Environment, Scope};
 pub use description::{DescribedParameter, Description, descriptions};
+pub use files::is_missing_file;
 pub use paths::expand_home;
 use signature::Function;
 pub use time::duration::parse as parse_duration;

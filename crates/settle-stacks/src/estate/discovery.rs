@@ -1,10 +1,11 @@
 //! Which folders are root modules. To take a module or an example for one would create its objects.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::rc::Rc;
 
-use settle_backend::{BackendRecord, file_error};
-use settle_config::{Config, is_local_source};
+use settle_backend::file_error;
+use settle_config::Config;
 use settle_engine::path_from_top;
 use settle_project::places::resolved;
 use settle_project::{RootFolder, SETTINGS_FILE};
@@ -13,27 +14,23 @@ use settle_sys::paths::slashed;
 use settle_value::Str;
 use walkdir::{DirEntry, WalkDir};
 
+use super::candidate::{Candidate, has_objects};
 use super::rules::Rules;
-use crate::names::{TOP, way_to};
+use crate::names::{TOP, upwards};
 
 /// What lies under a folder of such a name is a stack only with a backend or a state of its own.
 const FOR_REUSE: [&str; 3] = ["module", "modules", "templates"];
 /// The same, and what it calls may still be a stack.
 const FOR_SHOW: [&str; 7] = ["example", "examples", "fixture", "fixtures", "test", "testdata", "tests"];
 const NOT_SEARCHED: [&str; 2] = ["node_modules", "terraform.tfstate.d"];
+const STATE_FILE: &str = "terraform.tfstate";
 
 /// The folders under the top that have certain files.
 #[derive(Default)]
 pub(super) struct Tree {
     with_config: BTreeSet<String>,
+    with_state: BTreeSet<String>,
     pub with_settings: BTreeSet<String>,
-}
-
-struct Candidate<'a> {
-    name: &'a str,
-    root: RootFolder,
-    /// Absent if its files have mistakes.
-    config: Option<Config>,
 }
 
 pub(super) fn is_config_file(name: &str) -> bool {
@@ -66,6 +63,7 @@ impl Tree {
             let folders = match &*name {
                 _ if entry.file_type().is_dir() => continue,
                 SETTINGS_FILE => &mut tree.with_settings,
+                STATE_FILE => &mut tree.with_state,
                 name if is_config_file(name) => &mut tree.with_config,
                 _ => continue,
             };
@@ -76,82 +74,62 @@ impl Tree {
     }
 
     /// Each with the variables that it declares, unless its files have mistakes.
-    pub fn root_modules(&self, top: &RootFolder, rules: &Rules) -> BTreeMap<String, Option<Vec<Str>>> {
-        let candidates: Vec<Candidate<'_>> = self.with_config.iter().map(|name| Candidate::read(top, name)).collect();
-        let callers = candidates.iter().filter(|it| !it.lies_under(&FOR_SHOW) || it.has_state() || it.has_backend());
-        let used: BTreeSet<PathBuf> = callers.flat_map(Candidate::used_folders).collect();
-        let is_stack = |it: &&Candidate<'_>| {
-            let is_apart = it.lies_under(&FOR_REUSE) || it.lies_under(&FOR_SHOW);
-            let seems_root =
-                !used.contains(&it.root.path) && (it.has_backend() || (!is_apart && it.declares_anything()));
-            !rules.excludes(it.name) && (rules.names(it.name) || it.has_state() || seems_root)
-        };
+    pub fn root_modules(
+        &self,
+        top: &RootFolder,
+        rules: &Rules,
+        root_of: impl Fn(&str) -> Rc<RootFolder>,
+    ) -> BTreeMap<String, Option<Vec<Str>>> {
+        let candidates: Vec<Candidate<'_>> =
+            self.with_config.iter().map(|name| Candidate::read(name, root_of(name))).collect();
+        let callers: Vec<&Candidate<'_>> =
+            candidates.iter().filter(|it| !it.lies_under(&FOR_SHOW) || it.has_state() || it.has_backend()).collect();
+        let used: BTreeSet<PathBuf> = callers.iter().flat_map(|it| it.used_folders()).collect();
+        let (mut stacks, mut guesses) = (Vec::new(), Vec::new());
+        for it in candidates.iter().filter(|it| !rules.excludes(it.name)) {
+            let (is_used, is_apart) =
+                (used.contains(&it.root.path), it.lies_under(&FOR_REUSE) || it.lies_under(&FOR_SHOW));
+            if rules.names(it.name) || it.has_state() || (it.has_backend() && !is_used) {
+                stacks.push(it);
+            } else if !is_used && !is_apart && it.declares_anything() {
+                guesses.push(it);
+            }
+        }
+        let likely: BTreeSet<&str> = stacks.iter().chain(&guesses).map(|it| it.name).collect();
+        let mentioned: BTreeMap<PathBuf, &str> =
+            callers.iter().flat_map(|it| it.mentioned_folders().map(|folder| (folder, it.name))).collect();
+        let vague: Vec<&str> = callers.iter().filter(|it| it.may_call_any_folder()).map(|it| it.name).collect();
+        for guess in guesses {
+            let own_state = format!("{}/terraform.tfstate", guess.name.rsplit('/').next().unwrap_or_default());
+            let around = upwards(guess.name).skip(1).find(|folder| likely.contains(folder));
+            let is_unmarked =
+                |_: &&str| !guess.has_marks_of_root() && !callers.iter().any(|it| it.mentions(&own_state));
+            let suspect =
+                around.or_else(|| vague.iter().copied().find(|caller| *caller != guess.name)).filter(is_unmarked);
+            match mentioned.get(&guess.root.path).copied().filter(|caller| *caller != guess.name).or(suspect) {
+                Some(caller) => top.warnings.push(
+                    Diagnostic::warning(format!(
+                        "`{}` is not taken for a stack, since it may be a module of `{caller}`",
+                        guess.name
+                    ))
+                    .help("name it in a `stack` block of settle.hcl, with `exclude = true` if it is none"),
+                ),
+                None => stacks.push(guess),
+            }
+        }
         let variables = |config: &Config| config.root().variables.keys().cloned().collect();
-        candidates.iter().filter(is_stack).map(|it| (it.name.to_owned(), it.config.as_ref().map(variables))).collect()
-    }
-}
-
-impl<'a> Candidate<'a> {
-    fn read(top: &RootFolder, name: &'a str) -> Self {
-        let path = resolved(&top.path.join(way_to(name)));
-        let parameters = settle_project::Parameters { variables: Vec::new(), ..top.parameters.clone() };
-        let root = RootFolder::new(path.clone(), path, parameters, top.stop.clone());
-        Self { name, config: root.lone_module().or_else(|_| root.root_config()).ok(), root }
+        stacks.into_iter().map(|it| (it.name.to_owned(), it.config.as_ref().map(variables))).collect()
     }
 
-    fn lies_under(&self, names: &[&str]) -> bool {
-        self.name.split('/').any(|part| names.contains(&part.trim_start_matches('_')))
+    /// No command plans a folder without configuration files, so its objects stay.
+    pub fn warn_of_abandoned_states(&self, top: &RootFolder, rules: &Rules, is_owned: impl Fn(&str) -> bool) {
+        for folder in self.with_state.difference(&self.with_config).filter(|folder| !rules.excludes(folder)) {
+            let file = resolved(&top.path.join(folder).join(STATE_FILE));
+            if !is_owned(&file.display().to_string()) && has_objects(&file) {
+                let warning =
+                    Diagnostic::warning(format!("`{folder}` has a state with objects, and no configuration files"));
+                top.warnings.push(warning.help("put them back and destroy it, or exclude the folder in settle.hcl"));
+            }
+        }
     }
-
-    fn has_backend(&self) -> bool {
-        self.config.as_ref().is_some_and(|config| config.root().backend.is_some())
-    }
-
-    /// Only a state that holds something counts: an example that was tried once has an empty one.
-    fn has_state(&self) -> bool {
-        let has_objects = |path: &Path| {
-            let state = std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice::<Stored>(&bytes).ok());
-            state.is_some_and(|state| state.resources.is_none_or(|all| !all.is_empty()))
-        };
-        let workspaces = self.root.path.join("terraform.tfstate.d").read_dir().into_iter().flatten().flatten();
-        let mut folders = workspaces.map(|entry| entry.path()).chain([self.root.path.clone()]);
-        BackendRecord::read(&self.root.data_folder()).is_ok_and(|record| record.is_some())
-            || folders.any(|folder| has_objects(&folder.join("terraform.tfstate")))
-    }
-
-    /// A folder with nothing but variables or provider settings is there to be copied or linked to.
-    fn declares_anything(&self) -> bool {
-        let has_been_applied = self.root.path.join("terraform.tfstate").exists();
-        has_been_applied
-            || self.config.as_ref().map(Config::root).is_none_or(|module| {
-                !module.resources.is_empty() || !module.calls.is_empty() || !module.outputs.is_empty()
-            })
-    }
-
-    /// Those of the local modules that it calls, and those that hold nothing but the targets of its links.
-    fn used_folders(&self) -> Vec<PathBuf> {
-        let Some(config) = &self.config else { return Vec::new() };
-        let sources = config.root().calls.values().map(|call| &call.source).filter(|source| is_local_source(source));
-        let files: BTreeSet<PathBuf> = config.files.keys().map(|file| resolved(&self.root.path.join(file))).collect();
-        let is_all_linked = |folder: &&Path| {
-            let entries = folder.read_dir().into_iter().flatten().flatten();
-            let mut own = entries.filter(|entry| is_config_file(&entry.file_name().to_string_lossy()));
-            own.all(|entry| files.contains(&entry.path())) && !has_values(folder)
-        };
-        let folders: BTreeSet<&Path> =
-            files.iter().filter_map(|file| file.parent()).filter(|it| *it != self.root.path).collect();
-        let linked = folders.into_iter().filter(is_all_linked).map(Path::to_owned);
-        sources.map(|source| resolved(&self.root.path.join(source))).chain(linked).collect()
-    }
-}
-
-/// With values of its own, a folder is an environment that others copy by links.
-fn has_values(folder: &Path) -> bool {
-    folder.join("terraform.tfvars").exists()
-}
-
-/// An encrypted state shows no resources.
-#[derive(serde::Deserialize)]
-struct Stored {
-    resources: Option<Vec<serde::de::IgnoredAny>>,
 }

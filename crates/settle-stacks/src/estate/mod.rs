@@ -1,5 +1,6 @@
 //! The stacks under the working folder and their order, from the files alone.
 
+mod candidate;
 mod changed;
 mod discovery;
 mod git;
@@ -27,7 +28,7 @@ pub struct Estate {
     pub stacks: BTreeMap<String, Stack>,
     pub order: Order,
     /// Those that `-changed` has left out.
-    pub unchanged: BTreeSet<String>,
+    pub left_out: BTreeMap<String, Stack>,
     /// Each `settle.hcl` that it goes by, by folder.
     settings: BTreeMap<String, Arc<SourceFile>>,
 }
@@ -60,6 +61,14 @@ pub struct Surroundings<'a> {
     pub on_backend_wait: &'a dyn Fn(&str) -> OnBackendWait,
 }
 
+impl Stack {
+    /// The text of its files from their first `import` on, which can be searched even if they have mistakes.
+    pub(crate) fn imports(&self) -> String {
+        let texts = candidate::texts_in(&self.root.path);
+        texts.iter().filter_map(|text| text.find("import").map(|start| &text[start..])).collect()
+    }
+}
+
 impl Estate {
     /// With `changed`, a git revision, it has only the stacks that have changed since, and those that follow them.
     pub fn survey(surroundings: Surroundings<'_>, changed: Option<&str>) -> Result<Self, Diagnostics> {
@@ -67,7 +76,10 @@ impl Estate {
         check_parameters(top)?;
         let tree = Tree::under(top);
         let rules = Rules::read(&top.path, &tree.with_settings)?;
-        let variables = tree.root_modules(top, &rules);
+        let variables = tree.root_modules(top, &rules, |name| {
+            let inheritance = Inheritance { var_files: rules.var_files_of(name), settings: Vec::new() };
+            root_of(surroundings, name, &inheritance, Arc::default())
+        });
         if variables.is_empty() {
             let error = Diagnostic::error(format!("there is no root module under {}", top.path.display()));
             return Err(error
@@ -82,7 +94,7 @@ impl Estate {
         let mut estate = Self {
             stacks: BTreeMap::new(),
             order: Order::of(variables.keys().cloned()),
-            unchanged: BTreeSet::new(),
+            left_out: BTreeMap::new(),
             settings: rules.files.clone(),
         };
         let (mut configs, mut reads) = (BTreeMap::new(), Vec::new());
@@ -110,6 +122,7 @@ impl Estate {
         for (reader, place, span) in reads {
             estate.note_read(&reader, &place, Some(span_from_top(&reader, &span)));
         }
+        tree.warn_of_abandoned_states(top, &rules, |place| estate.owner_of(place).is_some());
         if let Some(revision) = changed {
             estate.keep_changed(top, revision, &configs)?;
         }
@@ -134,7 +147,7 @@ impl Estate {
         Ok(Self {
             stacks: stacks.into_iter().map(stack).collect(),
             order,
-            unchanged: BTreeSet::new(),
+            left_out: BTreeMap::new(),
             settings: BTreeMap::new(),
         })
     }
@@ -167,7 +180,11 @@ impl Estate {
 
     /// What must hold before any state is opened.
     pub fn check(&self) -> Result<(), Diagnostic> {
-        let sure = self.stacks.iter().filter_map(|(name, it)| Some((name, it.place.as_ref().filter(|it| it.is_sure)?)));
+        let sure = self
+            .stacks
+            .iter()
+            .chain(&self.left_out)
+            .filter_map(|(name, it)| Some((name, it.place.as_ref().filter(|it| it.is_sure)?)));
         check_distinct_states(sure.map(|(name, place)| (name.as_str(), place.text.clone())))?;
         self.order.check_for_cycle()
     }
@@ -184,7 +201,7 @@ impl Estate {
             chosen.extend(self.stacks.iter().filter(|(_, it)| it.has_hidden_reads).map(|(name, _)| name.clone()));
         }
         let chosen = self.order.with_followers(&chosen);
-        self.unchanged = self.keep(&chosen);
+        self.keep(&chosen);
         Ok(())
     }
 
@@ -197,10 +214,9 @@ impl Estate {
         }
     }
 
-    /// Returns the others.
-    fn keep(&mut self, chosen: &BTreeSet<String>) -> BTreeSet<String> {
+    fn keep(&mut self, chosen: &BTreeSet<String>) {
         self.order.retain(chosen);
-        self.stacks.extract_if(.., |name, _| !chosen.contains(name)).map(|(name, _)| name).collect()
+        self.left_out.extend(self.stacks.extract_if(.., |name, _| !chosen.contains(name)));
     }
 }
 

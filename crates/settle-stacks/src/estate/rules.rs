@@ -64,6 +64,11 @@ impl Rules {
         self.blocks.iter().any(|rule| path_from_top(&rule.folder, &rule.block.folders.text) == folder)
     }
 
+    pub fn var_files_of(&self, folder: &str) -> Vec<String> {
+        let rules = self.blocks.iter().filter(|rule| matches(&rule.pattern, folder));
+        rules.flat_map(|rule| rule.block.var_files.iter().cloned()).collect()
+    }
+
     /// The nearest first, each named by its path from the stack.
     pub fn files_above(&self, stack: &str) -> Vec<(String, String)> {
         let files = upwards(stack).skip(1).filter_map(|folder| self.files.get(folder));

@@ -1,10 +1,13 @@
 //! Stacks whose states are open together, for one plan and its apply.
 
+mod aftermath;
 mod apply;
 mod board;
 mod overview;
 mod plan;
+mod precautions;
 mod saved;
+mod sequel;
 mod verdict;
 
 use std::cell::RefCell;
@@ -14,7 +17,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::future::LocalBoxFuture;
-use settle_engine::{DeprecationScope, Excess, Observer, Plan, Run};
+use settle_engine::{DeprecationScope, Observer, Plan, Run};
 use settle_lifecycle::{Company, Policy, ProviderPool};
 use settle_project::{Attendant, Project, RootFolder, RunOptions, Source, WhenEmpty, encryption, ledger, places};
 use settle_state::{Access, Ledger, LockInfo};
@@ -36,17 +39,17 @@ pub trait Desk {
     async fn attend(&self, work: LocalBoxFuture<'_, ()>);
     fn report(&self, diagnostics: Diagnostics);
     /// Shows a plan that goes beyond what was approved, and asks for it.
-    async fn approve(&self, run: &Run, plan: &Plan, further: Further<'_>) -> bool;
+    async fn approve(&self, run: &Run, plan: &Plan, further: Further) -> bool;
     /// False for a saved plan, which bounds what is written.
     fn allows_rounds(&self) -> bool;
 }
 
 #[derive(Clone, Copy)]
-pub enum Further<'a> {
+pub enum Further {
     /// A further round of the stack's own apply.
     Round { number: usize, is_routine: bool },
     /// The stack's plan, now that those before it are applied.
-    Sequel(&'a Excess),
+    Sequel,
 }
 
 #[derive(Clone, Copy)]
@@ -123,6 +126,7 @@ impl Joint {
                 }
             };
             if let Some(places::Place { text, .. }) = &stack.place {
+                board.admit(text, encryption::of(&root, &project.config)?);
                 board.post(text, &ledger.state());
             }
             let member = Member {
@@ -150,6 +154,13 @@ impl Joint {
     /// Whether every stack reads its writes back.
     pub fn verifies(&self) -> bool {
         self.members.values().all(|member| member.converge)
+    }
+
+    /// The stacks whose states one has read, at its last apply.
+    fn formerly_read(&self, name: &str) -> Vec<&str> {
+        let stored =
+            self.members.get(name).and_then(|it| Some(places::formerly_read(&it.root, &it.ledger().ok()?.state())));
+        stored.into_iter().flatten().filter_map(|place| self.estate.awaited_for(name, &place)).collect()
     }
 
     fn place_of(&self, stack: &str) -> Option<&str> {

@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use settle_engine::{Counts, Given, Goal, Plan, PlanOptions, Preview, Run};
+use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::Str;
 
 use super::board::Outputs;
-use super::{Joint, Member};
+use super::{Joint, Member, precautions};
 use crate::contests;
 use crate::order::{Need, Order};
 
@@ -102,13 +103,21 @@ impl JointPlan {
 }
 
 fn obstacle_before(order: &Order, stacks: &BTreeMap<String, Planning>, name: &str) -> Option<String> {
-    order.needs(name).find_map(|(earlier, _)| stacks.get(earlier)?.obstacle(earlier)).map(str::to_owned)
+    order.prerequisites(name).find_map(|earlier| stacks.get(earlier)?.obstacle(earlier)).map(str::to_owned)
 }
 
 impl Joint {
     /// No provider is left running. It fails as a whole only for a cycle that the files did not show.
     pub async fn plan(&self, options: &PlanOptions) -> Result<JointPlan, Diagnostics> {
         let (draft, mut order) = (RefCell::<Draft>::default(), self.estate.order.clone());
+        // No destroy reads a state whose address other objects give, and a preview may not know it.
+        for (name, _) in
+            self.estate.stacks.iter().filter(|(_, it)| it.has_hidden_reads || options.goal == Goal::Destroy)
+        {
+            for earlier in self.formerly_read(name) {
+                order.add_if_possible(name, earlier, Need::State(None));
+            }
+        }
         let planned = self.plan_until_ordered(options, &draft, &mut order).await;
         if let Some(commons) = &self.commons {
             commons.close().await;
@@ -118,6 +127,7 @@ impl Joint {
         let order = if options.goal == Goal::Destroy { self.order_of_destroy(order, &stacks) } else { order };
         let mut plan = JointPlan { goal: options.goal, order, stacks, remarks, diagnostics: Diagnostics::default() };
         contests::settle(&mut plan);
+        precautions::take(&mut plan, &self.estate);
         plan.skip_followers();
         Ok(plan)
     }
@@ -214,14 +224,19 @@ impl Joint {
 }
 
 impl Member {
-    /// A preview may fail only because it looks for what is not there yet. It is then made once more, without looking.
+    /// A preview may fail only because it looks for what is not there yet. It is then made again without looking: first
+    /// where a block follows another stack's outputs, and then anywhere.
     async fn preview(&self, options: PlanOptions) -> (Option<Planned>, Diagnostics) {
         let (planned, first) = self.plan(options.clone()).await;
         let Some(preview) = options.preview.filter(|_| planned.is_none() && !self.root.stop.is_cancelled()) else {
             return (planned, first);
         };
-        let preview = Some(Preview { is_cautious: true, ..preview });
-        let (planned, mut diagnostics) = self.plan(PlanOptions { preview, ..options }).await;
+        let cautious =
+            |is_total| PlanOptions { preview: Some(Preview { is_cautious: true, is_total }), ..options.clone() };
+        let (mut planned, mut diagnostics) = self.plan(cautious(preview.is_total)).await;
+        if planned.is_none() && !preview.is_total {
+            (planned, diagnostics) = self.plan(cautious(true)).await;
+        }
         if planned.is_none() {
             return (None, first);
         }
@@ -237,12 +252,16 @@ impl Member {
     }
 
     pub(super) async fn plan(&self, options: PlanOptions) -> (Option<Planned>, Diagnostics) {
+        match self.ledger().map(|ledger| ledger.state().clone()) {
+            Ok(state) => self.plan_from(&state, options).await,
+            Err(error) => (None, error.into()),
+        }
+    }
+
+    pub(super) async fn plan_from(&self, state: &State, options: PlanOptions) -> (Option<Planned>, Diagnostics) {
         let mut diagnostics = Diagnostics::default();
-        let Some((run, ledger)) = diagnostics.take(self.start().await).zip(diagnostics.take(self.ledger())) else {
-            return (None, diagnostics);
-        };
-        let state = ledger.state().clone();
-        let plan = self.attended(run.plan(&state, options, &mut diagnostics)).await.flatten();
+        let Some(run) = diagnostics.take(self.start().await) else { return (None, diagnostics) };
+        let plan = self.attended(run.plan(state, options, &mut diagnostics)).await.flatten();
         (plan.map(|plan| Planned { run, plan, given: self.project.given.clone() }), diagnostics)
     }
 }

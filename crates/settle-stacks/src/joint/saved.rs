@@ -32,6 +32,9 @@ struct Bundle {
 struct SavedStack {
     /// The stacks that the apply finishes first.
     after: Vec<String>,
+    /// The same, although it goes on if they fail.
+    #[serde(default)]
+    yields_to: Vec<String>,
     #[serde(flatten)]
     inheritance: Inheritance,
     plan: String,
@@ -69,6 +72,9 @@ impl SavedStacks {
             plans.insert(stack.clone(), opened.map_err(|errors| about_stack(&stack, errors))?);
             for earlier in &saved.after {
                 estate.order.add(&stack, earlier, Need::Saved);
+            }
+            for earlier in &saved.yields_to {
+                estate.order.add(&stack, earlier, Need::Courtesy);
             }
         }
         Ok(Self { goal, estate, plans })
@@ -123,7 +129,9 @@ impl Joint {
             let ledger = member.ledger()?;
             plan_file::follow_recovery(saved, &ledger);
             saved.plan.check_fresh(&ledger.state())?;
-            member.start().await
+            let run = member.start().await?;
+            run.check_ephemeral_inputs()?;
+            Ok(run)
         };
         let plan = joint_plan((goal, order, plans), start).await?;
         Ok((joint, plan))
@@ -143,9 +151,16 @@ impl Joint {
             let sealed =
                 plan_file::sealed(&member.root, &member.project, &*member.ledger()?, planned.plan, member.converge)?;
             let plan = String::from_utf8(sealed).map_err(|error| unsaved(error.to_string()))?;
-            let after = order.needs(&name).map(|(earlier, _)| earlier.to_owned()).collect();
+            let earlier = |is_binding| {
+                order
+                    .needs(&name)
+                    .filter(|(_, need)| need.is_binding() == is_binding)
+                    .map(|(it, _)| it.to_owned())
+                    .collect()
+            };
+            let (after, yields_to) = (earlier(true), earlier(false));
             bundle.variables.extend(member.root.parameters.declared_elsewhere.iter().cloned());
-            bundle.stacks.insert(name, SavedStack { after, inheritance: stack.inheritance.clone(), plan });
+            bundle.stacks.insert(name, SavedStack { after, yields_to, inheritance: stack.inheritance.clone(), plan });
         }
         let mut bytes = format!("{HEADING}{FORMAT_VERSION}\n").into_bytes();
         serde_json::to_writer(&mut bytes, &bundle).map_err(|error| unsaved(error.to_string()))?;

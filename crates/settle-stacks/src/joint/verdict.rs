@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use settle_address::ResourceInstance;
 use settle_engine::{Counts, Standing};
 use settle_state::StoredOutput;
 use settle_value::Str;
@@ -17,33 +18,28 @@ pub enum Ending {
         outputs: BTreeMap<Str, StoredOutput>,
         /// The stacks whose outputs have changed since it read them, as it does not wait for them.
         outdated: Vec<String>,
+        /// What it has created, and another stack has then deleted.
+        lost: Vec<ResourceInstance>,
     },
     /// It could not be opened or planned, and nothing was written.
     Unplanned,
     /// It needed more than was approved, and nothing was written.
-    Left {
-        had_changes: bool,
-    },
+    Left,
     Skipped {
         cause: String,
-        had_changes: bool,
     },
     /// The run was stopped before its turn.
     Interrupted,
 }
 
 impl Ending {
-    /// A change that was shown and not made is a failure.
     pub fn has_failed(&self) -> bool {
-        match self {
-            Ending::Applied { standing, .. } => standing.has_failed(),
-            Ending::Left { had_changes } | Ending::Skipped { had_changes, .. } => *had_changes,
-            Ending::Unplanned | Ending::Interrupted => true,
-        }
+        !matches!(self, Ending::Applied { standing, lost, .. } if !standing.has_failed() && lost.is_empty())
     }
 
     pub fn is_settled(&self) -> bool {
-        matches!(self, Ending::Applied { standing, outdated, .. } if standing.is_settled() && outdated.is_empty())
+        !self.has_failed()
+            && matches!(self, Ending::Applied { standing, outdated, .. } if standing.is_settled() && outdated.is_empty())
     }
 
     pub fn counts(&self) -> Counts {
@@ -54,7 +50,7 @@ impl Ending {
     pub(super) fn obstacle<'a>(&'a self, own_name: &'a str) -> Option<&'a str> {
         match self {
             Ending::Applied { standing, .. } if !standing.has_failed() => None,
-            Ending::Skipped { cause, .. } => Some(cause),
+            Ending::Skipped { cause } => Some(cause),
             _ => Some(own_name),
         }
     }

@@ -77,12 +77,13 @@ impl Desk for StackDesk {
         self.context.report(diagnostics);
     }
 
-    async fn approve(&self, run: &Run, plan: &Plan, further: Further<'_>) -> bool {
+    async fn approve(&self, run: &Run, plan: &Plan, further: Further) -> bool {
         let Self { context, progress, is_automatic, allows_rounds } = self;
         let (number, is_routine) = match further {
             Further::Round { number, is_routine } => (number, is_routine),
-            Further::Sequel(_) if !allows_rounds => return false,
-            Further::Sequel(excess) => (1, excess.is_routine),
+            Further::Sequel if !allows_rounds => return false,
+            // It is what `-auto-approve` would apply in that folder next.
+            Further::Sequel => (1, true),
         };
         progress.pause();
         let _turn = context.terminal.take_floor().await;

@@ -15,24 +15,22 @@ use crate::view::wording::{counted, listed};
 
 pub async fn init(context: &Context, flags: &InitFlags) -> CommandResult {
     let estate = super::survey(context, &flags.stacks)?;
-    let stacks: Vec<_> =
-        estate.stacks.iter().map(|(name, stack)| (name, stack, flags_of(name, stack, flags))).collect();
-    let places = stacks.iter().filter(|_| flags.backend.backend).filter_map(|(name, stack, flags)| {
-        let place = places::after_init(&stack.root, &flags.backend.backend_config);
+    let all = estate.stacks.iter().chain(&estate.left_out).filter(|_| flags.backend.backend);
+    check_distinct_states(all.filter_map(|(name, stack)| {
+        let place = places::after_init(&stack.root, &flags_of(name, stack, flags).backend.backend_config);
         stack.root.warnings.take();
         Some((name.as_str(), place?))
-    });
-    check_distinct_states(places)?;
+    }))?;
     let mut failed = Vec::new();
-    for (name, stack, flags) in &stacks {
+    for (name, stack) in &estate.stacks {
         context.check_not_interrupted()?;
         context.terminal.print_text(&heading(name));
         let own = context.of_stack(name, &stack.root);
-        if own.conclude(install::init::run(&own, flags).await) != Exit::Success {
+        if own.conclude(install::init::run(&own, &flags_of(name, stack, flags)).await) != Exit::Success {
             failed.push(name);
         }
     }
-    let all = counted(stacks.len(), "stack");
+    let all = counted(estate.stacks.len(), "stack");
     context.terminal.print(&match failed.len() {
         0 => format!("\n{} {all}.\n", paint(GREEN.bold(), "Initialized:")),
         count => format!("\n{} {count} of {all}: {}.\n", paint(RED.bold(), "Not initialized:"), listed(&failed)),

@@ -28,7 +28,7 @@ pub fn plan_messages(joint: &JointPlan, estate: &Estate, overview: &Plan) -> imp
     });
     let all = Message::new("settle_stacks", counted(joint.stacks.len(), "stack")).with("stacks", stacks.collect());
     let summary = (is_conclusive(joint) || !joint.has_failed()).then(|| stream::plan_summary(overview));
-    [all.with("unchanged", json!(estate.unchanged))].into_iter().chain(summary)
+    [all.with("unchanged", estate.left_out.keys().map(String::as_str).collect())].into_iter().chain(summary)
 }
 
 fn earlier(joint: &JointPlan, name: &str) -> Json {
@@ -38,12 +38,13 @@ fn earlier(joint: &JointPlan, name: &str) -> Json {
 pub fn outcome(text: &str, verdict: &Verdict) -> Message {
     let stacks = verdict.stacks.iter().map(|(name, ending)| {
         let own = match ending {
-            Ending::Applied { standing, outdated, .. } => {
-                merged(stream::outcome_of(standing), json!({ "status": "applied", "outdated": outdated }))
+            Ending::Applied { standing, outdated, lost, .. } => {
+                let lost: Vec<String> = lost.iter().map(ToString::to_string).collect();
+                merged(stream::outcome_of(standing), json!({ "status": "applied", "outdated": outdated, "lost": lost }))
             }
             Ending::Unplanned => json!({ "status": "unplanned" }),
-            Ending::Left { .. } => json!({ "status": "unapproved" }),
-            Ending::Skipped { cause, .. } => json!({ "status": "skipped", "cause": cause }),
+            Ending::Left => json!({ "status": "unapproved" }),
+            Ending::Skipped { cause } => json!({ "status": "skipped", "cause": cause }),
             Ending::Interrupted => json!({ "status": "interrupted" }),
         };
         (name, merged(own, json!({ "settled": ending.is_settled(), "failed": ending.has_failed() })))

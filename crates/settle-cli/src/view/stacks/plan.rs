@@ -36,9 +36,9 @@ pub fn outline(joint: &JointPlan, estate: &Estate) -> String {
         };
         (name, row)
     });
-    let left_out = match estate.unchanged.len() {
+    let left_out = match estate.left_out.len() {
         0 => String::new(),
-        count => format!("\n-changed has left out {}: {}.\n", counted(count, "stack"), listed(&estate.unchanged)),
+        count => format!("\n-changed has left out {}: {}.\n", counted(count, "stack"), listed(estate.left_out.keys())),
     };
     table(rows) + &left_out
 }

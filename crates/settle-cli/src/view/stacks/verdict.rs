@@ -29,6 +29,9 @@ fn row(ending: &Ending, verifies: bool) -> String {
         Ending::Applied { standing, .. } if standing.has_failed() => {
             (bad, "failed", Some(verdict::leftovers(standing)))
         }
+        Ending::Applied { lost, .. } if !lost.is_empty() => {
+            (bad, "failed", Some(format!("it has lost {}", listed(lost))))
+        }
         Ending::Applied { standing, .. } if !standing.is_settled() => {
             (open, "not settled", Some(verdict::leftovers(standing)))
         }
@@ -37,8 +40,8 @@ fn row(ending: &Ending, verifies: bool) -> String {
         }
         Ending::Applied { .. } => (good, if verifies { "settled" } else { "applied" }, None),
         Ending::Unplanned => (bad, "failed", Some("it has no plan".to_owned())),
-        Ending::Left { .. } => (open, "not applied", Some("it needs more than was approved".to_owned())),
-        Ending::Skipped { cause, .. } => (open, "skipped", Some(format!("it follows {cause}"))),
+        Ending::Left => (open, "not applied", Some("it needs more than was approved".to_owned())),
+        Ending::Skipped { cause } => (open, "skipped", Some(format!("it follows {cause}"))),
         Ending::Interrupted => (open, "not applied", Some("the run was interrupted".to_owned())),
     };
     let done = deeds(ending.counts(), ["imported", "added", "changed", "destroyed", "forgot", "invoked"]);

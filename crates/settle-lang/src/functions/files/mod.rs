@@ -38,12 +38,17 @@ fn location(args: &Arguments<'_>) -> Outcome<PathBuf> {
     Ok(path)
 }
 
+const MUST_EXIST: &str = "it must exist before the run starts";
+
+/// Whether a function has failed for want of a file.
+pub fn is_missing_file(error: &settle_syntax::Diagnostic) -> bool {
+    [&error.summary, &error.detail].iter().any(|text| text.contains(MUST_EXIST))
+}
+
 fn unreadable(args: &Arguments<'_>, error: &io::Error) -> CallError {
     let path = &args[0];
     match error.kind() {
-        io::ErrorKind::NotFound => {
-            CallError::at(0, format!("there is no file at {path}; it must exist before the run starts"))
-        }
+        io::ErrorKind::NotFound => CallError::at(0, format!("there is no file at {path}; {MUST_EXIST}")),
         _ => CallError::at(0, format!("cannot read {path}: {error}")),
     }
 }
