@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use settle_address::Mode;
+use settle_address::{Mode, Positions};
 use settle_config::Config;
 use settle_state::State;
 use settle_syntax::Diagnostics;
@@ -31,8 +31,8 @@ impl Drawing {
     pub fn of_resources(program: &Program) -> Self {
         let graph = &program.graph;
         let nearest = |node| {
-            let implied: BTreeSet<_> = graph.upstream(node).iter().flat_map(|it| graph.upstream(*it)).collect();
-            graph.upstream(node).iter().filter(|earlier| !implied.contains(earlier)).copied().collect()
+            let implied = Positions::union(graph.upstream(node).iter().map(|it| graph.upstream(it)), []);
+            graph.upstream(node).iter().filter(|earlier| !implied.contains(*earlier)).collect()
         };
         Self::new((0..graph.nodes.len()).map(|node| graph.resource_at(node).map(ToString::to_string)), nearest)
     }

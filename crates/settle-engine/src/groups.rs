@@ -20,7 +20,7 @@ pub(crate) fn group_for(instance: &ResourceInstance, dependency: &ResourcePath) 
 
 impl Change {
     /// An object that the plan moves to another module instance may leave its parent or its children behind.
-    fn former_place(&self) -> Option<&ResourceInstance> {
+    pub(crate) fn former_place(&self) -> Option<&ResourceInstance> {
         self.former_key().filter(|former| former.module != self.address.instance.module)
     }
 

@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 use settle_address::{
-    InstanceKey, Mode, ModuleInstance, ProviderInstance, ProviderSource, Resource, ResourceInstance, ResourcePath,
+    Dependencies, InstanceKey, Mode, ModuleInstance, ProviderInstance, ProviderSource, Resource, ResourceInstance,
 };
 use settle_syntax::{Diagnostic, LANGUAGE_VERSION};
 use settle_value::{Path, Step, Str, Type, json};
 
+use crate::dependency_lists::{DependencyLists, Names};
+use crate::layout::Indented;
 use crate::{CheckResult, Notes, ObjectAddress, State, StoredIdentity, StoredObject, StoredOutput, Writer};
 
 const VERSION: u64 = 4;
@@ -32,7 +36,7 @@ struct NotesVersion {
 }
 
 #[derive(Serialize, Deserialize)]
-struct File {
+struct File<R> {
     version: u64,
     #[serde(default, deserialize_with = "null_as_default")]
     terraform_version: String,
@@ -41,7 +45,7 @@ struct File {
     #[serde(default, deserialize_with = "null_as_default")]
     lineage: String,
     outputs: Option<BTreeMap<Str, Output>>,
-    resources: Option<Vec<ResourceEntry>>,
+    resources: Option<R>,
     check_results: Option<Vec<CheckResult>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     settle: Option<Json>,
@@ -56,8 +60,42 @@ struct Output {
     sensitive: bool,
 }
 
+/// The `resources` that have been read, with the dependencies of their instances apart and in the same order.
+#[derive(Default)]
+struct Resources {
+    entries: Vec<ResourceEntry<Names>>,
+    dependencies: DependencyLists,
+}
+
+impl<'de> Deserialize<'de> for Resources {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Resources {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a sequence")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some(mut entry) = entries.next_element::<ResourceEntry<Names>>()? {
+            if entry.mode != "ephemeral" {
+                for instance in entry.instances.iter_mut().flatten() {
+                    self.dependencies.push(instance.dependencies.take().unwrap_or_default());
+                }
+                self.entries.push(entry);
+            }
+        }
+        Ok(self)
+    }
+}
+
+/// `L` is a list of dependencies.
 #[derive(Serialize, Deserialize)]
-struct ResourceEntry {
+struct ResourceEntry<L> {
     #[serde(skip_serializing_if = "Option::is_none")]
     module: Option<ModuleInstance>,
     mode: String,
@@ -67,11 +105,11 @@ struct ResourceEntry {
     /// On each instance instead, where the provider block has `for_each`.
     #[serde(skip_serializing_if = "Option::is_none")]
     provider: Option<String>,
-    instances: Option<Vec<InstanceEntry>>,
+    instances: Option<Vec<InstanceEntry<L>>>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct InstanceEntry {
+struct InstanceEntry<L> {
     #[serde(skip_serializing_if = "Option::is_none")]
     index_key: Option<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -94,7 +132,7 @@ struct InstanceEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
     private: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    dependencies: Option<Vec<String>>,
+    dependencies: Option<L>,
     #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "std::ops::Not::not")]
     create_before_destroy: bool,
     #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "std::ops::Not::not")]
@@ -150,13 +188,21 @@ impl State {
     }
 
     pub fn encode(&self) -> Result<Vec<u8>, Diagnostic> {
-        let mut bytes = serde_json::to_vec(self).map_err(|error| {
+        self.write_to(Vec::new())
+    }
+
+    pub(crate) fn encode_indented(&self) -> Result<Vec<u8>, Diagnostic> {
+        self.write_to(Indented::default()).map(|indented| indented.bytes)
+    }
+
+    fn write_to<W: io::Write>(&self, mut writer: W) -> Result<W, Diagnostic> {
+        let written = serde_json::to_writer(&mut writer, self);
+        written.and_then(|()| writer.write_all(b"\n").map_err(serde_json::Error::io)).map_err(|error| {
             Diagnostic::error("the state cannot be written as JSON")
                 .detail(error.to_string())
                 .help("change the value that is named, and apply again")
         })?;
-        bytes.push(b'\n');
-        Ok(bytes)
+        Ok(writer)
     }
 }
 
@@ -199,7 +245,7 @@ impl<'de> Deserialize<'de> for State {
     }
 }
 
-fn from_file(file: File) -> Result<State, String> {
+fn from_file(file: File<Resources>) -> Result<State, String> {
     let mut state = State { lineage: file.lineage, serial: file.serial, ..State::default() };
     state.checks = file.check_results.unwrap_or_default();
     let writers = file.settle.as_ref().and_then(|notes| notes["writers"].as_object()).into_iter().flatten();
@@ -212,17 +258,18 @@ fn from_file(file: File) -> Result<State, String> {
             json::decode(output.value.get(), &output.ty).map_err(|error| format!("output `{name}`: {error}"))?;
         state.outputs.insert(name, StoredOutput { value, sensitive: output.sensitive });
     }
-    let mut parsed = Parsed { writers, ..Parsed::default() };
-    for entry in file.resources.unwrap_or_default() {
+    let mut parsed = Parsed { writers, providers: BTreeMap::new() };
+    let Resources { entries, dependencies } = file.resources.unwrap_or_default();
+    let mut dependencies = dependencies.finish();
+    for entry in entries {
         let mode = match entry.mode.as_str() {
             "managed" => Mode::Managed,
             "data" => Mode::Data,
-            "ephemeral" => continue,
             other => return Err(format!("`{}.{}` has the unknown mode `{other}`", entry.type_name, entry.name)),
         };
         let resource = Resource { mode, type_name: entry.type_name, name: entry.name };
         let module = entry.module.unwrap_or_default();
-        for instance in entry.instances.unwrap_or_default() {
+        for (instance, dependencies) in entry.instances.into_iter().flatten().zip(&mut dependencies) {
             let key = match &instance.index_key {
                 None => Some(InstanceKey::Single),
                 Some(key) => json::from_untyped_json(key).ok().as_ref().and_then(InstanceKey::from_value),
@@ -232,7 +279,8 @@ fn from_file(file: File) -> Result<State, String> {
                 instance: ResourceInstance { module: module.clone(), resource: resource.clone(), key },
                 deposed: instance.deposed.clone().filter(|key| !key.is_empty()),
             };
-            let object = parsed.object(instance, &entry.provider).map_err(|cause| format!("`{address}`: {cause}"))?;
+            let object = dependencies.and_then(|dependencies| parsed.object(instance, &entry.provider, dependencies));
+            let object = object.map_err(|cause| format!("`{address}`: {cause}"))?;
             if state.objects.insert(address.clone(), Arc::new(object)).is_some() {
                 return Err(format!("`{address}` is there twice"));
             }
@@ -242,27 +290,26 @@ fn from_file(file: File) -> Result<State, String> {
 }
 
 /// The addresses read so far. Most instances repeat those of their siblings.
-#[derive(Default)]
 struct Parsed {
     writers: BTreeMap<ProviderSource, Str>,
     providers: BTreeMap<String, ProviderInstance>,
-    dependencies: BTreeMap<Vec<String>, Arc<[ResourcePath]>>,
-}
-
-fn remembered<K: Ord, V: Clone>(
-    known: &mut BTreeMap<K, V>,
-    key: K,
-    parse: impl FnOnce(&K) -> Result<V, Diagnostic>,
-) -> Result<V, String> {
-    if let Some(value) = known.get(&key) {
-        return Ok(value.clone());
-    }
-    let value = parse(&key).map_err(|error| error.summary)?;
-    Ok(known.entry(key).or_insert(value).clone())
 }
 
 impl Parsed {
-    fn object(&mut self, entry: InstanceEntry, shared_provider: &Option<String>) -> Result<StoredObject, String> {
+    fn provider(&mut self, text: String) -> Result<ProviderInstance, String> {
+        if let Some(known) = self.providers.get(&text) {
+            return Ok(known.clone());
+        }
+        let provider = text.parse().map_err(|error: Diagnostic| error.summary)?;
+        Ok(self.providers.entry(text).or_insert(provider).clone())
+    }
+
+    fn object(
+        &mut self,
+        entry: InstanceEntry<Names>,
+        shared_provider: &Option<String>,
+        dependencies: Dependencies,
+    ) -> Result<StoredObject, String> {
         let provider = entry
             .provider
             .filter(|own| !own.is_empty())
@@ -272,7 +319,7 @@ impl Parsed {
         let attributes = entry.attributes.or(entry.attributes_flat);
         let paths = entry.sensitive_attributes.unwrap_or_default();
         let schema_version = entry.identity_schema_version.unwrap_or_default();
-        let provider: ProviderInstance = remembered(&mut self.providers, provider, |text| text.parse())?;
+        let provider: ProviderInstance = self.provider(provider)?;
         Ok(StoredObject {
             writer: Writer(self.writers.get(&provider.config.source).cloned()),
             provider,
@@ -287,9 +334,7 @@ impl Parsed {
                 Some("tainted") => true,
                 Some(other) => return Err(format!("it has the unknown status `{other}`")),
             },
-            dependencies: remembered(&mut self.dependencies, entry.dependencies.unwrap_or_default(), |names| {
-                names.iter().map(|name| Ok(name.parse::<ResourceInstance>()?.path())).collect()
-            })?,
+            dependencies,
             create_before_destroy: entry.create_before_destroy,
             skip_destroy: entry.skip_destroy,
         })
@@ -330,7 +375,7 @@ fn raw(json: &str) -> Result<Box<RawValue>, String> {
     RawValue::from_string(json.to_owned()).map_err(|error| error.to_string())
 }
 
-fn to_file(state: &State) -> Result<File, String> {
+fn to_file(state: &State) -> Result<File<Vec<ResourceEntry<Dependencies>>>, String> {
     let output = |(name, output): (&Str, &StoredOutput)| {
         let ty = output.value.ty();
         let value = json::encode(&output.value, &ty).map_err(|error| format!("output `{name}`: {error}"))?;
@@ -368,7 +413,7 @@ fn common_writers(state: &State) -> BTreeMap<String, &Str> {
     writers.into_iter().filter_map(|(source, writer)| Some((source.to_string(), writer?))).collect()
 }
 
-fn resource_entry(objects: &[(&ObjectAddress, &Arc<StoredObject>)]) -> Result<ResourceEntry, String> {
+fn resource_entry(objects: &[(&ObjectAddress, &Arc<StoredObject>)]) -> Result<ResourceEntry<Dependencies>, String> {
     let (ObjectAddress { instance, .. }, first) = objects.first().ok_or("a resource has no instances")?;
     let is_per_instance = objects.iter().any(|(_, object)| object.provider.key != InstanceKey::Single);
     let entry = |(address, object): &(&ObjectAddress, &Arc<StoredObject>)| {
@@ -392,7 +437,7 @@ fn resource_entry(objects: &[(&ObjectAddress, &Arc<StoredObject>)]) -> Result<Re
             identity_schema_version: object.identity.as_ref().map(|identity| identity.schema_version),
             identity: object.identity.as_ref().map(|identity| raw(&identity.json)).transpose()?,
             private: (!object.private.is_empty()).then(|| STANDARD.encode(&object.private)),
-            dependencies: (!dependencies.is_empty()).then(|| dependencies.iter().map(ToString::to_string).collect()),
+            dependencies: (!dependencies.is_empty()).then(|| dependencies.clone()),
             create_before_destroy: object.create_before_destroy,
             skip_destroy: object.skip_destroy,
         })

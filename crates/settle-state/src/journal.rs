@@ -7,11 +7,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use settle_address::ResourceInstance;
+use settle_address::{Dependencies, ResourceInstance};
 use settle_syntax::Diagnostic;
 use settle_value::Str;
 use sha2::{Digest, Sha256};
 
+use crate::dependency_lists::{DependencyLists, Names};
 use crate::{Doubt, DoubtCause, ObjectAddress, State, StoredObject};
 
 pub(crate) const FORMAT_VERSION: u64 = 2;
@@ -100,6 +101,11 @@ impl Record {
         }
     }
 
+    fn dependencies(&mut self) -> Option<&mut Dependencies> {
+        let (Record::Put { object, .. } | Record::Created { object, .. }) = self else { return None };
+        Some(&mut Arc::make_mut(object).dependencies)
+    }
+
     fn subject(&self) -> Option<&ResourceInstance> {
         match self {
             Record::Base { .. } => None,
@@ -150,11 +156,32 @@ fn whole_lines(journal: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     lines.filter(|line| line.ends_with(b"\n") && !line.ends_with(CANCEL_LINE))
 }
 
+/// `None` stands for a damaged line. The objects share one table of dependencies, as those of a state do.
+fn records(journal: &[u8]) -> Vec<Option<Record>> {
+    let (mut records, mut lists) = (Vec::new(), DependencyLists::default());
+    for line in whole_lines(journal) {
+        let mut record = serde_json::from_slice(line).ok();
+        if let Some(dependencies) = record.as_mut().and_then(Record::dependencies) {
+            lists.push(Names::of(&std::mem::take(dependencies)));
+        }
+        records.push(record);
+    }
+    let holders =
+        records.iter_mut().filter(|record| matches!(record, Some(Record::Put { .. } | Record::Created { .. })));
+    for (record, list) in holders.zip(lists.finish()) {
+        match record.as_mut().and_then(Record::dependencies).zip(list.ok()) {
+            Some((dependencies, list)) => *dependencies = list,
+            None => *record = None,
+        }
+    }
+    records
+}
+
 /// Applies to `state`, which was read from `stored`, the records that follow its own `Base`.
 pub(crate) fn replay(journal: &[u8], stored: &[u8], state: &mut State) -> Replay {
     // A server may give a state back in another layout than it was sent in.
     let digests = [digest(stored), digest(&state.encode().unwrap_or_default())];
-    let mut lines: Vec<Option<Record>> = whole_lines(journal).map(|line| serde_json::from_slice(line).ok()).collect();
+    let mut lines = records(journal);
     let mut start = None;
     for (position, line) in lines.iter().enumerate() {
         match line {

@@ -1,5 +1,6 @@
 //! The state file, its journal and its lock.
 
+mod dependency_lists;
 mod format;
 mod journal;
 mod layout;

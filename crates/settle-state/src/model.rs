@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use settle_address::{ProviderInstance, ProviderSource, ResourceInstance, ResourcePath};
+use settle_address::{Dependencies, ProviderInstance, ProviderSource, ResourceInstance};
 use settle_value::{Path, Str, Value};
 
 use crate::Notes;
@@ -43,7 +43,7 @@ pub struct StoredObject {
     /// Its creation did not finish, so the next apply replaces it.
     pub tainted: bool,
     /// Every block that it depended on when last planned. They order its deletion once its own block is gone.
-    pub dependencies: Arc<[ResourcePath]>,
+    pub dependencies: Dependencies,
     pub create_before_destroy: bool,
     /// Its block had `destroy = false`, so it is forgotten and not deleted once that is gone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -199,7 +199,7 @@ impl<'e> Execution<'e> {
             Task::Delete(position) if self.reprieves.suspend(*position, self.plan.changes[*position].action) => Ok(()),
             Task::Delete(position) => Box::pin(self.delete(*position)).await,
             Task::Invoke(position) => Box::pin(self.invoke(*position)).await,
-            Task::Finished(..) | Task::Barrier(..) | Task::AllWritten => Ok(()),
+            Task::Finished(..) | Task::Barrier(..) | Task::Bundle(..) | Task::AllWritten => Ok(()),
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use settle_address::{InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Trigger};
+use settle_address::{
+    Dependencies, DependencyPart, InstanceKey, Mode, ModuleInstance, ResourceInstance, ResourcePath, Trigger,
+};
 use settle_syntax::Diagnostic;
 
 use crate::graph::{Graph, Node, NodeId};
@@ -24,8 +26,19 @@ pub(crate) enum Task {
     Invoke(usize),
     /// Does nothing. It joins many tasks to many, so that edges grow linearly.
     Barrier(Barrier, Group),
+    /// Stands for one kind of barrier of several groups, which long lists of dependencies have in common.
+    Bundle(Barrier, usize),
     AllWritten,
 }
+
+/// What a dependency means for the order: one group, or a bundle of them by its number.
+enum Dependency {
+    Group(Group),
+    Bundle(usize),
+}
+
+/// A shorter list of dependencies gains nothing from bundles.
+const FEWEST_BUNDLED: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Barrier {
@@ -71,7 +84,13 @@ pub(crate) struct Tasks {
 pub(crate) fn tasks(program: &Program, plan: &Plan) -> Fallible<Tasks> {
     let mut conceded = BTreeSet::new();
     loop {
-        let mut order = Order { graph: &program.graph, plan, conceded: &conceded, tasks: Tasks::default() };
+        let mut order = Order {
+            graph: &program.graph,
+            plan,
+            conceded: &conceded,
+            tasks: Tasks::default(),
+            bundles: Bundles::default(),
+        };
         order.follow_configuration(program);
         order.order_deletions();
         order.order_invocations();
@@ -155,6 +174,14 @@ struct Order<'a> {
     plan: &'a Plan,
     conceded: &'a BTreeSet<(Concession, ResourcePath)>,
     tasks: Tasks,
+    bundles: Bundles<'a>,
+}
+
+#[derive(Default)]
+struct Bundles<'a> {
+    /// By a part of a list, and the module instance of the object that has the list.
+    numbers: HashMap<(DependencyPart<'a>, &'a ModuleInstance), usize>,
+    groups: Vec<Vec<Group>>,
 }
 
 fn has_write(change: &Change) -> bool {
@@ -223,17 +250,64 @@ impl<'a> Order<'a> {
     }
 
     /// What an object depended on when it was planned, as far as the concessions leave it.
-    fn dependencies(&self, change: &'a Change) -> Vec<&'a ResourcePath> {
-        let block = change.address.instance.path();
-        let configured = self.graph.resources.get(&block).map_or(&[][..], |resource| &resource.dependencies);
-        let stored = self.plan.prior.objects.get(&change.address).map_or(configured, |object| &object.dependencies);
+    fn dependencies(&mut self, change: &'a Change) -> Vec<Dependency> {
+        let (plan, block) = (self.plan, change.address.instance.path());
+        let configured = self.graph.resources.get(&block).map(|resource| &resource.dependencies);
+        let stored = plan.prior.objects.get(&change.address).map(|object| &object.dependencies);
+        let Some(stored) = stored.or(configured) else { return Vec::new() };
+        let gives_way = self.concedes(Concession::NewDependencies, change);
         let has_turned = |dependency: &ResourcePath| {
-            self.concedes(Concession::NewDependencies, change)
-                && configured.contains(dependency)
-                && (self.plan.prior.objects.iter())
+            gives_way
+                && configured.is_some_and(|configured| configured.contains(dependency))
+                && (plan.prior.objects.iter())
                     .any(|(at, it)| at.instance.path() == *dependency && it.dependencies.contains(&block))
         };
-        stored.iter().filter(|it| it.resource.mode == Mode::Managed && **it != block && !has_turned(it)).collect()
+        let counts = |it: &&ResourcePath| it.resource.mode == Mode::Managed && **it != block && !has_turned(it);
+        let groups = |blocks: &mut dyn Iterator<Item = &ResourcePath>| -> Vec<Group> {
+            blocks.filter(counts).flat_map(|dependency| change.groups_for(dependency)).collect()
+        };
+        if !self.may_bundle(change, stored) {
+            return groups(&mut stored.iter()).into_iter().map(Dependency::Group).collect();
+        }
+        let ((parts, rest), bundles) = (stored.parts(), &mut self.bundles);
+        let bundled = parts.map(|part| {
+            *bundles.numbers.entry((part, &change.address.instance.module)).or_insert_with(|| {
+                bundles.groups.push(groups(&mut part.blocks()));
+                bundles.groups.len() - 1
+            })
+        });
+        bundled.map(Dependency::Bundle).chain(groups(&mut rest.iter()).into_iter().map(Dependency::Group)).collect()
+    }
+
+    /// Whether each of its dependencies means for this change what it does for any other in its module instance.
+    fn may_bundle(&self, change: &Change, dependencies: &Dependencies) -> bool {
+        let block = change.address.instance.path();
+        dependencies.len() >= FEWEST_BUNDLED
+            && !dependencies.contains(&block)
+            && change.former_place().is_none()
+            && !self.conceded.iter().any(|(_, conceding)| *conceding == block)
+    }
+
+    /// Puts a task after a barrier that follows a dependency's own tasks, or before one that follows its dependants'.
+    fn link(&mut self, task: Task, kind: Barrier, dependency: &Dependency) {
+        let barrier = match dependency {
+            Dependency::Group(group) => Task::Barrier(kind, group.clone()),
+            Dependency::Bundle(number) => {
+                let bundle = Task::Bundle(kind, *number);
+                if self.tasks.find(&bundle).is_none() {
+                    for group in self.bundles.groups[*number].clone() {
+                        self.link(bundle.clone(), kind, &Dependency::Group(group));
+                    }
+                }
+                bundle
+            }
+        };
+        match kind {
+            Barrier::Written | Barrier::DeletedEarly => self.tasks.put(barrier, task),
+            Barrier::DependantsWritten | Barrier::DependantsDeleted | Barrier::DependantsDeletedEarly => {
+                self.tasks.put(task, barrier);
+            }
+        }
     }
 
     /// The invocations of one change go one by one, each after what its arguments use.
@@ -291,11 +365,11 @@ impl<'a> Order<'a> {
                 self.tasks.put(Task::Barrier(Barrier::DependantsDeletedEarly, group.clone()), write());
                 self.tasks.put(write(), Task::Barrier(Barrier::Written, group));
             }
-            for group in self.dependencies(change).into_iter().flat_map(|dependency| change.groups_for(dependency)) {
+            for dependency in self.dependencies(change) {
                 if !self.concedes(Concession::DeletedDependencies, change) {
-                    self.tasks.put(Task::Barrier(Barrier::DeletedEarly, group.clone()), write());
+                    self.link(write(), Barrier::DeletedEarly, &dependency);
                 }
-                self.tasks.put(write(), Task::Barrier(Barrier::DependantsWritten, group));
+                self.link(write(), Barrier::DependantsWritten, &dependency);
             }
             if !self.concedes(Concession::Renames, change) {
                 for deletion in change.predecessors().filter_map(|old| deleted.get(old)).flatten() {
@@ -340,23 +414,23 @@ impl<'a> Order<'a> {
             true => self.graph.upstream_of_provider(&change.provider.config),
             false => BTreeSet::new(),
         };
-        for group in self.dependencies(change).into_iter().flat_map(|dependency| change.groups_for(dependency)) {
-            let (barrier, dependency) = (|kind| Task::Barrier(kind, group.clone()), &group.0);
-            let is_conceded = configures_provider.contains(dependency);
-            let block = self.graph.resources.get(&instance.path());
-            let is_old = || is_late && block.is_some_and(|block| !block.dependencies.contains(dependency));
+        let block = self.graph.resources.get(&instance.path());
+        for dependency in self.dependencies(change) {
+            let path = if let Dependency::Group((path, _)) = &dependency { Some(path) } else { None };
+            let is_conceded = path.is_some_and(|path| configures_provider.contains(path));
+            let is_old = || is_late && block.zip(path).is_some_and(|(block, path)| !block.dependencies.contains(path));
             if self.concedes(Concession::StoredDependencies, change)
                 || (self.concedes(Concession::OldDependencies, change) && is_old())
             {
                 continue;
             }
             if !is_conceded || !self.concedes(Concession::ProviderDeletions, change) {
-                self.tasks.put(delete(), barrier(Barrier::DependantsDeleted));
+                self.link(delete(), Barrier::DependantsDeleted, &dependency);
             }
             match is_late {
-                true => self.tasks.put(barrier(Barrier::Written), delete()),
+                true => self.link(delete(), Barrier::Written, &dependency),
                 false if is_conceded => {}
-                false => self.tasks.put(delete(), barrier(Barrier::DependantsDeletedEarly)),
+                false => self.link(delete(), Barrier::DependantsDeletedEarly, &dependency),
             }
         }
     }

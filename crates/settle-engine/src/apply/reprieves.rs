@@ -32,7 +32,6 @@ pub(super) struct Reprieves {
 struct Case {
     /// Absent while it is open.
     is_kept: Cell<Option<bool>>,
-    dependencies: Vec<Group>,
     /// All that comes before its deletion is done.
     is_ready: Cell<bool>,
     deletion: OnceCell<Fallible<()>>,
@@ -48,16 +47,13 @@ impl Reprieves {
     pub fn new(plan: &Plan) -> Self {
         let mut reprieves = Self::default();
         for (position, change) in plan.changes.iter().enumerate().filter(|(_, change)| change.is_tentative()) {
-            let (instance, stored) = (&change.address.instance, plan.prior.objects.get(&change.address));
-            let blocks = stored.iter().flat_map(|it| it.dependencies.iter()).filter(|block| **block != instance.path());
-            let dependencies: Vec<Group> = blocks.flat_map(|block| change.groups_for(block)).collect();
+            let instance = &change.address.instance;
             let alike =
                 reprieves.by_name.entry((change.provider.clone(), instance.resource.type_name.clone())).or_default();
             own_names(&change.before).for_each(|name| alike.entry(name.to_owned()).or_default().push(position));
-            dependencies
-                .iter()
-                .for_each(|it| reprieves.dependants.entry(it.clone()).or_default().positions.push(position));
-            reprieves.cases.insert(position, Case { dependencies, ..Case::default() });
+            dependencies(plan, change)
+                .for_each(|it| reprieves.dependants.entry(it).or_default().positions.push(position));
+            reprieves.cases.insert(position, Case::default());
         }
         reprieves
     }
@@ -77,6 +73,13 @@ impl Reprieves {
     fn dependants_of<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = &'a Dependants> {
         change.groups().filter_map(|group| self.dependants.get(&group))
     }
+}
+
+/// The groups that the object of a change depended on.
+fn dependencies(plan: &Plan, change: &Change) -> impl Iterator<Item = Group> {
+    let own = change.address.instance.path();
+    let blocks = plan.prior.objects.get(&change.address).into_iter().flat_map(|it| it.dependencies.iter());
+    blocks.filter(move |block| **block != own).flat_map(|block| change.groups_for(block))
 }
 
 impl<'e> Execution<'e> {
@@ -166,7 +169,8 @@ impl<'e> Execution<'e> {
         }
         waits.resize(doomed.len() + joints.len(), Vec::new());
         for (step, position) in doomed.iter().enumerate() {
-            cases[position].dependencies.iter().filter_map(|it| joints.get(it)).for_each(|it| waits[*it].push(step));
+            let groups = dependencies(self.plan, &self.plan.changes[*position]);
+            groups.filter_map(|it| joints.get(&it)).for_each(|it| waits[*it].push(step));
         }
         let delete = async |step: usize| {
             let Some(position) = doomed.get(step).copied() else { return Ok(()) };

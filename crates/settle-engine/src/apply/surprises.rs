@@ -79,7 +79,7 @@ impl<'e> Execution<'e> {
 
     pub(super) fn cause_before(&self, node: NodeId) -> Option<String> {
         let surprises = Some(self.surprises.0.borrow()).filter(|surprises| !surprises.is_empty())?;
-        self.run.program.graph.upstream(node).iter().find_map(|node| surprises.get(node)?.values().min().cloned())
+        self.run.program.graph.upstream(node).iter().find_map(|node| surprises.get(&node)?.values().min().cloned())
     }
 
     pub(super) fn changed_file(&self) -> Option<&str> {

@@ -97,7 +97,7 @@ impl Execution<'_> {
         match (halt, task) {
             (Halt::Blocked { by }, _) => Cause::Object((**by).clone().into()),
             (Halt::Refused(refusal), _) => Cause::Declaration(refusal.provider.to_string()),
-            (Halt::Stopped, _) | (_, Task::Barrier(..) | Task::AllWritten) => Cause::Interruption,
+            (Halt::Stopped, _) | (_, Task::Barrier(..) | Task::Bundle(..) | Task::AllWritten) => Cause::Interruption,
             (_, Task::Write(position) | Task::Delete(position)) => {
                 Cause::Object(self.plan.changes[*position].address.clone())
             }

@@ -77,7 +77,7 @@ impl<'e> Execution<'e> {
         subject.creates_before_destroy = self.creates_before_destroy[wanted.declared.bound.node];
         let created = self.created.borrow();
         subject.follows_change =
-            self.run.program.graph.upstream(wanted.declared.bound.node).iter().any(|node| created.contains(node));
+            self.run.program.graph.upstream(wanted.declared.bound.node).iter().any(|node| created.contains(&node));
         Ok(subject)
     }
 

@@ -127,16 +127,15 @@ impl Graph {
     ) -> Vec<NodeId> {
         let mut awaited = self.waits[id].clone();
         if !block.lifecycle.preconditions.is_empty() || !block.lifecycle.postconditions.is_empty() {
-            awaited.extend(self.upstream(id));
+            awaited.extend(self.upstream(id).iter());
         }
         let modules = std::iter::successors(Some(module.clone()), |module| module.parent().map(|(parent, _)| parent));
         for holder in modules.filter_map(|module| self.id(&Node::Expand(module))).chain([id]) {
             for named in explicit_waits.get(&holder).into_iter().flatten() {
-                awaited.extend(if self.resource_at(*named).is_some() {
-                    std::slice::from_ref(named)
-                } else {
-                    self.upstream(*named)
-                });
+                match self.resource_at(*named) {
+                    Some(_) => awaited.push(*named),
+                    None => awaited.extend(self.upstream(*named).iter()),
+                }
             }
         }
         awaited.retain(|node| self.is_managed(*node));

@@ -12,9 +12,10 @@ mod resource;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::Arc;
 
-use settle_address::{InstanceKey, Mode, ModulePath, ProviderConfig, ResourceInstance, ResourcePath, TargetSet};
+use settle_address::{
+    Dependencies, InstanceKey, Mode, ModulePath, Positions, ProviderConfig, ResourceInstance, ResourcePath, TargetSet,
+};
 use settle_provider::ResourceType;
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::{Path, Str};
@@ -68,7 +69,7 @@ pub(crate) struct Graph {
     /// The provider configurations that nothing declared uses. Their errors count only if the state needs them.
     pub idle_providers: BTreeSet<NodeId>,
     /// The resource nodes that each node waits for, however indirectly.
-    upstream: Vec<Arc<[NodeId]>>,
+    upstream: Vec<Positions>,
 }
 
 pub(crate) struct BoundResource {
@@ -85,9 +86,9 @@ pub(crate) struct BoundResource {
     /// The managed blocks whose pending changes keep this one from being read while planning.
     pub reads_after: Vec<NodeId>,
     /// As a plan stores them.
-    pub dependencies: Arc<[ResourcePath]>,
+    pub dependencies: Dependencies,
     /// As a write stores them. As in tofu, that is without what only `import` blocks refer to.
-    pub written_dependencies: Arc<[ResourcePath]>,
+    pub written_dependencies: Dependencies,
     /// Its own setting, or that of something that depends on it.
     pub creates_before_destroy: bool,
     /// The paths of `ignore_changes`. An empty one stands for `all`.
@@ -129,13 +130,13 @@ impl Graph {
         self.waits[node].iter().copied().filter(|earlier| !import_waits.contains(earlier))
     }
 
-    pub fn upstream(&self, node: NodeId) -> &[NodeId] {
+    pub fn upstream(&self, node: NodeId) -> &Positions {
         &self.upstream[node]
     }
 
     pub fn upstream_of_provider(&self, provider: &ProviderConfig) -> BTreeSet<&ResourcePath> {
         let node = self.id(&Node::Provider(provider.clone()));
-        node.iter().flat_map(|node| self.upstream(*node)).filter_map(|node| self.resource_at(*node)).collect()
+        node.iter().flat_map(|node| self.upstream(*node).iter()).filter_map(|node| self.resource_at(node)).collect()
     }
 
     pub fn ancestors(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {

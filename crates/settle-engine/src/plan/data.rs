@@ -111,7 +111,11 @@ impl<'e> Walk<'e> {
 
 /// Data sources are never deleted, so the state keeps no order for them.
 pub(crate) fn stored_data(subject: &Subject<'_>, object: &settle_provider::Object) -> Fallible<StoredObject> {
-    Ok(StoredObject { dependencies: Arc::default(), create_before_destroy: false, ..subject.storable(object, false)? })
+    Ok(StoredObject {
+        dependencies: Default::default(),
+        create_before_destroy: false,
+        ..subject.storable(object, false)?
+    })
 }
 
 /// `None` if the schema has changed since it was stored.

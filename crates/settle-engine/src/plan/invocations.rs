@@ -122,7 +122,7 @@ impl<'e> Planner<'e> {
         let graph = &self.run.program.graph;
         let is_needed = |change: &Change| {
             let node = graph.node_of(&change.address.instance);
-            node.is_some_and(|node| graph.upstream(action.declared.bound.node).contains(&node))
+            node.is_some_and(|node| graph.upstream(action.declared.bound.node).contains(node))
         };
         let is_missing = |change: &&Change| change.is_out_of_scope() && !change.after.is_known();
         self.options.is_partial() && self.changes.borrow().values().filter(is_missing).any(is_needed)

@@ -37,7 +37,7 @@ impl<'e> Planner<'e> {
     pub(super) async fn plan_leftover(&self, address: &ObjectAddress) -> Fallible<()> {
         let instance = &address.instance;
         let Some(stored) = self.prior.borrow().objects.get(address).cloned() else { return Ok(()) };
-        if !self.selection.includes(instance, &stored.dependencies, || false) {
+        if !self.selection.includes(instance, stored.dependencies.iter(), || false) {
             Box::pin(self.keep_leftover(address, &stored)).await;
             return Ok(());
         }

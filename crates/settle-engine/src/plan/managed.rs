@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use settle_address::{Mode, ResourcePath};
+use settle_address::Mode;
 use settle_lifecycle::rules::marks;
 use settle_lifecycle::{Assessment, Circumstances, Decision, Drift, Subject};
 use settle_provider::Object;
@@ -284,10 +284,7 @@ impl<'e> Planner<'e> {
             stored.dependencies = bound.dependencies.clone();
             return;
         }
-        let mut merged: Vec<ResourcePath> = stored.dependencies.iter().chain(&*bound.dependencies).cloned().collect();
-        merged.sort_by_cached_key(ResourcePath::to_string);
-        merged.dedup();
-        stored.dependencies = merged.into();
+        stored.dependencies = stored.dependencies.union(&bound.dependencies);
     }
 }
 

@@ -16,7 +16,7 @@ impl Planner<'_> {
         let (program, prior) = (&self.run.program, self.prior.borrow());
         let goes_by_state = self.options.goal != Goal::Normal;
         let stored = prior.objects.iter().filter(|(address, object)| {
-            goes_by_state && self.selection.covers(&address.instance, &object.dependencies)
+            goes_by_state && self.selection.covers(&address.instance, object.dependencies.iter())
         });
         let mut blocks: BTreeSet<ResourcePath> = stored.map(|(address, _)| address.instance.path()).collect();
         if goes_by_state && !self.options.is_partial() && !blocks.is_empty() {

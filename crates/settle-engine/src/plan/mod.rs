@@ -282,7 +282,7 @@ impl<'e> Planner<'e> {
 
     fn follows_change(&self, wanted: &Wanted<'e>) -> bool {
         let upstream = self.run.program.graph.upstream(wanted.declared.bound.node);
-        upstream.iter().any(|node| self.changing.borrow().contains_key(node))
+        upstream.iter().any(|node| self.changing.borrow().contains_key(&node))
     }
 
     async fn plan_instance(&self, wanted: &Wanted<'e>) -> Fallible<()> {

@@ -88,7 +88,7 @@ impl Moves {
                 .filter(|(from, to)| object.dependencies.contains(from) && !object.dependencies.contains(to));
             let added: Vec<_> = follows.map(|(_, to)| to.clone()).collect();
             if !added.is_empty() {
-                Arc::make_mut(&mut object).dependencies = object.dependencies.iter().cloned().chain(added).collect();
+                Arc::make_mut(&mut object).dependencies = object.dependencies.followed_by(added);
             }
             let instance = destinations.get(&address.instance).map_or(address.instance, |to| (*to).clone());
             (ObjectAddress { instance, deposed: address.deposed }, object)

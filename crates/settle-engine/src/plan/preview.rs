@@ -95,8 +95,8 @@ impl Planner<'_> {
 
     fn follows_other_stack(&self, id: NodeId) -> bool {
         let (config, graph) = (&self.run.program.config, &self.run.program.graph);
-        let reads_state = |node: &NodeId| {
-            graph.resource_at(*node).and_then(|it| config.resource(it)).is_some_and(|it| it.reads_state())
+        let reads_state = |node: NodeId| {
+            graph.resource_at(node).and_then(|it| config.resource(it)).is_some_and(|it| it.reads_state())
         };
         self.options.preview.is_some_and(|preview| preview.is_total) || graph.upstream(id).iter().any(reads_state)
     }

@@ -61,8 +61,10 @@ impl<'e> Selection<'e> {
         if round.is_none() {
             selection.unstored = Unstored::find(options, state);
         }
-        let stored =
-            state.objects.iter().filter(|(address, object)| selection.covers(&address.instance, &object.dependencies));
+        let stored = state
+            .objects
+            .iter()
+            .filter(|(address, object)| selection.covers(&address.instance, object.dependencies.iter()));
         let mut roots = provider_nodes(graph, stored.map(|(_, object)| &object.provider.config));
         if options.goal == Goal::Destroy {
             roots.extend(selection.unstored.expansions(graph));
@@ -83,7 +85,8 @@ impl<'e> Selection<'e> {
     pub fn of_plan(graph: &'e Graph, plan: &'e Plan) -> Self {
         let mut selection = Self::of_options(graph, &plan.options, &plan.prior);
         let objects = plan.prior.objects.iter();
-        let stored = objects.filter(|(address, object)| selection.covers(&address.instance, &object.dependencies));
+        let stored =
+            objects.filter(|(address, object)| selection.covers(&address.instance, object.dependencies.iter()));
         let deleted = plan.changes.iter().filter(|change| change.action == Action::Delete);
         let providers = stored.map(|(_, it)| &it.provider.config).chain(deleted.map(|it| &it.provider.config));
         selection.evaluate_from(provider_nodes(graph, providers), &plan.prior);
@@ -130,11 +133,11 @@ impl<'e> Selection<'e> {
             }
             (Node::Output(module, _), Extent::Blocks { taken, .. }) if module.is_root() && self.targets.is_empty() => {
                 let has_value = |path: &ResourcePath| !wholly_excluded.touches(path) && !unstored.touches(path);
-                graph.upstream(*id).iter().all(|node| !taken[*node] && graph.resource_at(*node).is_some_and(has_value))
+                graph.upstream(*id).iter().all(|node| !taken[node] && graph.resource_at(node).is_some_and(has_value))
             }
             (_, Extent::Blocks { taken, .. }) if self.targets.is_empty() => !taken[*id],
             (Node::Output(module, _), Extent::Blocks { brought, .. }) if module.is_root() => {
-                graph.upstream(*id).iter().all(|node| brought[*node] || is_targeted(node))
+                graph.upstream(*id).iter().all(|node| brought[node] || is_targeted(&node))
             }
             _ => is_targeted(id),
         }));
@@ -160,7 +163,11 @@ impl<'e> Selection<'e> {
     }
 
     /// Whether the options leave an instance in. `dependencies` are those stored for it.
-    pub fn covers(&self, instance: &ResourceInstance, dependencies: &[ResourcePath]) -> bool {
+    pub fn covers<'d>(
+        &self,
+        instance: &ResourceInstance,
+        dependencies: impl IntoIterator<Item = &'d ResourcePath>,
+    ) -> bool {
         if !self.options.is_partial() {
             return true;
         }
@@ -169,7 +176,7 @@ impl<'e> Selection<'e> {
             Extent::Blocks { brought, taken } => {
                 let node = self.graph.node_of(instance);
                 let is_taken = node.is_some_and(|node| taken[node])
-                    || dependencies.iter().any(|block| self.excludes.touches(block));
+                    || dependencies.into_iter().any(|block| self.excludes.touches(block));
                 (node.is_some_and(|node| brought[node]), is_taken)
             }
         };
@@ -225,10 +232,10 @@ impl<'e> Selection<'e> {
     }
 
     /// Whether an instance is planned. `follows_change` tells whether something that it depends on has a change.
-    pub fn includes(
+    pub fn includes<'d>(
         &self,
         instance: &ResourceInstance,
-        dependencies: &[ResourcePath],
+        dependencies: impl IntoIterator<Item = &'d ResourcePath>,
         follows_change: impl Fn() -> bool,
     ) -> bool {
         self.covers(instance, dependencies)

@@ -34,7 +34,7 @@ impl Teardown<'_> {
             let (instance, block) = (&address.instance, address.instance.path());
             let declared = self.graph.resources.get(&block);
             let refreshed = declared.filter(|it| self.refreshes && is_read[it.node] && !targets.touches(&block));
-            for dependency in refreshed.map_or(&*object.dependencies, |it| &*it.dependencies) {
+            for dependency in refreshed.map_or(&object.dependencies, |it| &it.dependencies).iter() {
                 dependants.entry(group_for(instance, dependency)).or_default().push(instance);
             }
         }
@@ -65,7 +65,7 @@ impl Teardown<'_> {
             found.insert(instance.clone());
             let declared = self.graph.resources.get(&instance.path());
             let refreshed = declared.filter(|_| self.refreshes && !is_excluded(instance));
-            for dependency in object.dependencies.iter().chain(refreshed.iter().flat_map(|it| &*it.dependencies)) {
+            for dependency in object.dependencies.iter().chain(refreshed.iter().flat_map(|it| it.dependencies.iter())) {
                 pending.extend(members.remove(&group_for(instance, dependency)).unwrap_or_default());
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use settle_address::{Mode, ResourcePath};
+use settle_address::Mode;
 use settle_converge::broken_promises;
 use settle_lifecycle::Planned;
 use settle_state::ObjectAddress;
@@ -89,7 +89,7 @@ impl Planner<'_> {
         let (instance, graph) = (&change.address.instance, &self.run.program.graph);
         let Some(declared) = self.run.program.declared(&instance.path()) else { return true };
         let prior = self.prior.borrow();
-        let dependencies: &[ResourcePath] = prior.objects.get(&change.address).map_or(&[], |it| &it.dependencies);
+        let dependencies = prior.objects.get(&change.address).into_iter().flat_map(|it| it.dependencies.iter());
         let is_forced = |argument: &str| {
             let origins = graph.origins(declared.bound.reads.get(argument).into_iter().flatten());
             let is_trigger = !self.is_remote(change) || ["trigger", "keeper"].iter().any(|it| argument.contains(it));
@@ -104,7 +104,7 @@ impl Planner<'_> {
             || change.doubt().is_some()
             || self.run.runtime.settings.acts(&instance.resource.type_name)
             || providers.iter().any(|block| certain.deleting.contains(&((*block).clone(), None)))
-            || dependencies.iter().flat_map(|block| change.groups_for(block)).any(|it| certain.deleting.contains(&it))
+            || dependencies.flat_map(|block| change.groups_for(block)).any(|it| certain.deleting.contains(&it))
             || change.replace_paths.iter().filter_map(|path| path.0.first()?.name()).any(|name| is_forced(name))
     }
 }

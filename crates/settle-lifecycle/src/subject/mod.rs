@@ -24,9 +24,8 @@ mod write;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use settle_address::ResourcePath;
+use settle_address::Dependencies;
 use settle_converge::{Operation, Response};
 use settle_provider::{Problem, Provider, Reply, ResourceType};
 use settle_state::ObjectAddress;
@@ -72,7 +71,7 @@ pub struct Subject<'e> {
     /// What the state is to say of its block.
     pub creates_before_destroy: bool,
     pub skips_destroy: bool,
-    pub dependencies: Arc<[ResourcePath]>,
+    pub dependencies: Dependencies,
     /// The paths whose changes do not count. An empty one stands for all.
     pub ignored: &'e [Path],
     dialect: &'e dyn Dialect,

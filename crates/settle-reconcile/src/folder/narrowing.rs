@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use settle_address::{ResourceInstance, ResourcePath, Selector};
+use settle_address::{Dependencies, ResourceInstance, Selector};
 use settle_engine::{Action, Change, Plan, PlanOptions, Reason, Remark, Run};
 use settle_state::{ObjectAddress, State};
 use settle_syntax::{Diagnostic, Diagnostics};
@@ -42,9 +42,9 @@ pub(super) async fn narrow<'p>(
 /// Whether applying a plan would do anything that is worth writing the state for. What a refresh or a data source
 /// finds is not, by itself: some APIs answer differently every time.
 pub(super) fn is_worth_applying(plan: &Plan, stored: &State, waits: &Waits) -> bool {
-    fn bookkeeping(state: &State) -> impl Iterator<Item = (&ObjectAddress, &[ResourcePath], bool)> {
+    fn bookkeeping(state: &State) -> impl Iterator<Item = (&ObjectAddress, &Dependencies, bool)> {
         let managed = state.objects.iter().filter(|(at, _)| at.instance.resource.mode == settle_address::Mode::Managed);
-        managed.map(|(address, object)| (address, &*object.dependencies, object.create_before_destroy))
+        managed.map(|(address, object)| (address, &object.dependencies, object.create_before_destroy))
     }
     writes(plan).any(|change| !waits.contains_key(&change.address))
         || plan.outputs.values().any(|output| output.action != Action::NoOp)

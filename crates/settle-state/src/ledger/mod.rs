@@ -271,8 +271,7 @@ impl Ledger {
         let batch = self.with_notices(|notices| notices.next_batch(&recorded, now));
         let queued = (!batch.is_empty()).then_some(now);
         next.notes.doubts.extend(batch);
-        let compact = next.encode()?;
-        let bytes = if self.storage.is_read_by_people() { crate::layout::indented(&compact) } else { compact };
+        let bytes = if self.storage.is_read_by_people() { next.encode_indented()? } else { next.encode()? };
         *unconfirmed = Some(Version { lineage: next.lineage.clone(), serial: next.serial });
         self.with_notices(|notices| notices.narrow_to(&next.notes.doubts));
         self.rebase_journal(&next, &bytes, queued).await;
