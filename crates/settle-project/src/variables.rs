@@ -19,10 +19,12 @@ pub enum VariableSource {
     File(String),
 }
 
-/// Every value that was given, weakest first.
 #[derive(Default)]
 pub struct Assignments {
+    /// Every value that was given, weakest first.
     all: Vec<Assignment>,
+    /// The position of each name's last value.
+    strongest: BTreeMap<Str, usize>,
     pub(crate) declared_elsewhere: Arc<BTreeSet<Str>>,
 }
 
@@ -78,7 +80,12 @@ impl Assignments {
 
     pub(crate) fn add_text(&mut self, name: &str, text: &str, is_explicit: bool, source: impl Into<String>) {
         let (content, given) = (Content::Text(text.to_owned()), Given::by(source));
-        self.all.push(Assignment { name: name.into(), content, is_explicit, given });
+        self.add(Assignment { name: name.into(), content, is_explicit, given });
+    }
+
+    fn add(&mut self, assignment: Assignment) {
+        self.strongest.insert(assignment.name.clone(), self.all.len());
+        self.all.push(assignment);
     }
 
     fn add_file(&mut self, folder: &Path, name: &str, is_explicit: bool) -> Result<(), Diagnostics> {
@@ -91,14 +98,14 @@ impl Assignments {
         for (attribute, given) in body.attributes.into_iter().zip(places) {
             if let Some(value) = errors.take(constant(&attribute.value)) {
                 let content = Content::FromFile(value, attribute.value.span);
-                self.all.push(Assignment { name: attribute.name, content, is_explicit, given });
+                self.add(Assignment { name: attribute.name, content, is_explicit, given });
             }
         }
         errors.into_result(())
     }
 
     fn strongest(&self, name: &str) -> Option<&Assignment> {
-        self.all.iter().rfind(|assignment| &*assignment.name == name)
+        self.all.get(*self.strongest.get(name)?)
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
