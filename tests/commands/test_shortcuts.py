@@ -1,6 +1,7 @@
 """Caches and calls that are left out: each saves work, and none changes a result."""
 
 import json
+import shutil
 
 import pytest
 
@@ -90,3 +91,15 @@ def test_runs_at_one_time_fill_one_cache(project):
         planned = actions(project.run("show", "-json", f"{number}.plan").json)
         assert planned == {"random_pet.name": "create", "null_resource.user": "create"}
     assert len(list((project.folder / "empty/settle/schemas").iterdir())) == 2
+
+
+def test_what_init_has_hashed_is_not_hashed_again_for_an_empty_cache(project):
+    cache = project.folder / "empty"
+    project.environment["XDG_CACHE_HOME"] = str(cache)
+
+    project.run("validate")
+    assert {path.name for path in cache.glob("settle/*")} == {"schemas"}
+
+    shutil.rmtree(project.folder / ".terraform/checksums")
+    project.run("validate")
+    assert {path.name for path in cache.glob("settle/*")} == {"checksums", "schemas"}

@@ -5,9 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
-use settle_sys as sys;
+use settle_sys::{self as sys, Stamp};
 use tar::EntryType;
 
+use crate::digest;
 use crate::package::EXECUTABLE_PREFIX;
 
 const LONGEST_LINK: u64 = 4096;
@@ -50,6 +51,9 @@ pub struct Allowance {
 pub const PROVIDER: Allowance = Allowance { bytes: 8 << 30, entries: 100_000, has_links: false };
 pub const MODULE: Allowance = Allowance { bytes: 1 << 30, entries: 100_000, has_links: true };
 
+/// For the identity of each file that was written, its stamp then and the SHA-256 of its content.
+pub type Digests = BTreeMap<(u64, u64), (Stamp, String)>;
+
 enum Kind {
     Folder,
     File {
@@ -69,9 +73,25 @@ struct Link {
 
 /// Makes `folder`. Links come last, and every name leads straight down, so nothing is written outside it.
 pub fn unpack(archive: &Path, format: Format, folder: &Path, allowance: Allowance) -> io::Result<()> {
+    extract(archive, format, folder, allowance, None)
+}
+
+pub fn unpack_provider(zip: &Path, folder: &Path) -> io::Result<Digests> {
+    let mut digests = Digests::new();
+    extract(zip, Format::Zip, folder, PROVIDER, Some(&mut digests))?;
+    Ok(digests)
+}
+
+fn extract(
+    archive: &Path,
+    format: Format,
+    folder: &Path,
+    allowance: Allowance,
+    digests: Option<&mut Digests>,
+) -> io::Result<()> {
     let file = BufReader::new(File::open(archive)?);
     fs::create_dir(folder)?;
-    let mut unpacker = Unpacker { folder, limit: allowance, left: allowance, links: BTreeMap::new() };
+    let mut unpacker = Unpacker { folder, limit: allowance, left: allowance, links: BTreeMap::new(), digests };
     match format {
         Format::Zip => unpacker.zip(file)?,
         Format::TarGz => unpacker.tar(flate2::bufread::MultiGzDecoder::new(file))?,
@@ -87,6 +107,7 @@ struct Unpacker<'a> {
     limit: Allowance,
     left: Allowance,
     links: BTreeMap<PathBuf, Link>,
+    digests: Option<&'a mut Digests>,
 }
 
 impl Unpacker<'_> {
@@ -157,7 +178,16 @@ impl Unpacker<'_> {
     fn write(&mut self, path: &Path, mode: u32, content: &mut dyn Read) -> io::Result<()> {
         let mut file = File::create(path)?;
         sys::set_mode(&file, mode & 0o775 | 0o600)?;
-        let written = io::copy(&mut content.take(self.left.bytes + 1), &mut file)?;
+        let content = &mut content.take(self.left.bytes + 1);
+        let written = match &mut self.digests {
+            None => io::copy(content, &mut file)?,
+            Some(digests) => {
+                let (written, digest) = digest::copy(content, &mut file)?;
+                let stamp = Stamp::of_open(&file)?;
+                digests.insert(stamp.identity, (stamp, digest));
+                written
+            }
+        };
         let too_large = || io::Error::other(format!("it unpacks to more than {} MiB", self.limit.bytes >> 20));
         self.left.bytes = self.left.bytes.checked_sub(written).ok_or_else(too_large)?;
         Ok(())

@@ -8,7 +8,7 @@ use settle_address::ProviderSource;
 use settle_syntax::Diagnostic;
 use url::Url;
 
-use crate::archive::{self, Format};
+use crate::archive;
 use crate::checksum::Checksums;
 use crate::hosts::Network;
 use crate::http::{Http, Meter, Request, shown};
@@ -47,9 +47,10 @@ impl Download {
         network: &Network,
         of: &ProviderSource,
         target: &Path,
+        checksums: Checksums,
         meter: Meter,
     ) -> Result<Fetched, Diagnostic> {
-        let fetch = |request: Request| self.fetch_by(&network.http, request, of, target, meter);
+        let fetch = |request: Request| self.fetch_by(&network.http, request, of, target, checksums, meter);
         match &self.repository {
             Some(repository) => fetch(repository.request(&self.url)),
             None => fetch(Request::to(&self.url))
@@ -63,9 +64,10 @@ impl Download {
         request: Request,
         of: &ProviderSource,
         target: &Path,
+        checksums: Checksums,
         meter: Meter,
     ) -> Result<Fetched, Diagnostic> {
-        let staged = Staged::beside(target).map_err(file_error("write", target))?;
+        let mut staged = Staged::beside(target).map_err(file_error("write", target))?;
         let digest = http.download(request, &staged.archive(), archive::PROVIDER.bytes, meter)?;
         let of_zip = format!("zh:{digest}");
         let mismatch = || {
@@ -86,8 +88,9 @@ impl Download {
             .detail(format!("`{}` has {received} bytes, and not {size}.", shown(&self.url)))
             .help("do not use this release; tell whoever runs the registry"));
         }
-        let of_files = archive::unpack(&staged.archive(), Format::Zip, &staged.folder(), archive::PROVIDER)
-            .and_then(|()| Checksums { cache_folder: None }.of_folder(&staged.folder()))
+        let of_files = staged
+            .unpack_provider(&staged.archive())
+            .and_then(|()| checksums.of_staged(&staged))
             .map_err(|error| unpacking_error(&self.url, &error))?;
         if !is_vouched_for && !self.expected.contains(&of_files) {
             return Err(mismatch());

@@ -73,7 +73,11 @@ impl InstallFolders {
     }
 
     pub(crate) fn checksums(&self) -> Checksums<'_> {
-        Checksums { cache_folder: self.cache_folder.as_deref() }
+        Checksums {
+            cache_folder: self.cache_folder.as_deref(),
+            data_folder: Some(&self.data_folder),
+            is_installing: false,
+        }
     }
 }
 
@@ -193,9 +197,9 @@ impl Installer<'_> {
         address: &ProviderSource,
         entry: &mut Entry,
     ) -> Result<bool, Diagnostic> {
-        let (checksums, target) = (self.folders.checksums(), self.target(address, entry));
+        let (checksums, target) = (self.checksums(), self.target(address, entry));
         let staged = package.stage(&target).map_err(file_error("install", package.path()))?;
-        let of_files = checksums.of_folder(&staged.folder()).map_err(file_error("read", package.path()))?;
+        let of_files = checksums.of_staged(&staged).map_err(file_error("read", package.path()))?;
         let of_zip = || if let Package::Zip(zip) = package { checksums.of_zip(zip).ok() } else { None };
         if !entry.accepts(&of_files) && !of_zip().is_some_and(|hash| entry.accepts(&hash)) {
             return Ok(false);
@@ -223,12 +227,13 @@ impl Installer<'_> {
         if slot.is_some() && self.is_locked(place, entry) {
             return self.install_local(&Package::Folder(place.clone()), address, entry);
         }
-        let fetched = download.fetch(&self.sources.network, address, place, &meter(address, self.report))?;
+        let checksums = self.checksums();
+        let fetched = download.fetch(&self.sources.network, address, place, checksums, &meter(address, self.report))?;
         if !entry.accepts(&fetched.of_files) && !entry.accepts(&fetched.of_zip) {
             return Ok(false);
         }
         // Other projects may be running a cached copy, so a good one stays.
-        if !self.folders.checksums().of_folder(place).is_ok_and(|hash| hash == fetched.of_files) {
+        if !checksums.of_folder(place).is_ok_and(|hash| hash == fetched.of_files) {
             fetched.staged.put_in_place().map_err(file_error("write", place))?;
         }
         if slot.is_some() {
@@ -242,8 +247,11 @@ impl Installer<'_> {
     }
 
     fn is_locked(&self, folder: &std::path::Path, entry: &Entry) -> bool {
-        !entry.hashes.is_empty()
-            && self.folders.checksums().of_folder(folder).is_ok_and(|it| entry.hashes.contains(&it))
+        !entry.hashes.is_empty() && self.checksums().of_folder(folder).is_ok_and(|it| entry.hashes.contains(&it))
+    }
+
+    fn checksums(&self) -> Checksums<'_> {
+        Checksums { is_installing: true, ..self.folders.checksums() }
     }
 
     fn target(&self, address: &ProviderSource, entry: &Entry) -> PathBuf {

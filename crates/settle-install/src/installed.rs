@@ -6,10 +6,11 @@ use std::path::Path;
 use settle_address::ProviderSource;
 use settle_config::VersionConstraint;
 use settle_syntax::{Diagnostic, Diagnostics};
+use settle_sys::Stamp;
 
 use crate::lock_file::LockFile;
 use crate::package::executable_in;
-use crate::{CliConfig, InstallFolders, Installed, Requirements, addresses, file_error, plugins};
+use crate::{CliConfig, InstallFolders, Installed, Requirements, addresses, file_error, parallel, plugins};
 
 impl InstallFolders {
     /// Leaves out the built-in provider, and reads nothing if no other is required.
@@ -27,11 +28,12 @@ impl InstallFolders {
     ) -> Result<BTreeMap<ProviderSource, Installed>, Diagnostics> {
         let lock = LockFile::read(&self.folder)?;
         let (mut found, mut errors) = (BTreeMap::new(), Diagnostics::default());
-        for (source, requirement) in plugins(requirements) {
-            let result = match config.dev_override(source) {
-                Some(folder) => overridden(source, folder),
-                None => self.find(source, &requirement.constraint(), &lock),
-            };
+        let wanted = Vec::from_iter(plugins(requirements));
+        let results = parallel::map(&wanted, &mut drop, |(source, requirement), _| match config.dev_override(source) {
+            Some(folder) => overridden(source, folder),
+            None => self.find(source, &requirement.constraint(), &lock),
+        });
+        for ((source, requirement), result) in wanted.into_iter().zip(results) {
             let installed = errors.take(result.map_err(|error| requirement.explain(error)));
             found.extend(installed.map(|installed| (source.clone(), installed)));
         }
@@ -52,6 +54,7 @@ impl InstallFolders {
             let folder = self.package_folder(&address, &version);
             let entry = lock.get(&address).filter(|entry| entry.version == version);
             let Some((entry, executable)) = entry.zip(executable_in(&folder, &source.name)) else { continue };
+            let stamp = Stamp::of(&executable).ok();
             let checksum = self.checksums().of_folder(&folder).map_err(file_error("read", &folder))?;
             if !entry.accepts(&checksum) {
                 let summary = format!("the installed `{address}` {version} matches no checksum in the lock file");
@@ -59,7 +62,7 @@ impl InstallFolders {
                 return Err(error.help("run `settle init`, without `-lockfile=readonly`"));
             }
             let fingerprint = Some(checksum);
-            return Ok(Installed { source: address, version, executable, is_dev_override: false, fingerprint });
+            return Ok(Installed { source: address, version, executable, is_dev_override: false, fingerprint, stamp });
         }
         Err(needs_init(format!("version {version} of the provider `{source}` is not installed")))
     }
@@ -72,5 +75,5 @@ fn overridden(source: &ProviderSource, folder: &Path) -> Result<Installed, Diagn
             .help("build the provider there, or remove the override")
     })?;
     let version = "0.0.0".parse()?;
-    Ok(Installed { source: source.clone(), version, executable, is_dev_override: true, fingerprint: None })
+    Ok(Installed { source: source.clone(), version, executable, is_dev_override: true, fingerprint: None, stamp: None })
 }

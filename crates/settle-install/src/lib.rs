@@ -10,6 +10,7 @@ mod checksum;
 mod cli_config;
 mod cli_syntax;
 mod credentials;
+mod digest;
 mod download;
 mod hosts;
 mod http;
@@ -17,6 +18,7 @@ mod install;
 mod installed;
 mod lock_file;
 mod login;
+mod memos;
 mod methods;
 mod mirror;
 mod modules;
@@ -33,6 +35,7 @@ mod registry;
 mod retries;
 mod signature;
 mod sources;
+mod tick;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -50,6 +53,7 @@ pub use progress::{Progress, Trust};
 use settle_address::ProviderSource;
 use settle_config::{ProviderRequirement, Version, VersionConstraint};
 use settle_syntax::{Diagnostic, Span};
+use settle_sys::Stamp;
 use tokio_util::sync::CancellationToken;
 
 /// The folders that installing for one root module reads and writes.
@@ -95,6 +99,8 @@ pub struct Installed {
     /// The `h1:` checksum that its package was found to have, so two with one fingerprint are the same bytes under the
     /// same names. Absent if nothing was checked.
     pub fingerprint: Option<String>,
+    /// Of the executable before it was checked. The fingerprint holds for as long as that stays the same.
+    pub stamp: Option<Stamp>,
 }
 
 impl From<ProviderRequirement> for Requirement {

@@ -10,7 +10,7 @@ use settle_syntax::Diagnostic;
 pub use settle_sys::platform;
 use tempfile::TempDir;
 
-use crate::archive::{self, Format};
+use crate::archive::{self, Digests};
 use crate::tree::link_or_copy;
 
 pub const EXECUTABLE_PREFIX: &str = "terraform-provider-";
@@ -24,6 +24,8 @@ pub enum Package {
 pub struct Staged {
     workspace: TempDir,
     target: PathBuf,
+    /// Of the files that were unpacked into it.
+    pub digests: Digests,
 }
 
 /// The file `terraform-provider-NAME`, perhaps with a version after it.
@@ -56,10 +58,10 @@ impl Package {
 
     /// Links to a folder, or unpacks a zip.
     pub fn stage(&self, target: &Path) -> io::Result<Staged> {
-        let staged = Staged::beside(target)?;
+        let mut staged = Staged::beside(target)?;
         match self {
             Package::Folder(folder) => link_or_copy(&settle_sys::real_path(folder)?, &staged.folder())?,
-            Package::Zip(file) => archive::unpack(file, Format::Zip, &staged.folder(), archive::PROVIDER)?,
+            Package::Zip(file) => staged.unpack_provider(file)?,
         }
         Ok(staged)
     }
@@ -70,7 +72,16 @@ impl Staged {
     pub fn beside(target: &Path) -> io::Result<Self> {
         let parent = target.parent().unwrap_or(Path::new(""));
         fs::create_dir_all(parent)?;
-        Ok(Self { workspace: TempDir::new_in(parent)?, target: target.into() })
+        Ok(Self { workspace: TempDir::new_in(parent)?, target: target.into(), digests: Digests::new() })
+    }
+
+    pub fn unpack_provider(&mut self, zip: &Path) -> io::Result<()> {
+        self.digests = archive::unpack_provider(zip, &self.folder())?;
+        Ok(())
+    }
+
+    pub fn workspace(&self) -> &Path {
+        self.workspace.path()
     }
 
     /// Where a download goes before it is unpacked.

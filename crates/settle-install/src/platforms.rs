@@ -10,6 +10,7 @@ use settle_config::Version;
 use settle_syntax::{Diagnostic, Diagnostics};
 use tokio_util::sync::CancellationToken;
 
+use crate::checksum::Checksums;
 use crate::download::{Download, Fetched};
 use crate::install::meter;
 use crate::lock_file::{Entry, LockFile};
@@ -54,7 +55,7 @@ impl InstallFolders {
                 match job.offer(platform)? {
                     Offer::Remote(download) => entry.hashes.extend(job.fetch(&download, platform, &target)?.hashes),
                     Offer::Local(package) => {
-                        let hash = package.stage(&target).and_then(|it| self.checksums().of_folder(&it.folder()));
+                        let hash = package.stage(&target).and_then(|it| self.checksums().of_staged(&it));
                         entry.hashes.insert(hash.map_err(file_error("read", package.path()))?);
                     }
                 }
@@ -150,7 +151,7 @@ impl Job<'_> {
 
     fn fetch(&self, download: &Download, platform: &str, target: &Path) -> Result<Fetched, Diagnostic> {
         let meter = meter(&self.source, self.report);
-        let fetched = download.fetch(&self.sources.network, &self.source, target, &meter)?;
+        let fetched = download.fetch(&self.sources.network, &self.source, target, Checksums::default(), &meter)?;
         let (source, version, trust) = (self.source.clone(), self.version.clone(), download.trust.clone());
         (self.report)(Progress::Downloaded { source, version, platform: platform.into(), trust });
         Ok(fetched)

@@ -56,7 +56,8 @@ impl World {
         self.write(&format!("{mirror}/{host}/acme/thing/{version}/{}/terraform-provider-thing", platform()), content);
     }
 
-    /// Puts version 1.0.0 of `acme/thing` into the mirror, packed. A name with `->` makes a link.
+    /// Puts version 1.0.0 of `acme/thing` into the mirror, packed.
+    /// A name with `->` makes a link, and one with `=` has that content.
     pub fn offer_zip(&self, names: &[&str]) -> PathBuf {
         let within = format!("mirror/{TOFU_HOST}/acme/thing/terraform-provider-thing_1.0.0_{}.zip", platform());
         self.write(&within, "");
@@ -66,7 +67,11 @@ impl World {
             for name in names {
                 match name.split_once("->") {
                     Some((link, target)) => zip.add_symlink(link, target, options)?,
-                    None => zip.start_file(name, options).and_then(|()| Ok(zip.write_all(name.as_bytes())?))?,
+                    None => {
+                        let (name, content) = name.split_once('=').unwrap_or((name, name));
+                        zip.start_file(name, options)?;
+                        zip.write_all(content.as_bytes())?;
+                    }
                 }
             }
             zip.finish()

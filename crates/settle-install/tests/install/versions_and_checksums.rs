@@ -85,6 +85,43 @@ fn a_zip_is_checked_by_its_own_checksum() {
 }
 
 #[test]
+fn init_leaves_the_checksum_of_what_it_unpacks_and_a_change_at_once_is_noticed() {
+    let world = World::new();
+    world.offer_zip(&["terraform-provider-thing"]);
+    world.init(&thing("")).unwrap();
+    let digest = format!("{:x}", Sha256::digest("terraform-provider-thing"));
+    let mut memos = world.path("cache/checksums").read_dir().unwrap();
+    assert!(memos.any(|memo| std::fs::read_to_string(memo.unwrap().path()).unwrap().starts_with(&digest)));
+    std::fs::write(&world.installed(&thing("")).unwrap()[0].executable, "terraform-provider-THING").unwrap();
+    assert_fails(world.in_use(), &["matches no checksum"]);
+}
+
+#[test]
+fn init_leaves_the_checksum_of_a_large_file_in_the_project_and_no_other_command_does() {
+    let world = World::new();
+    let content = "large".repeat(1 << 18);
+    world.offer_zip(&[&format!("terraform-provider-thing={content}")]);
+    world.init(&thing("")).unwrap();
+    let (digest, folder) = (format!("{:x}", Sha256::digest(content)), "project/.terraform/checksums");
+    let mut memos = world.path(folder).read_dir().unwrap();
+    assert!(memos.any(|memo| std::fs::read_to_string(memo.unwrap().path()).unwrap().starts_with(&digest)));
+    world.remove(folder);
+    world.in_use().unwrap();
+    assert!(!world.path(folder).exists());
+}
+
+#[test]
+fn only_equal_packages_have_one_fingerprint() {
+    let [first, same, other] = ["one", "one", "two"].map(|content| {
+        let world = World::new();
+        world.offer("mirror", TOFU_HOST, "1.0.0", content);
+        world.init(&thing("")).unwrap();
+        world.installed(&thing("")).unwrap().remove(0).fingerprint.unwrap()
+    });
+    assert!(first == same && first != other);
+}
+
+#[test]
 fn a_zip_cannot_write_outside_its_folder() {
     let world = World::new();
     let absolute = world.path("escaped").display().to_string();
