@@ -9,7 +9,7 @@ use settle_address::ProviderSource;
 use settle_config::{Config, is_query_file, provider_requirements};
 use settle_engine::Catalog;
 use settle_install::{InstallFolders, Installed, Requirements};
-use settle_provider::{BuiltIn, PluginFactory, ProviderFactory};
+use settle_provider::{BuiltIn, PluginFactory, ProviderFactory, SchemaCache};
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics};
 
@@ -120,8 +120,8 @@ fn factories(folders: &InstallFolders, installed: &BTreeMap<ProviderSource, Inst
 }
 
 fn plugin(installed: &Installed, folder: &Path, cache: Option<&Path>) -> Arc<dyn ProviderFactory> {
-    let Installed { source, version, executable, .. } = installed;
-    let cache = cache.map(Path::to_owned);
+    let Installed { source, version, executable, fingerprint, stamp, .. } = installed;
+    let cache = cache.map(|folder| SchemaCache { folder: folder.to_owned(), package: fingerprint.clone().zip(*stamp) });
     Arc::new(PluginFactory::new(executable.clone(), &source.name, version.to_string(), folder.to_owned(), cache))
 }
 

@@ -7,7 +7,7 @@ mod requests;
 mod schema;
 
 pub use built_in::{BuiltIn, Host};
-pub use plugin::PluginFactory;
+pub use plugin::{PluginFactory, SchemaCache};
 pub use provider::*;
 pub use requests::{Attribution, Deed, Logged, LoggedCall, Request, RequestLog};
 pub use schema::*;

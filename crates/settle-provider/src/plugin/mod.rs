@@ -14,6 +14,7 @@ mod process;
 mod protocol;
 mod schema_cache;
 mod schema_decoding;
+mod schema_environment;
 mod streams;
 mod transport;
 mod values;
@@ -32,6 +33,7 @@ use self::instance::Instance;
 use self::process::Program;
 use self::protocol::{Method, Protocol};
 use self::schema_cache::CacheEntry;
+pub use self::schema_cache::SchemaCache;
 use crate::{Problem, Provider, ProviderFactory, Schemas};
 
 /// A provider's executable. Its processes end when they are dropped, and with the engine at the latest.
@@ -42,7 +44,7 @@ pub struct PluginFactory {
 
 struct Plugin {
     program: Program,
-    cache_folder: Option<PathBuf>,
+    cache: Option<SchemaCache>,
     learned: Mutex<Learned>,
 }
 
@@ -60,12 +62,12 @@ impl PluginFactory {
         name: &str,
         version: String,
         working_folder: PathBuf,
-        cache_folder: Option<PathBuf>,
+        cache: Option<SchemaCache>,
     ) -> Self {
         // A relative path would be looked up from the plugin's working folder.
         let executable = std::path::absolute(&executable).unwrap_or(executable);
         let program = Program { executable, name: name.into(), working_folder };
-        Self { version, plugin: Arc::new(Plugin { program, cache_folder, learned: Mutex::default() }) }
+        Self { version, plugin: Arc::new(Plugin { program, cache, learned: Mutex::default() }) }
     }
 }
 
@@ -92,21 +94,26 @@ impl Plugin {
         if let Some(catalog) = &learned.catalog {
             return Ok(catalog.clone());
         }
-        let entry = self.cache_folder.as_ref().and_then(|folder| CacheEntry::new(folder, &self.program.executable));
-        let cached = entry.as_ref().and_then(CacheEntry::load).and_then(|description| Catalog::new(description).ok());
+        let entry = self.cache.as_ref().and_then(|cache| CacheEntry::new(cache, &self.program.executable));
+        let shared = entry.as_ref().map(CacheEntry::shared).unwrap_or_default();
+        let mut shared = shared.lock().await;
+        let cached = shared.upgrade().or_else(|| Catalog::new(entry.as_ref()?.load()?).ok().map(Arc::new));
         let catalog = match cached {
             Some(catalog) => catalog,
             None => {
                 let connection = Connection::open(&self.program).await?;
                 let description = describe(&connection).await?;
-                if let Some(entry) = entry {
+                if let Some(entry) = entry.as_ref().filter(|entry| entry.is_current()) {
                     entry.store(&description);
                 }
                 learned.spare = Some(connection);
-                Catalog::new(description).map_err(|reason| self.unreadable_schema(reason))?
+                Arc::new(Catalog::new(description).map_err(|reason| self.unreadable_schema(reason))?)
             }
         };
-        Ok(learned.catalog.insert(Arc::new(catalog)).clone())
+        if entry.is_some_and(|entry| entry.is_current()) {
+            *shared = Arc::downgrade(&catalog);
+        }
+        Ok(learned.catalog.insert(catalog).clone())
     }
 
     async fn instance(&self) -> Result<Instance, Problem> {

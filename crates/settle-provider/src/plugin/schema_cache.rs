@@ -1,64 +1,80 @@
 //! Providers' descriptions of themselves, kept on disk between runs.
 //!
-//! A file is a line that says which executable it is for, the encoded description, and a checksum of both.
+//! A file is a line that says which build it is for, the encoded description, and a checksum of both.
 //! Its name ends in a digest of the environment: an argument can be required only while some variable is unset.
 //! The cache is only ever a shortcut: whatever goes wrong with it, the provider is asked.
 
 use std::cmp::Reverse;
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::SystemTime;
 
 use bytes::Bytes;
 use prost::Message;
-use sha2::{Digest, Sha256};
+use settle_sys::Stamp;
 use tempfile::NamedTempFile;
 
+use super::catalog::Catalog;
+use super::schema_environment;
 use super::wire::Description;
 
 /// Raise it when [`Description`] or a message within it gains a field: older files would lack that field.
 const FORMAT_VERSION: u32 = 3;
-const MOST_ENTRIES_PER_EXECUTABLE: usize = 4;
+const MOST_ENTRIES_PER_BUILD: usize = 4;
 const MOST_BYTES: u64 = 512 << 20;
 
-/// These belong to the shell or to settle, and change from one command to the next without changing a schema.
-const IGNORED_VARIABLES: [&str; 4] = ["_", "SHLVL", "PWD", "OLDPWD"];
-const IGNORED_PREFIXES: [&str; 3] = ["TF_VAR_", "TF_CLI_ARGS", "TF_LOG"];
+/// The catalog of an entry, while this process uses it. Whoever has its lock is asking the provider.
+pub type Shared = Arc<tokio::sync::Mutex<Weak<Catalog>>>;
+static SHARED: Mutex<BTreeMap<(PathBuf, String), Shared>> = Mutex::new(BTreeMap::new());
 
-/// Short-lived credentials and endpoints, which a provider uses once it is configured. Being set can make an argument
-/// optional, and the value changes nothing more.
-const CONNECTION_PREFIXES: [&str; 10] = [
-    "ARM_OIDC_TOKEN",
-    "AWS_ACCESS_KEY_ID",
-    "AWS_CREDENTIAL_EXPIRATION",
-    "AWS_ENDPOINT_URL",
-    "AWS_SECRET_ACCESS_KEY",
-    "AWS_SECURITY_TOKEN",
-    "AWS_SESSION_TOKEN",
-    "GITHUB_TOKEN",
-    "GOOGLE_OAUTH_ACCESS_TOKEN",
-    "VAULT_TOKEN",
-];
+/// Where a provider's schemas are kept, and what they are kept under.
+pub struct SchemaCache {
+    pub folder: PathBuf,
+    /// The checksum that its package was found to have, and the stamp of its executable from before that check.
+    /// With them, all copies of the package share their entries.
+    pub package: Option<(String, Stamp)>,
+}
 
 pub struct CacheEntry {
     folder: PathBuf,
-    /// How the names of this executable's entries start. It comes from the path alone, so a new build replaces them.
+    /// How the names of this build's entries start. Where only its path names it, a new build replaces them.
     stem: String,
     file: PathBuf,
     executable: PathBuf,
+    stamp: Stamp,
     heading: String,
 }
 
 impl CacheEntry {
-    pub fn new(cache_folder: &Path, executable: &Path) -> Option<Self> {
+    pub fn new(cache: &SchemaCache, executable: &Path) -> Option<Self> {
+        let name = executable.file_name()?.display();
         let executable = executable.canonicalize().ok().filter(|it| !is_script(it))?;
-        let folder = cache_folder.join("schemas");
-        let path_hash = crc32fast::hash(executable.as_os_str().as_encoded_bytes());
-        let stem = format!("{}-{path_hash:08x}", executable.file_name()?.display());
-        let file = folder.join(format!("{stem}-{}", environment_digest()));
-        Some(Self { heading: heading(&executable)?, folder, stem, file, executable })
+        let stamp = Stamp::of(&executable).ok()?;
+        let (build, condition) = match cache.package.as_ref().filter(|(_, checked)| *checked == stamp) {
+            // A checksum does not say whether a file may be run.
+            Some((checksum, _)) => {
+                (checksum.clone(), (settle_sys::mode_of(&executable.metadata().ok()?) & 0o111).to_string())
+            }
+            None => (format!("{executable:?}"), format!("{stamp:?}")),
+        };
+        let folder = cache.folder.join("schemas");
+        let stem = format!("{name}-{:08x}", crc32fast::hash(build.as_bytes()));
+        let file = folder.join(format!("{stem}-{}", schema_environment::digest()));
+        let heading = format!("settle schemas {FORMAT_VERSION} {build} {condition}\n");
+        Some(Self { folder, stem, file, executable, stamp, heading })
+    }
+
+    pub fn shared(&self) -> Shared {
+        let mut all = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        all.entry((self.file.clone(), self.heading.clone())).or_default().clone()
+    }
+
+    /// If the executable was replaced meanwhile, there is no telling which build answered.
+    pub fn is_current(&self) -> bool {
+        Stamp::of(&self.executable).is_ok_and(|stamp| stamp == self.stamp)
     }
 
     pub fn load(&self) -> Option<Description> {
@@ -72,10 +88,7 @@ impl CacheEntry {
     }
 
     pub fn store(&self, description: &Description) {
-        // If the executable was replaced meanwhile, there is no telling which build answered.
-        if heading(&self.executable).as_ref() == Some(&self.heading) {
-            let _ = self.write(description).and_then(|()| self.evict_least_recently_used());
-        }
+        let _ = self.write(description).and_then(|()| self.evict_least_recently_used());
     }
 
     fn write(&self, description: &Description) -> io::Result<()> {
@@ -101,7 +114,7 @@ impl CacheEntry {
         for (file, entry) in entries {
             let is_own = entry.file_name().as_encoded_bytes().starts_with(self.stem.as_bytes());
             own_entries += usize::from(is_own);
-            if (is_own && own_entries > MOST_ENTRIES_PER_EXECUTABLE) || bytes + file.len() > MOST_BYTES {
+            if (is_own && own_entries > MOST_ENTRIES_PER_BUILD) || bytes + file.len() > MOST_BYTES {
                 // Another run may have removed it first.
                 let _ = fs::remove_file(entry.path());
             } else {
@@ -116,28 +129,4 @@ impl CacheEntry {
 fn is_script(executable: &Path) -> bool {
     let mut start = [0; 2];
     File::open(executable).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
-}
-
-/// A plugin inherits the environment. Its values are secrets, so only a digest of them all reaches the disk.
-fn environment_digest() -> String {
-    let mut variables: Vec<_> = std::env::vars_os().filter(|(name, _)| !is_ignored(name)).collect();
-    variables.sort();
-    let mut digest = Sha256::new();
-    for (name, value) in variables {
-        let (name, value) = (name.as_encoded_bytes(), value.as_encoded_bytes());
-        let is_connection = CONNECTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
-        let value = if is_connection && !value.is_empty() { b"set" } else { value };
-        digest.update([name, b"=", value, b"\0"].concat());
-    }
-    format!("{:x}", digest.finalize())
-}
-
-fn is_ignored(variable: &OsStr) -> bool {
-    variable.to_str().is_some_and(|name| {
-        IGNORED_VARIABLES.contains(&name) || IGNORED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-    })
-}
-
-fn heading(executable: &Path) -> Option<String> {
-    Some(format!("settle schemas {FORMAT_VERSION} {executable:?} {:?}\n", settle_sys::Stamp::of(executable).ok()?))
 }

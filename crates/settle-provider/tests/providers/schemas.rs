@@ -3,7 +3,8 @@
 use std::fs;
 use std::sync::Arc;
 
-use settle_provider::{Kind, Nesting, PluginFactory, ProviderFactory};
+use settle_provider::{Kind, Nesting, PluginFactory, ProviderFactory, SchemaCache};
+use settle_sys::Stamp;
 
 use crate::support::Sandbox;
 
@@ -39,6 +40,7 @@ async fn the_process_that_gave_the_schemas_becomes_the_first_instance() {
 /// No process can start in a folder that is not there.
 async fn is_cached(sandbox: &Sandbox) -> bool {
     let [plugin, folder, cache] = ["plugin", "missing", "cache"].map(|name| sandbox.path().join(name));
+    let cache = SchemaCache { folder: cache, package: None };
     PluginFactory::new(plugin, "my-test", "1.0.0".into(), folder, Some(cache)).schemas().await.is_ok()
 }
 
@@ -51,6 +53,33 @@ async fn cached_schemas_start_no_process_until_the_executable_changes() {
     assert_eq!(managed_types(&sandbox).await, "null_resource");
     sandbox.link_to("hashicorp/local");
     assert!(managed_types(&sandbox).await.contains("local_file"));
+}
+
+/// The plugin of `own` as part of a checked package, with the cache of `first`.
+fn of_package(own: &Sandbox, first: &Sandbox) -> PluginFactory {
+    let plugin = own.path().join("plugin");
+    let package = Some(("h1:same".into(), Stamp::of(&plugin).expect("a plugin")));
+    let cache = SchemaCache { folder: first.path().join("cache"), package };
+    PluginFactory::new(plugin, "my-test", "1.0.0".into(), own.path().into(), Some(cache))
+}
+
+#[tokio::test]
+async fn folders_with_one_package_ask_once_even_if_the_cache_cannot_be_written() {
+    let [first, second] = ["hashicorp/null"; 2].map(Sandbox::linked_to);
+    fs::write(first.path().join("cache"), "not a folder").unwrap();
+    let factories = [of_package(&first, &first), of_package(&second, &first)];
+    let (one, other) = tokio::join!(factories[0].schemas(), factories[1].schemas());
+    assert!(Arc::ptr_eq(&one.unwrap(), &other.unwrap()));
+}
+
+#[tokio::test]
+async fn an_executable_that_was_replaced_after_its_check_does_not_speak_for_the_package() {
+    let [first, second] = ["hashicorp/null"; 2].map(Sandbox::linked_to);
+    let replaced = of_package(&first, &first);
+    first.link_to("hashicorp/local");
+    assert!(replaced.schemas().await.unwrap().resource(Kind::Managed, "local_file").is_some());
+    let schemas = of_package(&second, &first).schemas().await.unwrap();
+    assert_eq!(schemas.type_names(Kind::Managed).join(" "), "null_resource");
 }
 
 #[tokio::test]

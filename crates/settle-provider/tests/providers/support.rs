@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 use settle_provider::{
-    ApplyRequest, Kind, Object, PlanRequest, PluginFactory, Provider, ProviderFactory, Reply, ResourceType, Schemas,
-    WriteReply, Written,
+    ApplyRequest, Kind, Object, PlanRequest, PluginFactory, Provider, ProviderFactory, Reply, ResourceType,
+    SchemaCache, Schemas, WriteReply, Written,
 };
 use settle_value::{Value, json};
 use tempfile::TempDir;
@@ -90,7 +90,8 @@ impl Sandbox {
 }
 
 pub fn factory_in(folder: &Path) -> PluginFactory {
-    PluginFactory::new(folder.join("plugin"), "my-test", "1.0.0".into(), folder.into(), Some(folder.join("cache")))
+    let cache = SchemaCache { folder: folder.join("cache"), package: None };
+    PluginFactory::new(folder.join("plugin"), "my-test", "1.0.0".into(), folder.into(), Some(cache))
 }
 
 pub struct Running {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use settle_backend::file_error;
 use settle_install::{CliConfig, InstallFolders, InstallOptions, Installed, Progress, Requirement, Requirements};
 use settle_project::LocalHost;
-use settle_provider::{BuiltIn, PluginFactory, ProviderFactory};
+use settle_provider::{BuiltIn, PluginFactory, ProviderFactory, SchemaCache};
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
 
 use crate::arguments::ChosenProvider;
@@ -31,14 +31,15 @@ pub fn install(context: &Context, chosen: &ChosenProvider, tell: &dyn Fn(&str)) 
     let folders = InstallFolders { data_folder: folder.clone(), folder, ..outer };
     let installed = tokio::task::block_in_place(|| put_in_place(context, &folders, chosen, tell));
     let installed = installed.map_err(|errors| errors.map(about_the_flag))?;
-    let Installed { source, version, executable, is_dev_override, .. } = installed;
+    let Installed { source, version, executable, is_dev_override, fingerprint, stamp } = installed;
     let typed_source = chosen.text.split('@').next().unwrap_or_default();
     let pinned = if is_dev_override { chosen.text.clone() } else { format!("{typed_source}@{version}") };
     if is_dev_override {
         tell(&format!("A development build stands in for {source}: {}", executable.display()));
     }
     let (version, folder) = (version.to_string(), context.root.path.clone());
-    let factory = PluginFactory::new(executable, &source.name, version, folder, folders.cache_folder);
+    let cache = folders.cache_folder.map(|folder| SchemaCache { folder, package: fingerprint.zip(stamp) });
+    let factory = PluginFactory::new(executable, &source.name, version, folder, cache);
     Ok(Provider { factory: Arc::new(factory), pinned })
 }
 
