@@ -87,10 +87,12 @@ impl Value {
 
     /// Marks the value at each path. A path that leads nowhere is passed over; one into a set marks the set.
     pub fn with_marks_at(&self, paths: &[Path], mark: Marks) -> Value {
-        let steps: Vec<&[Step]> = paths.iter().map(|path| &path.0[..]).collect();
+        let mut steps: Vec<&[Step]> = paths.iter().map(|path| &path.0[..]).collect();
+        steps.sort_unstable();
         self.marked_along(&steps, mark)
     }
 
+    /// `paths` are sorted.
     fn marked_along(&self, paths: &[&[Step]], mark: Marks) -> Value {
         if paths.is_empty() {
             return self.clone();
@@ -99,9 +101,26 @@ impl Value {
             return self.clone().with_marks(mark);
         }
         let marked = self.map_children(|step, child| {
-            let rests = paths.iter().filter_map(|path| path.split_first()).filter(|(first, _)| **first == step);
+            let onward = &paths[paths.partition_point(|path| path.first() < Some(&step))..];
+            let rests = onward.iter().filter_map(|path| path.split_first()).take_while(|(first, _)| **first == step);
             child.marked_along(&rests.map(|(_, rest)| rest).collect::<Vec<_>>(), mark)
         });
         if paths.iter().any(|path| path.is_empty()) { marked.with_marks(mark) } else { marked }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_may_come_in_any_order() {
+        let three = |value: Value| Value::tuple(vec![value; 3]);
+        let paths = |all: &[&[usize]]| {
+            Vec::from_iter(all.iter().map(|it| Path(it.iter().map(|at| Step::Index(*at)).collect())))
+        };
+        let given = paths(&[&[2, 1], &[7], &[0, 2], &[2], &[], &[2, 0], &[0, 2]]);
+        let marked = three(three(Value::string("a"))).with_marks_at(&given, Marks::SENSITIVE);
+        assert_eq!(marked.paths_marked(Marks::SENSITIVE), paths(&[&[], &[0, 2], &[2], &[2, 0], &[2, 1]]));
     }
 }
