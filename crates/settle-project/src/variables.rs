@@ -12,6 +12,9 @@ use settle_value::{Str, Value};
 
 use crate::environment::Environment;
 
+/// Each is held against every declared name, and a file that many modules share may have thousands of them.
+const MOST_STRANGERS_WITH_SUGGESTIONS: usize = 20;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum VariableSource {
     /// `NAME=VALUE`
@@ -164,7 +167,7 @@ impl Assignments {
 
     /// The values that no variable takes, except those from the environment.
     pub(crate) fn undeclared(&self, declared: &BTreeMap<Str, Variable>) -> Diagnostics {
-        let mut diagnostics = Diagnostics::default();
+        let mut diagnostics = Vec::new();
         for Assignment { name, content, is_explicit, .. } in
             self.all.iter().filter(|it| !declared.contains_key(&it.name))
         {
@@ -177,9 +180,13 @@ impl Assignments {
                 }
             };
             let otherwise = format!("remove the value, or add `variable \"{name}\" {{}}` to the root module");
-            diagnostics.push(undeclared.suggest(name, declared.keys(), otherwise));
+            let suggests = undeclared.is_error() || diagnostics.len() < MOST_STRANGERS_WITH_SUGGESTIONS;
+            diagnostics.push(match suggests {
+                true => undeclared.suggest(name, declared.keys(), otherwise),
+                false => undeclared.help(otherwise),
+            });
         }
-        diagnostics
+        diagnostics.into_iter().collect()
     }
 }
 
