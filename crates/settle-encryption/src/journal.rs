@@ -51,7 +51,7 @@ pub(crate) fn open(target: &Target, stored: &[u8]) -> Result<Vec<u8>, Diagnostic
                     Err(error) => return Err(error),
                 }
             }
-            Ok(None) => match target.accept_clear(line, Subject::Journal) {
+            Ok(None) => match target.accept_clear(line.to_vec(), Subject::Journal) {
                 Ok(opened) => clear.extend(opened.clear),
                 Err(error) if proven_keys.is_empty() && serde_json::from_slice::<IgnoredAny>(line).is_ok() => {
                     return Err(error);

@@ -42,7 +42,7 @@ impl Storage for EncryptedStorage {
     }
 
     async fn read_state(&self) -> io::Result<Vec<u8>> {
-        let opened = self.target.open(&self.inner.read_state().await?, Subject::State).map_err(io_error)?;
+        let opened = self.target.open(self.inner.read_state().await?, Subject::State).map_err(io_error)?;
         self.outdated.replace((opened.position > 0).then(|| opened.clear.clone()));
         Ok(opened.clear)
     }
@@ -52,7 +52,8 @@ impl Storage for EncryptedStorage {
         if let Some(original) = self.outdated.borrow().as_ref().filter(|_| self.target.encrypts()) {
             self.inner.substitute_backup(self.stored_form(original)?);
         }
-        self.inner.write_state(&self.stored_form(bytes)?).await?;
+        let sealed = self.target.encrypts().then(|| self.stored_form(bytes)).transpose()?;
+        self.inner.write_state(sealed.as_deref().unwrap_or(bytes)).await?;
         self.outdated.take();
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The methods for one kind of file: the first writes, and any may read.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
@@ -77,8 +78,10 @@ impl Target {
         })
     }
 
-    pub fn open(&self, stored: &[u8], subject: Subject) -> Result<Opened, Diagnostic> {
-        let envelope = Envelope::read(stored).map_err(|cause| {
+    /// What is owned and in clear is handed on, and not copied.
+    pub fn open<'a>(&self, stored: impl Into<Cow<'a, [u8]>>, subject: Subject) -> Result<Opened, Diagnostic> {
+        let stored = stored.into();
+        let envelope = Envelope::read(&stored).map_err(|cause| {
             Diagnostic::error(format!("{} is encrypted in a form that cannot be read", subject.noun_and_block().0))
                 .detail(cause)
                 .help("use the engine that wrote it, or restore it from a copy")
@@ -87,14 +90,14 @@ impl Target {
             Some(envelope) => self.open_envelope(&envelope, subject, None),
             // There is no state yet.
             None if stored.is_empty() => Ok(Opened { clear: Vec::new(), position: 0 }),
-            None => self.accept_clear(stored, subject),
+            None => self.accept_clear(stored.into_owned(), subject),
         }
     }
 
-    pub fn accept_clear(&self, stored: &[u8], subject: Subject) -> Result<Opened, Diagnostic> {
+    pub fn accept_clear(&self, stored: Vec<u8>, subject: Subject) -> Result<Opened, Diagnostic> {
         let (noun, block) = subject.noun_and_block();
         match self.methods.iter().position(|method| matches!(method, Method::Unencrypted)) {
-            Some(position) => Ok(Opened { clear: stored.to_vec(), position }),
+            Some(position) => Ok(Opened { clear: stored, position }),
             None => Err(Diagnostic::error(format!("{noun} is not encrypted, but the configuration says it must be"))
                 .help(format!(
                     "if you expect that, declare `method \"unencrypted\" \"old\" {{}}` and add \
