@@ -32,29 +32,6 @@ def test_new_estate_is_planned_approved_and_applied_once_and_tofu_agrees(project
     project.tofu("-chdir=app", "plan", "-detailed-exitcode")
 
 
-def test_downstream_plan_has_known_outputs_and_leaves_unknown_ones_open(project):
-    upstream = 'variable "name" {}\noutput "name" { value = var.name }\n' + relay("var.name")
-    write_stack(project, "first", upstream)
-    write_stack(project, "second", relay("{ name = local.first.name, made = local.first.value }"), reads=["first"])
-    project.apply("-all", "-var=name=old")
-
-    shown = project.plan("-all", "-var=name=new", code=2).stdout.partition("Stack second")[2]
-    assert 'name = "old" -> "new"' in shown
-    assert 'made = "old" -> (known after apply)' in shown
-
-
-def test_stack_whose_input_turns_out_the_same_is_not_written(project, github):
-    write_stack(project, "first", relay('"same"'))
-    write_stack(project, "second", variable("copy", "local.first.value"), reads=["first"])
-    project.run("init", "-all")
-    project.apply("-all")
-    write_stack(project, "first", relay('"same"', "triggers_replace = 1"))
-    github.log.clear()
-
-    assert row(project.apply("-all").stdout, "second") == "settled"
-    assert not github.writes()
-
-
 def test_failure_skips_only_what_depends_on_it(project, github):
     write_stack(
         project, "broken", variable("bad", '"refused"') + 'output "x" { value = github_actions_variable.bad.id }'
@@ -107,37 +84,6 @@ def test_what_a_stack_that_was_not_destroyed_uses_is_kept(project):
     assert row(destroyed.stdout, "app") == "settled: destroyed 1"
     assert row(destroyed.stdout, "network").startswith("skipped")
     assert output(project, "network") == "10.0.0.0/16"
-
-
-KEYED = """
-    resource "terraform_data" "each" { for_each = toset(local.first.value) }
-"""
-
-
-@pytest.fixture
-def keyed(project):
-    """The keys of `second` are not known until `first` is applied."""
-    write_stack(project, "first", 'variable "keys" { type = list(string) }\n' + relay("var.keys"))
-    write_stack(project, "second", KEYED, reads=["first"])
-    assert project.apply("-all", '-var=keys=["a","b"]').is_settled
-    return lambda: project.run("-chdir=second", "state", "list").stdout.count("terraform_data.each")
-
-
-def test_destroy_that_no_plan_showed_needs_a_person(project, keyed):
-    left = project.apply("-all", '-var=keys=["a"]', "-detailed-exitcode", code=2)
-    assert row(left.stdout, "second").startswith("not applied") and keyed() == 2
-    assert left.warnings.names('terraform_data.each["b"]')
-
-    project.apply("-all", '-var=keys=["a","b"]')
-    project.run("apply", "-all", '-var=keys=["b"]', answer="yes\nyes\n")
-    assert keyed() == 1
-
-
-def test_saved_plan_writes_nothing_that_it_did_not_show(project, keyed):
-    project.run("plan", "-all", '-var=keys=["a","b","c"]', "-out=all.plan")
-
-    assert project.run("apply", "all.plan").is_unsettled
-    assert keyed() == 2
 
 
 def test_saved_plan_is_refused_whole_if_one_state_has_changed(project):

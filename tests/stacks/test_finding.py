@@ -14,6 +14,12 @@ def drawn(project, *flags):
     return sorted(re.findall(r'^  "([^"]+)" \[label', text, re.MULTILINE)), re.findall(r'"([^"]+)" -> "([^"]+)"', text)
 
 
+def commit(project):
+    author = ["-c", "user.name=x", "-c", "user.email=x@example.invalid"]
+    for words in (["init"], ["add", "."], [*author, "commit", "-m", "x"]):
+        subprocess.run(["git", *words], cwd=project.folder, env=project.environment, check=True, capture_output=True)
+
+
 def test_modules_examples_and_hidden_folders_are_no_stacks(project):
     write_stack(project, "live/prod", 'module "it" { source = "../../parts/web" }')
     for folder in ("parts/web", "modules/unused", "examples/basic", ".cache/copy", "live/prod/.terraform/modules/x"):
@@ -21,6 +27,36 @@ def test_modules_examples_and_hidden_folders_are_no_stacks(project):
     project.write("live/settings/versions.tf", 'variable "shared" {}')
 
     assert drawn(project) == (["live/prod"], [])
+
+
+@pytest.mark.parametrize(
+    ("caller", "module", "flags"),
+    [
+        ('module "it" { source = "../queue" }\nbroken {', "queue", []),
+        ('# module "it" { source = "../queue" }\n' + relay("1"), "queue", []),
+        (relay("1"), "app/queue", []),
+        ('variable "lib" {}\nmodule "it" { source = "${var.lib}/queue" }', "queue", []),
+        ('variable "lib" {}\nmodule "it" { source = "${var.lib}/queue" }', "queue", ["-var=lib=.."]),
+    ],
+    ids=["caller does not parse", "call in a comment", "within a stack", "source unknown", "source from a flag"],
+)
+def test_what_may_be_a_module_is_a_stack_only_if_it_is_named(project, caller, module, flags):
+    write_stack(project, "app", caller)
+    write_stack(project, module, relay("1"))
+
+    assert drawn(project, "-all", *flags)[0] == ["app"]
+    assert flags or project.run("graph", "-all").warnings.names(module)
+    project.write("settle.hcl", f'stack "{module}" {{}}')
+    assert drawn(project, "-all", *flags)[0] == ["app", module]
+
+
+def test_state_whose_configuration_is_gone_is_named(project):
+    write_chain(project)
+    project.apply("-all")
+    for file in project.folder.glob("app/*.tf"):
+        file.unlink()
+
+    assert project.plan("-all", code=0).warnings.names("app")
 
 
 def test_states_that_are_read_in_modules_or_named_by_variables_are_edges(project):
@@ -112,6 +148,11 @@ def test_two_stacks_with_one_state_are_refused(project):
         project.run(f"-chdir={name}", "init")
     assert project.apply("-all", code=1).errors.names("one", "two")
 
+    commit(project)
+    project.write("two/new.tf", "")
+    for command in ("init", "plan"):
+        assert project.run(command, "-changed=HEAD", code=1).errors.names("one", "two")
+
 
 def test_each_stack_works_in_its_own_folder_and_workspace(project):
     text = """
@@ -150,6 +191,8 @@ def test_validate_reports_each_stacks_mistakes_by_their_paths(project):
         ("data/main.tf", ["app", "data"]),
         ("modules/web/main.tf", ["site"]),
         ("shared/policy.json", ["site"]),
+        ("shared/linked.txt", ["site"]),
+        ("app/s3.tfstate.tf", ["app"]),
     ],
 )
 def test_changed_selects_by_files_and_local_modules_and_adds_what_follows(project, file, chosen):
@@ -157,12 +200,10 @@ def test_changed_selects_by_files_and_local_modules_and_adds_what_follows(projec
     write_stack(project, "site", 'module "it" { source = "../modules/web" }\n' + relay('file("../shared/policy.json")'))
     project.write("modules/web/main.tf", relay("1"))
     project.write("shared/policy.json", "{}")
-    for words in (
-        ["init"],
-        ["add", "."],
-        ["-c", "user.name=x", "-c", "user.email=x@example.invalid", "commit", "-m", "x"],
-    ):
-        subprocess.run(["git", *words], cwd=project.folder, env=project.environment, check=True, capture_output=True)
+    project.write("site/files/own.txt", "")
+    project.write("shared/linked.txt", "")
+    (project.folder / "site/files/link.txt").symlink_to("../../shared/linked.txt")
+    commit(project)
     project.apply("-all")
     with (project.folder / file).open("a") as changed:
         changed.write("\n")

@@ -5,7 +5,7 @@ import pytest
 from mocks.faults import OverlapMeter, Stall, overlap
 from mocks.github import GitHub
 from support.configurations import variable
-from support.stacks import output, row, write_stack
+from support.stacks import output, relay, row, write_stack
 
 ROLE = """
     resource "aws_iam_role" "it" {{
@@ -122,3 +122,39 @@ def test_provider_whose_settings_come_from_another_stack_waits_for_it(project, g
 
     assert project.apply("-all").is_settled
     assert github.variables.values() == {"LATE": "yes"}
+
+
+MOVED_FILE = 'resource "local_file" "it" {\nfilename = "../moved.txt"\ncontent = "kept"\n}\n'
+
+
+@pytest.mark.parametrize("reads", [[], ["new"]], ids=["in any order", "deleter follows creator"])
+def test_object_without_a_sure_id_is_deleted_first_or_is_missed(project, reads):
+    write_stack(project, "old", MOVED_FILE + relay("1"), reads)
+    write_stack(project, "new", relay("1"))
+    project.run("init", "-all")
+    project.apply("-all")
+    write_stack(project, "old", relay("1"), reads)
+    write_stack(project, "new", MOVED_FILE + relay("1"))
+    project.run("init", "-all")
+
+    if reads:
+        assert project.apply("-all", code=1).errors.names("new:local_file.it", "gone")
+    assert project.apply("-all").is_settled
+    assert (project.folder / "moved.txt").read_text() == "kept"
+
+
+@pytest.mark.parametrize(("count", "code"), [("local.base.value", 0), ("var.mistyped", 1)])
+def test_object_is_kept_for_an_import_that_cannot_be_planned_yet(project, github, count, code):
+    write_stack(project, "old", variable("moving", '"here"') + relay("1"))
+    write_stack(project, "new", relay("1"))
+    project.run("init", "-all")
+    project.apply("-all")
+    write_stack(project, "old", relay("1"))
+    write_stack(project, "base", relay("1"))
+    adoption = 'import {\nto = github_actions_variable.moving[0]\nid = "app:MOVING"\n}'
+    write_stack(project, "new", variable("moving", '"here"', f"count = {count}") + adoption, ["base"])
+    project.run("init", "-all")
+    github.log.clear()
+
+    project.apply("-all", code=code)
+    assert not github.writes()

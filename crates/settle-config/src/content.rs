@@ -221,5 +221,5 @@ pub(crate) fn repeated_block(kind: &str, second: &Span, first: &Span) -> Diagnos
 }
 
 pub(crate) fn unsupported(construct: &str, span: &Span, help: &str) -> Diagnostic {
-    Diagnostic::error(format!("settle does not support {construct} yet")).at(span).help(help)
+    Diagnostic::error(format!("settle does not support {construct}")).at(span).help(help)
 }

@@ -7,7 +7,7 @@ use settle_backend::{Backend, BackendRecord, DEFAULT_WORKSPACE};
 use settle_config::{Config, state_reads};
 use settle_state::{State, StoredObject};
 use settle_syntax::Span;
-use settle_value::{Type, Value, json};
+use settle_value::{Str, Type, Value, json};
 
 use crate::backend;
 use crate::root_folder::RootFolder;
@@ -101,7 +101,7 @@ pub fn formerly_read(root: &RootFolder, state: &State) -> Vec<String> {
     let readers = readers.filter(|(address, _)| address.instance.resource.mode == Mode::Data);
     let place = |object: &StoredObject| {
         let stored: serde_json::Value = serde_json::from_str(&object.attributes).ok()?;
-        let argument = |(name, ty): (&str, Type)| Some((name.into(), json::from_json(&stored[name], &ty).ok()?));
+        let argument = |(name, ty): (&str, Type)| Some((Str::from(name), json::from_json(&stored[name], &ty).ok()?));
         let types = [("backend", Type::String), ("config", Type::Dynamic), ("workspace", Type::String)];
         read_with(root, &Value::object(types.into_iter().filter_map(argument)))
     };

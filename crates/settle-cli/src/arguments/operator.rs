@@ -34,7 +34,7 @@ pub struct OfferFlags {
     /// Such as integrations/github or hashicorp/aws@6.46.0
     #[arg(long, value_name = "SOURCE[@VERSION]", value_parser = provider)]
     pub provider: ChosenProvider,
-    /// A resource type, such as github_repository_file; may be repeated. By default every installed kind is served
+    /// A resource type, such as github_repository_file; may be repeated. `crds` needs one; elsewhere the default is every installed kind
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
     pub types: Vec<String>,
     /// How often the running operator checks each object for drift

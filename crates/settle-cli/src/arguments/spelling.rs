@@ -142,5 +142,8 @@ pub fn truth(word: &str) -> Option<bool> {
 pub fn with_single_dashes(text: &str) -> String {
     // clap's hint about `--` would send someone who mistyped a flag the wrong way.
     let lines = text.split_inclusive('\n').filter(|line| !line.contains("as a value, use"));
-    lines.collect::<String>().replace(" --", " -").replace("'--", "'-").replace("[--", "[-").replace("\n\n\n", "\n\n")
+    let text = lines.collect::<String>().replace("\n\n\n", "\n\n");
+    [' ', '\'', '[', '<', '|']
+        .iter()
+        .fold(text, |text, before| text.replace(&format!("{before}--"), &format!("{before}-")))
 }

@@ -92,11 +92,13 @@ fn visible(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(picture).collect()
 }
 
-/// Leaves alone a text that starts with an address or a file name.
+/// Leaves alone a text that starts with an address, a file name or settle's own name.
 pub fn capitalised(text: &str) -> String {
     let first_word = text.split(' ').next().unwrap_or_default().trim_end_matches([',', ':']);
     match text.split_at_checked(1) {
-        Some((first, rest)) if first_word.bytes().all(|byte| byte.is_ascii_lowercase()) => first.to_uppercase() + rest,
+        Some((first, rest)) if first_word != "settle" && first_word.bytes().all(|byte| byte.is_ascii_lowercase()) => {
+            first.to_uppercase() + rest
+        }
         _ => text.to_owned(),
     }
 }

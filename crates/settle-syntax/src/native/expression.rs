@@ -110,7 +110,7 @@ impl Parser<'_> {
         let (start, text) = (self.position, leading_number(self.rest()));
         self.advance(text.len());
         let Some(number) = Number::parse(text) else {
-            let help = "write it like `12`, `1.5` or `2e3`, or quote it";
+            let help = "write it like `12`, `1.5` or `2e3`, with an exponent within ±100,000, or quote it";
             self.tolerate(self.error(start..self.position, "this is not a valid number", help))?;
             return Ok(Value::unknown(Type::Number));
         };
