@@ -66,3 +66,59 @@ def test_rivals_in_two_stacks_do_not_write_for_ever(project, github):
     assert loop.wait_for("one:github_actions_variable.shared")
     assert len(github.writes()) == 1
     loop.stop()
+
+
+def test_follower_that_gives_up_its_claim_frees_the_stack_before_it(project, github):
+    write_stack(project, "net", variable("shared", '"net"') + relay("1"))
+    write_stack(project, "app", variable("shared", '"app"'), ["net"])
+    project.run("init", "-all")
+    loop = Loop(project, "-all", OFTEN)
+    loop.wait_for_total(1, folder="net", outcome="failed")
+
+    write_stack(project, "app", variable("own", '"app"'), ["net"])
+    loop.wait_until(lambda: github.variables.values() == {"SHARED": "net", "OWN": "app"}, "both go on")
+    loop.stop()
+
+
+def test_object_that_moves_to_a_follower_is_not_deleted(project, github):
+    write_stack(project, "net", variable("moving", '"here"') + relay("1"))
+    write_stack(project, "app", relay("1"), ["net"])
+    project.run("init", "-all")
+    project.apply("-all")
+    write_stack(project, "net", relay("1"))
+    adoption = 'import {\nto = github_actions_variable.moving\nid = "app:MOVING"\n}'
+    write_stack(project, "app", variable("moving", '"here"') + adoption, ["net"])
+    project.run("init", "-all")
+    github.log.clear()
+
+    loop = Loop(project, "-all", "-allow-destroy", OFTEN)
+    loop.wait_for_total(1, folder="net", outcome="settled")
+    loop.stop()
+    assert not github.writes()
+    project.plan("-all", code=0)
+
+
+def test_folder_that_comes_back_without_its_state_creates_nothing(project):
+    for name in ("staying", "app"):
+        write_stack(project, name, relay("1"))
+    loop = Loop(project, "-all", OFTEN)
+    loop.wait_for_total(1, folder="app", outcome="settled")
+    shutil.move(project.folder / "app", project.folder / ".away")
+    loop.wait_for("stopped", folder="app")
+
+    write_stack(project, "app", relay("1"))
+    loop.wait_for("state is gone", folder="app")
+    loop.stop()
+    assert not stored(project, "app")
+
+
+def test_stack_behind_one_that_is_never_idle_has_its_passes(project):
+    write_stack(project, "a", relay("uuid()"))
+    slow = 'triggers_replace = local.a.value\nprovisioner "local-exec" { command = "sleep 0.3" }'
+    write_stack(project, "b", relay("1", slow), ["a"])
+    write_stack(project, "c", relay("local.b.value"), ["b"])
+    project.write("settle.hcl", "loop {\nobject_writes = 10000\nprovider_writes = 10000\n}")
+    loop = Loop(project, "-all", "-allow-destroy", OFTEN)
+
+    loop.wait_for_total(2, folder="c", outcome="settled")
+    loop.stop()

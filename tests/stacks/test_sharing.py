@@ -158,3 +158,14 @@ def test_object_is_kept_for_an_import_that_cannot_be_planned_yet(project, github
 
     project.apply("-all", code=code)
     assert not github.writes()
+
+
+def test_equal_settings_that_lead_to_each_folders_own_login_are_two_accounts(project, aws):
+    for name in ("dev", "prod"):
+        write_stack(project, name, ROLE.format(name="app").replace("name   ", f'description = "{name}"\nname'))
+        project.write(f"{name}/aws.config", "[default]\n")
+    project.run("init", "-all")
+    assert project.plan("-all", code=2).warnings.names("dev:aws_iam_role.it", "prod:aws_iam_role.it")
+
+    project.environment["AWS_CONFIG_FILE"] = "aws.config"
+    assert not project.plan("-all", code=2).warnings

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use settle_syntax::{Diagnostic, Span};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 /// Each stack that is at work may have providers of its own, which take memory, and CPU to start.
@@ -35,6 +35,24 @@ impl Need {
     /// Whether a failure of the earlier stack keeps the later one from going on.
     pub fn is_binding(&self) -> bool {
         !matches!(self, Need::Courtesy)
+    }
+}
+
+/// The places of the stacks that are starting.
+pub struct Room(Semaphore);
+
+impl Default for Room {
+    fn default() -> Self {
+        Self(Semaphore::new(MOST_STARTING))
+    }
+}
+
+impl Room {
+    /// Lends the caller's place to another stack for as long as it waits.
+    pub async fn step_out(&self, wait: impl Future<Output = ()>) {
+        self.0.add_permits(1);
+        wait.await;
+        self.0.acquire().await.into_iter().for_each(SemaphorePermit::forget);
     }
 }
 
@@ -141,7 +159,11 @@ impl Order {
 
     /// Works on each stack once all that it waits for have ended, however they did.
     pub async fn run(&self, work: impl AsyncFn(&str)) {
-        let (room, work) = (&Semaphore::new(MOST_STARTING), &work);
+        self.run_in(&Room::default(), work).await;
+    }
+
+    pub async fn run_in(&self, Room(room): &Room, work: impl AsyncFn(&str)) {
+        let work = &work;
         let (mut frontier, mut running) = (Frontier::new(self), FuturesUnordered::new());
         loop {
             running.extend(std::mem::take(&mut frontier.ready).into_iter().map(|stack| async move {

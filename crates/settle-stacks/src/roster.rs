@@ -1,19 +1,21 @@
 //! The loops of an estate: whose pass comes first, who is woken by whom, and what each wants of remote objects.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use async_trait::async_trait;
-use settle_engine::{Party, Plan, Run, Stake, path_from_top};
+use settle_address::Resource;
+use settle_engine::{Action, Change, Party, Plan, Run, Stake, path_from_top};
 use settle_lifecycle::{Company, ProviderPool};
 use settle_project::{Parameters, RootFolder, SETTINGS_FILE, places};
-use settle_reconcile::folder::{Ending, Fellows, LoopOptions, Watch};
+use settle_reconcile::folder::{Berth, Ending, Fellows, LoopOptions, Watch};
 use settle_syntax::{Diagnostic, Diagnostics};
+use settle_value::Str;
 use tokio::sync::Notify;
 
 use crate::contests;
-use crate::estate::{Estate, Surroundings, check_distinct_states};
+use crate::estate::{Estate, Surroundings, blocks_in, check_distinct_states};
 use crate::names::{path_from_stack, upwards};
 use crate::sharing::AccountBook;
 
@@ -22,6 +24,7 @@ pub struct Roster {
     options: LoopOptions,
     estate: RefCell<Rc<Estate>>,
     posts: RefCell<BTreeMap<String, Post>>,
+    inhabited: RefCell<BTreeMap<String, Rc<RefCell<Option<String>>>>>,
     changes: Notify,
     company: Company,
     book: AccountBook,
@@ -32,11 +35,14 @@ struct Post {
     /// Of its latest pass to get anywhere.
     outcome: Option<Ending>,
     is_idle: bool,
+    passes: u64,
     /// It counts up whenever the stack, or one that follows it, has a reason for a pass.
     edition: u64,
     /// It counts up when the stack's own terms change.
     terms: u64,
     stakes: Option<(Rc<Run>, Vec<Stake>)>,
+    /// Those that had objects in its latest plan.
+    blocks: BTreeSet<Resource>,
 }
 
 struct Fellow {
@@ -44,13 +50,15 @@ struct Fellow {
     name: String,
     /// What its latest pass went by.
     seen: RefCell<Vec<u64>>,
+    /// The types that another stack has yet to import, if its latest plan deletes anything.
+    bequests: RefCell<BTreeSet<Str>>,
 }
 
 impl Roster {
     pub fn new(top: Rc<RootFolder>, options: LoopOptions) -> Result<Rc<Self>, Diagnostics> {
         let (estate, company) = (RefCell::new(Rc::new(survey(&top)?)), Company::new(options.parallelism));
-        let (posts, changes, book) = Default::default();
-        Ok(Rc::new(Self { top, options, estate, posts, changes, company, book }))
+        let (posts, inhabited, changes, book) = Default::default();
+        Ok(Rc::new(Self { top, options, estate, posts, inhabited, changes, company, book }))
     }
 
     pub fn stacks(&self) -> Vec<String> {
@@ -79,10 +87,17 @@ impl Roster {
     }
 
     /// What the loop of a stack needs to be one of them.
-    pub fn enlist(self: &Rc<Self>, name: &str) -> (Box<dyn Fellows>, Rc<ProviderPool>) {
+    pub fn enlist(self: &Rc<Self>, name: &str) -> Berth {
         self.posts.borrow_mut().insert(name.to_owned(), Post::default());
-        let fellow = Fellow { roster: self.clone(), name: name.to_owned(), seen: RefCell::default() };
-        (Box::new(fellow), ProviderPool::in_company(&self.company, self.book.accounts_of(&self.top.path.join(name))))
+        let fellow = Fellow {
+            roster: self.clone(),
+            name: name.to_owned(),
+            seen: RefCell::default(),
+            bequests: RefCell::default(),
+        };
+        let pool = ProviderPool::in_company(&self.company, self.book.accounts_of(&self.top.path.join(name)));
+        let inhabited = self.inhabited.borrow_mut().entry(name.to_owned()).or_default().clone();
+        Berth { fellows: Box::new(fellow), pool, inhabited }
     }
 
     /// Those of a stack's next pass, which must not mix its new files with what an old `settle.hcl` said.
@@ -141,6 +156,18 @@ impl Fellow {
         })
     }
 
+    fn awaited_by_others(&self, plan: &Plan) -> BTreeSet<Str> {
+        if plan.changes.iter().all(|change| change.action != Action::Delete) {
+            return BTreeSet::new();
+        }
+        let (estate, posts) = (self.roster.estate(), self.roster.posts.borrow());
+        let others = posts.iter().filter(|(name, _)| **name != self.name);
+        others
+            .filter_map(|(name, post)| Some(estate.stacks.get(name)?.types_to_import(&post.blocks)))
+            .flatten()
+            .collect()
+    }
+
     fn update(&self, change: impl FnOnce(&mut Post)) {
         self.roster.posts.borrow_mut().get_mut(&self.name).map(change);
         self.roster.changes.notify_waiters();
@@ -156,12 +183,19 @@ impl Fellows for Fellow {
         for other in
             estate.order.sorted().into_iter().filter(|it| earlier.contains(it) && !roster.options.only_observes)
         {
-            let is_idle = || roster.posts.borrow().get(other).is_none_or(|post| post.is_idle);
+            let passes = roster.posts.borrow().get(other).map(|post| post.passes);
+            let is_idle =
+                || roster.posts.borrow().get(other).is_none_or(|post| post.is_idle || Some(post.passes) != passes);
             roster.until(|| is_idle() || !roster.estate().order.before([self.name.as_str()]).contains(other)).await;
         }
         self.seen.replace(self.editions());
-        self.update(|post| post.is_idle = false);
-        self.obstacle().filter(|_| !roster.options.only_observes).map_or(Ok(()), Err)
+        let obstacle = self.obstacle().filter(|_| !roster.options.only_observes);
+        self.update(|post| {
+            post.is_idle = false;
+            // They may be why the other stack fails, and only a pass could take them back.
+            post.stakes.take_if(|_| obstacle.is_some());
+        });
+        obstacle.map_or(Ok(()), Err)
     }
 
     fn judge(&self, run: &Rc<Run>, plan: &mut Plan) -> Diagnostics {
@@ -174,8 +208,16 @@ impl Fellows for Fellow {
             let is_in_order = |first: &str, _: &str| first == self.name || posts.get(first).is_some_and(has_settled);
             contests::settle_late((&self.name, run, plan), others, is_in_order)
         };
-        self.update(|post| post.stakes = Some((run.clone(), std::mem::take(&mut plan.stakes))));
+        self.bequests.replace(self.awaited_by_others(plan));
+        self.update(|post| {
+            post.stakes = Some((run.clone(), std::mem::take(&mut plan.stakes)));
+            post.blocks = blocks_in(&plan.prior);
+        });
         diagnostics
+    }
+
+    fn holds_back(&self, change: &Change) -> bool {
+        change.action == Action::Delete && self.bequests.borrow().contains(&change.address.instance.resource.type_name)
     }
 
     fn note_pass(&self, outcome: Ending, has_applied: bool) {
@@ -184,7 +226,7 @@ impl Fellows for Fellow {
         if outcome != Ending::Abandoned {
             self.update(|post| {
                 post.edition += u64::from(has_applied || (is_obstacle(post.outcome) && !is_obstacle(Some(outcome))));
-                (post.outcome, post.is_idle) = (Some(outcome), true);
+                (post.outcome, post.is_idle, post.passes) = (Some(outcome), true, post.passes + 1);
             });
         }
     }

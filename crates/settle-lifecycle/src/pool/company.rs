@@ -8,9 +8,13 @@ use settle_value::Value;
 
 use super::gate::{Gate, Workload};
 
-/// Provider configurations that are known to reach the same objects have the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Account(pub usize);
+pub struct Account {
+    /// It is equal for provider configurations that are likely to count against the same limits.
+    pub limits: usize,
+    /// It is equal only for those that are known to reach the same objects.
+    pub objects: usize,
+}
 
 /// The account of a wholly known configuration in one root module.
 pub type Accounts = Box<dyn Fn(&ProviderSource, &Value) -> Account>;

@@ -53,7 +53,7 @@ pub(crate) struct Caller<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum LaneOwner {
     Member(usize, Option<ProviderInstance>),
-    Account(Account),
+    Account(usize),
 }
 
 type LaneKey = (LaneOwner, Traffic);
@@ -163,7 +163,8 @@ impl Gate {
 
     pub fn route(&self, caller: Caller<'_>, traffic: Traffic, type_name: &Str, settings: &Settings) -> Rc<Route> {
         let Caller { member, provider, account } = caller;
-        let owner = account.map_or_else(|| LaneOwner::Member(member, provider.cloned()), LaneOwner::Account);
+        let owner =
+            account.map_or_else(|| LaneOwner::Member(member, provider.cloned()), |it| LaneOwner::Account(it.limits));
         let usual = self.parallelism.unwrap_or(USUAL_CONCURRENCY);
         let widest = self.parallelism.unwrap_or(WIDEST_CONCURRENCY);
         let mut lanes = self.lanes.borrow_mut();

@@ -1,12 +1,23 @@
 //! How a loop gets along with those of other folders.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
-use settle_engine::{Plan, Run};
+use settle_engine::{Change, Plan, Run};
+use settle_lifecycle::ProviderPool;
 use settle_syntax::Diagnostics;
 
 use super::pass::Ending;
+
+/// What makes a loop one of several on a thread.
+pub struct Berth {
+    pub fellows: Box<dyn Fellows>,
+    /// Its own, behind the gate that they share.
+    pub pool: Rc<ProviderPool>,
+    /// The workspace in which objects were last seen. It outlasts the loop, since the folder may come back.
+    pub inhabited: Rc<RefCell<Option<String>>>,
+}
 
 #[async_trait(?Send)]
 pub trait Fellows {
@@ -15,6 +26,9 @@ pub trait Fellows {
 
     /// Keeps a plan from the remote objects that another folder wants too.
     fn judge(&self, run: &Rc<Run>, plan: &mut Plan) -> Diagnostics;
+
+    /// Whether a change has to wait for another folder's next pass.
+    fn holds_back(&self, change: &Change) -> bool;
 
     fn note_pass(&self, outcome: Ending, has_applied: bool);
 
@@ -32,6 +46,10 @@ impl Fellows for Alone {
 
     fn judge(&self, _run: &Rc<Run>, _plan: &mut Plan) -> Diagnostics {
         Diagnostics::default()
+    }
+
+    fn holds_back(&self, _change: &Change) -> bool {
+        false
     }
 
     fn note_pass(&self, _outcome: Ending, _has_applied: bool) {}

@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::activity::Recorder;
 use self::fellows::Alone;
-pub use self::fellows::Fellows;
+pub use self::fellows::{Berth, Fellows};
 pub use self::metrics::{FolderMetrics, Metrics};
 pub use self::pass::Ending;
 use self::pass::{Pass, Report};
@@ -79,7 +79,7 @@ pub struct Loop<F> {
     watch: Watch,
     pool: Rc<ProviderPool>,
     recorder: Rc<Recorder>,
-    inhabited: RefCell<Option<String>>,
+    inhabited: Rc<RefCell<Option<String>>>,
     metrics: FolderMetrics,
     /// Passes in a row that have failed, and that have found the state locked.
     failures: u32,
@@ -100,7 +100,7 @@ impl<F: Folder> Loop<F> {
             watch: Watch::new(path),
             pool: ProviderPool::new(options.parallelism),
             recorder: Rc::new(Recorder::new(metrics.clone())),
-            inhabited: RefCell::default(),
+            inhabited: Rc::default(),
             failures: 0,
             lockouts: 0,
             last_outcome: None,
@@ -111,9 +111,8 @@ impl<F: Folder> Loop<F> {
         }
     }
 
-    /// Makes it one of several on this thread. `pool` is its own, behind the gate that they share.
-    pub fn among(self, fellows: Box<dyn Fellows>, pool: Rc<ProviderPool>) -> Self {
-        Self { fellows, pool, ..self }
+    pub fn among(self, Berth { fellows, pool, inhabited }: Berth) -> Self {
+        Self { fellows, pool, inhabited, ..self }
     }
 
     /// Runs until it is stopped, and then ends its providers.

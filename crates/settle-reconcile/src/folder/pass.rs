@@ -12,7 +12,7 @@ use settle_syntax::{Diagnostic, Diagnostics};
 use tokio_util::sync::CancellationToken;
 
 use super::activity::Recorder;
-use super::allowance::Waits;
+use super::allowance::{Wait, Waits};
 use super::narrowing::{is_worth_applying, narrow};
 use super::remainder::Remainder;
 use super::{Fellows, Folder, LoopOptions, Opened, Request, Watch};
@@ -176,7 +176,11 @@ impl Pass<'_> {
     }
 
     fn refusals(&self, plan: &Plan) -> Waits {
-        self.recorder.allowance.borrow().refusals(plan, self.options.allows_destroy, Timestamp::now())
+        let mut waits = self.recorder.allowance.borrow().refusals(plan, self.options.allows_destroy, Timestamp::now());
+        for change in plan.changes.iter().filter(|change| self.fellows.holds_back(change)) {
+            waits.entry(change.address.clone()).or_insert(Wait::Behind(None));
+        }
+        waits
     }
 
     async fn is_overtaken(&self) -> bool {

@@ -10,6 +10,7 @@ use settle_project::RootFolder;
 use settle_project::places::resolved;
 
 use super::discovery::is_config_file;
+use super::gleaning::Texts;
 
 pub(super) struct Candidate<'a> {
     pub name: &'a str,
@@ -17,19 +18,12 @@ pub(super) struct Candidate<'a> {
     /// Absent if its files have mistakes.
     pub config: Option<Config>,
     has_known_calls: bool,
-    texts: Vec<String>,
-}
-
-/// Of the configuration files that can be read.
-pub(super) fn texts_in(folder: &Path) -> Vec<String> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let files = entries.filter(|entry| is_config_file(&entry.file_name().to_string_lossy()) && entry.path().is_file());
-    files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect()
+    pub texts: Texts,
 }
 
 impl<'a> Candidate<'a> {
     pub fn read(name: &'a str, root: Rc<RootFolder>) -> Self {
-        let (whole, texts) = (root.lone_module(), texts_in(&root.path));
+        let (whole, texts) = (root.lone_module(), Texts::of(&root.path));
         let has_known_calls =
             whole.as_ref().is_ok_and(|it| it.root().calls.values().all(|call| !call.source.is_empty()));
         Self { name, config: whole.or_else(|_| root.root_config()).ok(), has_known_calls, texts, root }
@@ -70,25 +64,11 @@ impl<'a> Candidate<'a> {
 
     /// The folders that follow `source =` in its text, be that in a comment or in a file that does not parse.
     pub fn mentioned_folders(&self) -> impl Iterator<Item = PathBuf> {
-        self.written_sources().flatten().filter(|it| is_local_source(it)).map(|it| resolved(&self.root.path.join(it)))
+        self.texts.sources().flatten().filter(|it| is_local_source(it)).map(|it| resolved(&self.root.path.join(it)))
     }
 
     pub fn may_call_any_folder(&self) -> bool {
-        !self.has_known_calls && self.written_sources().any(|source| source.is_none())
-    }
-
-    pub fn mentions(&self, words: &str) -> bool {
-        self.texts.iter().any(|text| text.contains(words))
-    }
-
-    /// Nothing stands for one that is no plain string.
-    fn written_sources(&self) -> impl Iterator<Item = Option<&str>> {
-        let rests = self.texts.iter().flat_map(|text| {
-            let is_word = |at: &usize| !text[..*at].ends_with(|it: char| it.is_alphanumeric() || it == '_');
-            text.match_indices("source").map(|(at, _)| at).filter(is_word).map(|at| &text[at + "source".len()..])
-        });
-        let values = rests.filter_map(|rest| rest.trim_start_matches(['"', ' ', '\t']).strip_prefix(['=', ':']));
-        values.map(|value| value.trim_start().strip_prefix('"')?.split('"').next().filter(|it| !it.contains("${")))
+        !self.has_known_calls && self.texts.sources().any(|source| source.is_none())
     }
 
     /// Those of the local modules that it calls, and those that hold nothing but the targets of its links.

@@ -93,6 +93,8 @@ impl Tree {
                 stacks.push(it);
             } else if !is_used && !is_apart && it.declares_anything() {
                 guesses.push(it);
+            } else if !is_used && it.name.rsplit('/').next() == Some("test") && it.has_marks_of_root() {
+                warn_of_doubt(top, it.name, "it may be there for tests");
             }
         }
         let likely: BTreeSet<&str> = stacks.iter().chain(&guesses).map(|it| it.name).collect();
@@ -103,17 +105,11 @@ impl Tree {
             let own_state = format!("{}/terraform.tfstate", guess.name.rsplit('/').next().unwrap_or_default());
             let around = upwards(guess.name).skip(1).find(|folder| likely.contains(folder));
             let is_unmarked =
-                |_: &&str| !guess.has_marks_of_root() && !callers.iter().any(|it| it.mentions(&own_state));
+                |_: &&str| !guess.has_marks_of_root() && !callers.iter().any(|it| it.texts.contain(&own_state));
             let suspect =
                 around.or_else(|| vague.iter().copied().find(|caller| *caller != guess.name)).filter(is_unmarked);
             match mentioned.get(&guess.root.path).copied().filter(|caller| *caller != guess.name).or(suspect) {
-                Some(caller) => top.warnings.push(
-                    Diagnostic::warning(format!(
-                        "`{}` is not taken for a stack, since it may be a module of `{caller}`",
-                        guess.name
-                    ))
-                    .help("name it in a `stack` block of settle.hcl, with `exclude = true` if it is none"),
-                ),
+                Some(caller) => warn_of_doubt(top, guess.name, &format!("it may be a module of `{caller}`")),
                 None => stacks.push(guess),
             }
         }
@@ -132,4 +128,9 @@ impl Tree {
             }
         }
     }
+}
+
+fn warn_of_doubt(top: &RootFolder, folder: &str, reason: &str) {
+    let warning = Diagnostic::warning(format!("`{folder}` is not taken for a stack, since {reason}"));
+    top.warnings.push(warning.help("name it in a `stack` block of settle.hcl, with `exclude = true` if it is none"));
 }

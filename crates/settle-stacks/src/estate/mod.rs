@@ -4,6 +4,7 @@ mod candidate;
 mod changed;
 mod discovery;
 mod git;
+mod gleaning;
 mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,14 +13,17 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use settle_address::{Mode, Resource};
 use settle_backend::OnBackendWait;
 use settle_config::Config;
 use settle_project::places::{self, Place};
 use settle_project::{Destination, Parameters, RootFolder, SETTINGS_FILE, VariableSource};
+use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile};
 use settle_value::Str;
 
 use self::discovery::Tree;
+use self::gleaning::Texts;
 use self::rules::{Provisions, Rules};
 use crate::names::{path_from_stack, span_from_top, upwards, way_to};
 use crate::order::{Need, Order};
@@ -62,11 +66,21 @@ pub struct Surroundings<'a> {
 }
 
 impl Stack {
-    /// The text of its files from their first `import` on, which can be searched even if they have mistakes.
-    pub(crate) fn imports(&self) -> String {
-        let texts = candidate::texts_in(&self.root.path);
-        texts.iter().filter_map(|text| text.find("import").map(|start| &text[start..])).collect()
+    /// The types that its `import` blocks lead to, but for the blocks that have objects already.
+    pub(crate) fn types_to_import(&self, existing: &BTreeSet<Resource>) -> BTreeSet<Str> {
+        let block = |(type_name, name): (String, String)| Resource {
+            mode: Mode::Managed,
+            type_name: type_name.into(),
+            name: name.into(),
+        };
+        let targets: Vec<Resource> = Texts::of(&self.root.path).import_targets().map(block).collect();
+        targets.into_iter().filter(|block| !existing.contains(block)).map(|block| block.type_name).collect()
     }
+}
+
+/// The blocks that have objects, in whichever module.
+pub(crate) fn blocks_in(state: &State) -> BTreeSet<Resource> {
+    state.objects.keys().map(|address| address.instance.resource.clone()).collect()
 }
 
 impl Estate {

@@ -13,7 +13,7 @@ use super::plan::{JointPlan, Planning};
 use super::verdict::{Ending, Verdict};
 use super::{Desk, Further, Joint, Member};
 use crate::contests;
-use crate::order::{Need, Order};
+use crate::order::{Need, Order, Room};
 
 pub(super) struct Course<'a> {
     pub joint: &'a Joint,
@@ -23,6 +23,7 @@ pub(super) struct Course<'a> {
     pub order: RefCell<Order>,
     pub endings: RefCell<BTreeMap<String, Ending>>,
     pub ended: Notify,
+    pub room: Room,
     pub deeds: RefCell<BTreeMap<String, Deeds>>,
     /// Of each stack's latest plan.
     stakes: RefCell<BTreeMap<String, Vec<Stake>>>,
@@ -44,9 +45,9 @@ impl Joint {
         }
         let (plan, order) = (&plan, RefCell::new(plan.order.clone()));
         let stakes = RefCell::new(plan.planned().map(|(name, it)| (name.to_owned(), it.plan.stakes.clone())).collect());
-        let (endings, ended, deeds) = Default::default();
-        let course = Course { joint: self, plan, is_seen, order, endings, ended, deeds, stakes };
-        plan.order.run(async |name| course.see_to(name).await).await;
+        let (endings, ended, room, deeds) = Default::default();
+        let course = Course { joint: self, plan, is_seen, order, endings, ended, room, deeds, stakes };
+        plan.order.run_in(&course.room, async |name| course.see_to(name).await).await;
         course.note_outdated_reads();
         course.look_for_losses().await;
         let (order, mut endings) = (course.order.into_inner(), course.endings.into_inner());

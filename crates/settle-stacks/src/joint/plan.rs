@@ -127,7 +127,7 @@ impl Joint {
         let order = if options.goal == Goal::Destroy { self.order_of_destroy(order, &stacks) } else { order };
         let mut plan = JointPlan { goal: options.goal, order, stacks, remarks, diagnostics: Diagnostics::default() };
         contests::settle(&mut plan);
-        precautions::take(&mut plan, &self.estate);
+        precautions::take(&mut plan, self);
         plan.skip_followers();
         Ok(plan)
     }

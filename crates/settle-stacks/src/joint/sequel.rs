@@ -54,8 +54,14 @@ impl Course<'_> {
             !is_known && order.add_if_possible(name, earlier, Need::State(None))
         };
         let new: Vec<&str> = read.filter(is_new).collect();
-        while !new.iter().all(|earlier| self.endings.borrow().contains_key(*earlier)) {
-            self.ended.notified().await;
+        let is_pending = || !new.iter().all(|earlier| self.endings.borrow().contains_key(*earlier));
+        let wait = async {
+            while is_pending() {
+                self.ended.notified().await;
+            }
+        };
+        if is_pending() {
+            self.room.step_out(wait).await;
         }
         !new.is_empty()
     }

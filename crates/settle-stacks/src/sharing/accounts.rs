@@ -14,7 +14,7 @@ use super::folder::Folder;
 const LABELS: [&str; 7] =
     ["default_labels", "default_tags", "ignore_tags", "max_retries", "retry_mode", "session_name", "user_agent"];
 
-/// The provider, its settings without labels, and the folder if they name a file in it.
+/// The provider, its settings without labels, and the folder if that may lead to other credentials.
 type Key = (ProviderSource, Value, Option<PathBuf>);
 
 /// Clones share one list.
@@ -24,15 +24,20 @@ pub struct AccountBook(Rc<RefCell<Vec<Key>>>);
 impl AccountBook {
     /// For the pool of the stack in `folder`.
     pub fn accounts_of(&self, folder: &Path) -> Accounts {
-        let (book, folder) = (self.clone(), folder.to_owned());
+        let (book, path) = (self.clone(), folder.to_owned());
         Box::new(move |source, config| {
-            let settings = without_labels(&config.without_deep_marks());
-            let is_local = Folder::new(&folder).entries().is_named_by(&settings);
-            let (key, mut keys) = ((source.clone(), settings, is_local.then(|| folder.clone())), book.0.borrow_mut());
-            Account(keys.iter().position(|known| *known == key).unwrap_or_else(|| {
-                keys.push(key);
-                keys.len() - 1
-            }))
+            let (settings, folder) = (without_labels(&config.without_deep_marks()), Folder::new(&path));
+            let is_local = folder.bears_on(&settings) || folder.bears_on_login(source);
+            let number = |folder| book.number((source.clone(), settings.clone(), folder));
+            Account { limits: number(None), objects: number(is_local.then(|| path.clone())) }
+        })
+    }
+
+    fn number(&self, key: Key) -> usize {
+        let mut keys = self.0.borrow_mut();
+        keys.iter().position(|known| *known == key).unwrap_or_else(|| {
+            keys.push(key);
+            keys.len() - 1
         })
     }
 }

@@ -26,10 +26,10 @@ struct Stack {
 pub async fn run(context: &Context, roster: &Rc<Roster>, options: LoopOptions, metrics: &Metrics) {
     let (stop, mut loops, mut stops) = (&context.root.stop, FuturesUnordered::new(), BTreeMap::new());
     let start = |name: &String, stop| {
-        let ((fellows, pool), path, metrics) = (roster.enlist(name), PathBuf::from(name), metrics.of_folder(name));
+        let (berth, path, metrics) = (roster.enlist(name), PathBuf::from(name), metrics.of_folder(name));
         let module = RootModule::new(path.clone(), None, Parameters::default(), context.flags.clone());
         let stack = Stack { name: name.clone(), roster: roster.clone(), module };
-        let running = Loop::new(stack, path, options, metrics.clone(), stop).among(fellows, pool).run();
+        let running = Loop::new(stack, path, options, metrics.clone(), stop).among(berth).run();
         async move {
             running.await;
             metrics
