@@ -1,21 +1,17 @@
 //! gRPC calls to a plugin, which turn its failures into problems.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::uri::PathAndQuery;
 use prost::Message;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
-use tonic::client::Grpc;
-use tonic::transport::Channel;
-use tonic::{Code, Request, Status, Streaming};
 
-use super::codec::Verbatim;
-use super::handshake::{self, root_cause};
+use super::channel::{Channel, step_aside};
+use super::grpc::{self, Answer, Failure, Framed};
+use super::handshake;
 use super::output::Recorder;
 use super::process::{EXIT_PATIENCE, Process, Program};
 use super::protocol::{Method, Protocol};
@@ -77,20 +73,19 @@ impl Connection {
         C: Message + 'static,
         R: Message + Default + 'static,
     {
-        let (connection, call, (sender, messages)) = (self.clone(), call.encode_to_vec().into(), unbounded_channel());
+        let (connection, call, (sender, messages)) = (self.clone(), Framed::new(&call), unbounded_channel());
         let reader = tokio::spawn(async move {
             let forward = async {
-                let mut stream =
-                    open_stream(connection.channel.clone(), method.path(connection.protocol), call).await?;
-                while let Some(message) = stream.message().await? {
+                let mut answer = connection.send(method, call).await?;
+                while let Some(message) = answer.next().await? {
                     let _ = sender.send(connection.decode(method, message));
                 }
-                Ok::<_, Status>(())
+                Ok::<_, Failure>(())
             };
             let problem = match forward.await {
                 Ok(()) => return,
-                Err(status) if status.code() == Code::Unimplemented => connection.not_offered(method),
-                Err(status) => connection.explain(method, status).await,
+                Err(Failure::Status { code: grpc::UNIMPLEMENTED, .. }) => connection.not_offered(method),
+                Err(failure) => connection.explain(method, failure).await,
             };
             let _ = sender.send(Err(problem));
         });
@@ -108,7 +103,7 @@ impl Connection {
         C: Message + 'static,
         R: Message + Default + 'static,
     {
-        let reply = self.call_in_task(method, call.encode_to_vec().into()).await?;
+        let reply = self.call_in_task(method, Framed::new(&call)).await?;
         reply.map(|reply| self.decode(method, reply)).transpose()
     }
 
@@ -119,13 +114,15 @@ impl Connection {
         })
     }
 
-    async fn call_in_task(&self, method: Method, call: Bytes) -> Result<Option<Bytes>, Problem> {
+    async fn call_in_task(&self, method: Method, call: Framed) -> Result<Option<Bytes>, Problem> {
+        // The calls that are ready at one time then wake the other thread once, and go out together.
+        step_aside().await;
         let connection = self.clone();
         in_task(async move {
             match connection.exchange(method, call).await {
                 Ok(reply) => Ok(Some(reply)),
-                Err(status) if status.code() == Code::Unimplemented => Ok(None),
-                Err(status) => Err(connection.explain(method, status).await),
+                Err(Failure::Status { code: grpc::UNIMPLEMENTED, .. }) => Ok(None),
+                Err(failure) => Err(connection.explain(method, failure).await),
             }
         })
         .await
@@ -135,51 +132,45 @@ impl Connection {
     pub async fn shut_down(&self) {
         let leaving = async {
             // It usually hangs up in place of an answer.
-            let _ = self.exchange(Method::ShutDown, Bytes::new()).await;
+            let _ = self.exchange(Method::ShutDown, Framed::new(&wire::Nothing {})).await;
             self.process.ending_within(SHUTDOWN_PATIENCE).await
         };
         let _ = timeout(SHUTDOWN_PATIENCE, leaving).await;
         self.process.end().await;
     }
 
-    async fn exchange(&self, method: Method, call: Bytes) -> Result<Bytes, Status> {
-        let path = PathAndQuery::from_static(method.path(self.protocol));
-        let mut client = ready_client(self.channel.clone()).await?;
-        Ok(client.unary(Request::new(call), path, Verbatim).await?.into_inner())
+    async fn send(&self, method: Method, call: Framed) -> Result<Answer, Failure> {
+        Answer::to(self.channel.clone(), method.path(self.protocol), call).await
     }
 
-    async fn explain(&self, method: Method, status: Status) -> Problem {
+    async fn exchange(&self, method: Method, call: Framed) -> Result<Bytes, Failure> {
+        self.send(method, call).await?.only().await
+    }
+
+    async fn explain(&self, method: Method, failure: Failure) -> Problem {
         let (name, method) = (&self.name, method.name(self.protocol));
-        // A status that the plugin sent has no source.
-        let is_cut_off = status.source().is_some();
-        let may_have_died = is_cut_off || matches!(status.code(), Code::Unavailable | Code::Internal | Code::Cancelled);
+        let may_have_died = matches!(
+            failure,
+            Failure::CutOff(_) | Failure::Status { code: grpc::UNAVAILABLE | grpc::INTERNAL | grpc::CANCELLED, .. }
+        );
         let ending = if may_have_died { self.process.ending_within(EXIT_PATIENCE).await } else { None };
-        let cause = match ending {
-            Some(ending) => format!("It ended during `{method}` ({ending})."),
-            None if is_cut_off => format!("Its connection broke during `{method}`: {}.", root_cause(&status)),
-            None => return Problem::error(format!("the provider `{name}` failed in `{method}`"), status.message()),
+        let cause = match (ending, failure) {
+            (Some(ending), _) => format!("It ended during `{method}` ({ending})."),
+            (None, Failure::CutOff(reason)) => format!("Its connection broke during `{method}`: {reason}."),
+            (None, Failure::Status { message, .. }) => {
+                return Problem::error(format!("the provider `{name}` failed in `{method}`"), message);
+            }
         };
         self.process.end().await;
         crash(format!("the provider `{name}` crashed"), self.process.with_last_output(cause))
     }
 }
 
-async fn ready_client(channel: Channel) -> Result<Grpc<Channel>, Status> {
-    let mut client = Grpc::new(channel).max_decoding_message_size(usize::MAX);
-    client.ready().await.map_err(|error| Status::from_error(error.into()))?;
-    Ok(client)
-}
-
-async fn open_stream(channel: Channel, path: &'static str, call: Bytes) -> Result<Streaming<Bytes>, Status> {
-    let (mut client, path) = (ready_client(channel).await?, PathAndQuery::from_static(path));
-    Ok(client.server_streaming(Request::new(call), path, Verbatim).await?.into_inner())
-}
-
 /// After the handshake, what a plugin's code prints comes by gRPC, and blocks the plugin unless it is read.
 /// A panic still goes to the process's own stderr.
-async fn drain_forwarded_output(channel: Channel, protocol: Protocol, mut recorder: Recorder) -> Result<(), Status> {
-    let mut stream = open_stream(channel, Method::StreamOutput.path(protocol), Bytes::new()).await?;
-    while let Some(printed) = stream.message().await? {
+async fn drain_forwarded_output(channel: Channel, protocol: Protocol, mut recorder: Recorder) -> Result<(), Failure> {
+    let mut answer = Answer::to(channel, Method::StreamOutput.path(protocol), Framed::new(&wire::Nothing {})).await?;
+    while let Some(printed) = answer.next().await? {
         recorder.record(&wire::PrintedOutput::decode(printed).unwrap_or_default().text);
     }
     Ok(())

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::time::timeout;
-use tonic::transport::Channel;
 
+use super::channel::Channel;
 use super::process::{EXIT_PATIENCE, Process, Program};
 use super::protocol::Protocol;
 use super::transport::{Address, Transport};

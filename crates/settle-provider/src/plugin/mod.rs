@@ -4,8 +4,9 @@
 //! began are not being polled.
 
 mod catalog;
-mod codec;
+mod channel;
 mod connection;
+mod grpc;
 mod handshake;
 mod instance;
 mod log;

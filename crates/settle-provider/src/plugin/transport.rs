@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
-use hyper_util::rt::TokioIo;
 use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
 use settle_net::{Check, Tls};
 use tempfile::TempDir;
@@ -17,11 +16,10 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::process::Command;
 use tokio_rustls::TlsConnector;
-use tonic::transport::{Channel, Endpoint};
+
+use super::channel::{self, Channel};
 
 const HOST: &str = "localhost";
-/// Large enough that no answer waits for flow control.
-const WINDOW_BYTES: u32 = 1 << 30;
 
 pub struct Transport {
     socket_folder: Option<TempDir>,
@@ -34,7 +32,6 @@ struct Identity {
     key: String,
 }
 
-#[derive(Clone)]
 pub enum Address {
     Socket(PathBuf),
     Port(String),
@@ -79,10 +76,7 @@ impl Transport {
 
     pub async fn connect(&self, address: Address, certificate: &str) -> io::Result<Channel> {
         let tls = self.identity.as_ref().map(|identity| identity.connector(certificate)).transpose()?;
-        let connector = tower::service_fn(move |_| open(address.clone(), tls.clone()));
-        let endpoint = Endpoint::from_static("http://localhost");
-        let endpoint = endpoint.initial_stream_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
-        endpoint.connect_with_connector(connector).await.map_err(io::Error::other)
+        channel::over(open(address, tls).await?).await
     }
 
     pub fn clean_up(&self) {
@@ -90,7 +84,7 @@ impl Transport {
     }
 }
 
-async fn open(address: Address, tls: Option<TlsConnector>) -> io::Result<TokioIo<Box<dyn Stream>>> {
+async fn open(address: Address, tls: Option<TlsConnector>) -> io::Result<Box<dyn Stream>> {
     let mut stream: Box<dyn Stream> = match address {
         Address::Socket(path) => Box::new(settle_sys::connect_locally(&path).await?),
         Address::Port(address) => {
@@ -102,7 +96,7 @@ async fn open(address: Address, tls: Option<TlsConnector>) -> io::Result<TokioIo
     if let Some(tls) = tls {
         stream = Box::new(tls.connect(HOST.try_into().map_err(io::Error::other)?, stream).await?);
     }
-    Ok(TokioIo::new(stream))
+    Ok(stream)
 }
 
 impl Identity {
