@@ -12,10 +12,12 @@ const REFINED_UNKNOWN: i8 = 12;
 /// Providers refuse refinements of more than a kilobyte.
 const LONGEST_PREFIX: usize = 255;
 const DEEPEST_NESTING: usize = 256;
+/// Room for a small object, so that its buffer need not grow.
+const USUAL_BYTES: usize = 256;
 
 /// Where `constraint` is dynamic the value is wrapped with its type. Marks are not written.
 pub fn encode(value: &Value, constraint: &Type) -> Vec<u8> {
-    let mut out = ByteBuf::new();
+    let mut out = ByteBuf::with_capacity(USUAL_BYTES);
     write_value(value, constraint, &mut out);
     out.into_vec()
 }

@@ -26,7 +26,7 @@ pub fn storable(schema: &Block, value: &Value) -> Value {
 /// Tells whether a value has changed, without keeping it.
 pub fn digest(value: &Value) -> String {
     let hash = Sha256::digest(msgpack::encode(value, &value.ty()));
-    hash[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    format!("{hash:.32x}")
 }
 
 /// The digest of a configuration that is wholly known.
