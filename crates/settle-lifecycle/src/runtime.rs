@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::pool::gate::{Gate, Permit, Route, Traffic};
 use crate::secrets::Secrets;
-use crate::subject::{Principals, Turns};
+use crate::subject::{Principals, Turns, Validations};
 use crate::{Event, Fallible, Halt, Observer, Policy, ProviderPool, Waits};
 
 /// What a runtime takes from the world.
@@ -44,6 +44,7 @@ pub struct Runtime {
     pub(crate) waits: Waits,
     pub(crate) turns: Turns,
     pub(crate) principals: Principals,
+    pub(crate) validations: Validations,
     observer: Rc<dyn Observer>,
     clock: (Timestamp, Instant),
     pub(crate) phase_began: Cell<Instant>,
@@ -86,6 +87,7 @@ impl Runtime {
             waits,
             turns,
             principals: Principals::default(),
+            validations: Validations::default(),
             observer,
             first_miss,
             drift_waits: Cell::default(),
@@ -102,6 +104,7 @@ impl Runtime {
         self.first_miss.take();
         self.drift_waits.take();
         self.turns.forget_failures();
+        self.validations.forget();
     }
 
     pub fn remember_hosts(&self, state: &State) {

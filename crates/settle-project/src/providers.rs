@@ -120,9 +120,10 @@ fn factories(folders: &InstallFolders, installed: &BTreeMap<ProviderSource, Inst
 }
 
 fn plugin(installed: &Installed, folder: &Path, cache: Option<&Path>) -> Arc<dyn ProviderFactory> {
-    let Installed { source, version, executable, fingerprint, stamp, .. } = installed;
+    let Installed { source, version, executable, fingerprint, stamp, is_dev_override, .. } = installed;
     let cache = cache.map(|folder| SchemaCache { folder: folder.to_owned(), package: fingerprint.clone().zip(*stamp) });
-    Arc::new(PluginFactory::new(executable.clone(), &source.name, version.to_string(), folder.to_owned(), cache))
+    let plugin = PluginFactory::new(executable.clone(), &source.name, version.to_string(), folder.to_owned(), cache);
+    Arc::new(plugin.stateless(source.is_logical() && !is_dev_override))
 }
 
 fn override_warning(Installed { source, executable, is_dev_override, .. }: &Installed) -> Option<Diagnostic> {

@@ -184,6 +184,12 @@ pub trait ProviderFactory: Send + Sync {
     async fn schemas(&self) -> Result<Arc<dyn Schemas>, Problem>;
     /// An instance that is not yet configured.
     async fn start(&self) -> Result<Arc<dyn Provider>, Problem>;
+
+    /// Known to keep nothing from one call to the next, and to do nothing when it is configured. A schema cannot show
+    /// that: a provider without settings may hold a tunnel, a counter or a mutex.
+    fn is_stateless(&self) -> bool {
+        false
+    }
 }
 
 /// A running provider. It is configured at most once. The calls that have a default are those it need not offer.

@@ -26,6 +26,15 @@ def error(summary: str) -> bytes:
     return field(1, 1) + field(2, summary)
 
 
+def warning(summary: str) -> bytes:
+    return field(1, 2) + field(2, summary)
+
+
+def about(argument: str) -> bytes:
+    """What an error or a warning is joined with to point at an argument."""
+    return field(4, field(1, field(1, argument)))
+
+
 def timestamp(seconds_from_now: float) -> bytes:
     seconds, fraction = divmod(time.time() + seconds_from_now, 1)
     return field(1, int(seconds)) + field(2, int(fraction * 1e9))

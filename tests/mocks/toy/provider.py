@@ -2,13 +2,15 @@
 
 - `toy_thing` has a `name`, and a `fault` from `Fault`. Like some Kubernetes types it never tells its identity, plans
   one of nulls, and fails an update that sends that back. Only its list tells identities, and only an identity imports
-  it. Its `nickname` is deprecated.
+  it. Its `nickname` is deprecated. Validation warns of the name `doubtful`, and refuses `forbidden`.
 - The action `toy_ping` is described in `ping`, and the list `toy_thing` in `listing`.
 - The ephemeral `toy_lease` has a `token`, and keeps asking to be renewed.
 - `label()` returns the provider's `label`. So does `is_LABEL()`, which only a configured process lists.
+- With `TOY_VERBOSE` set, it also records `configure with GOGC=VALUE` and `validate NAME`.
 """
 
 import json
+import os
 import threading
 import time
 import uuid
@@ -23,6 +25,7 @@ from .messages import (
     OPTIONAL,
     STRING,
     UNKNOWN,
+    about,
     attribute,
     error,
     identity,
@@ -30,6 +33,7 @@ from .messages import (
     schema,
     timestamp,
     unpack,
+    warning,
 )
 from .wire import Fields, decode, field, map_entry
 
@@ -60,7 +64,7 @@ class Provider:
             "GetProviderSchema": self._describe,
             "GetResourceIdentitySchemas": self._describe_identities,
             "ValidateProviderConfig": _say_nothing,
-            "ValidateResourceConfig": _say_nothing,
+            "ValidateResourceConfig": self._validate,
             "ValidateEphemeralResourceConfig": _say_nothing,
             "ValidateActionConfig": ping.validate,
             "ValidateListResourceConfig": listing.validate,
@@ -103,7 +107,19 @@ class Provider:
     def _configure(self, request: Fields) -> bytes:
         label = unpack(request[2])["label"]
         self._label = label if isinstance(label, str) else None
+        self._record_if_verbose(f"configure with GOGC={os.environ.get('GOGC', '')}")
         return b""
+
+    def _validate(self, request: Fields) -> bytes:
+        if not isinstance(name := unpack(request[2])["name"], str):
+            return b""
+        self._record_if_verbose(f"validate {name}")
+        remarks = {"doubtful": warning("that name is doubtful"), "forbidden": error("that name is forbidden")}
+        return field(1, remarks[name] + about("name")) if name in remarks else b""
+
+    def _record_if_verbose(self, event: str) -> None:
+        if "TOY_VERBOSE" in os.environ:
+            self._cloud.record(event)
 
     def _stop(self, request: Fields) -> bytes:
         self._is_stopped.set()

@@ -13,6 +13,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::gate::{Caller, Gate, Traffic, Workload};
+use super::growth::Usage;
 use super::{Account, Build};
 use crate::retry::Retries;
 use crate::waiting::Stage;
@@ -37,7 +38,8 @@ pub struct Connection {
     is_private: bool,
     /// Since it was last tidied.
     was_used: Cell<bool>,
-    process: Mutex<Process>,
+    pub(super) process: Mutex<Process>,
+    pub(crate) usage: Usage,
     prober: OnceCell<Prober>,
     stand_in: OnceCell<Rc<Connection>>,
 }
@@ -48,7 +50,7 @@ pub(crate) struct Prober {
     pub turn: Mutex<()>,
 }
 
-enum Process {
+pub(super) enum Process {
     NotStarted,
     Ready { process: Arc<dyn Provider>, configured: Instant },
     Refused(Rc<Refusal>),
@@ -70,7 +72,7 @@ impl Connection {
         let (source, version) = (&build.source, build.factory.version());
         let is_release = version != DEVELOPMENT_VERSION && !source.is_built_in();
         let release = is_release.then(|| format!("{}/{} {version}", source.namespace, source.name).into());
-        let (place, process, (account, was_used, prober, stand_in)) =
+        let (place, process, (account, was_used, usage, prober, stand_in)) =
             (RefCell::new(place), Mutex::new(Process::NotStarted), Default::default());
         Rc::new(Self {
             address,
@@ -82,6 +84,7 @@ impl Connection {
             is_private,
             was_used,
             process,
+            usage,
             prober,
             stand_in,
         })
@@ -170,6 +173,7 @@ impl Runtime {
         match Box::pin(self.configured(connection)).await {
             Ok(process) => {
                 let configured = Instant::now();
+                connection.usage.clear();
                 *slot = Process::Ready { process: process.clone(), configured };
                 Ok((process, configured))
             }
@@ -182,7 +186,7 @@ impl Runtime {
         }
     }
 
-    async fn configured(&self, connection: &Connection) -> Fallible<Arc<dyn Provider>> {
+    pub(super) async fn configured(&self, connection: &Connection) -> Fallible<Arc<dyn Provider>> {
         let Connection { address, build, config, .. } = connection;
         // Callers may hold every permit while they wait for this, so it has a gate of its own.
         let gate = Gate::new(None, Workload::Run);

@@ -4,6 +4,7 @@ mod company;
 mod connection;
 mod double;
 pub(crate) mod gate;
+mod growth;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -140,11 +141,15 @@ impl ProviderPool {
         self.connections.borrow_mut().retain(|(_, key), _| keys.contains(key));
     }
 
-    /// Ends the processes that may hold credentials and were configured at least so long ago. No call may be under way.
+    /// Ends the processes that have grown, and those that may hold credentials and were configured at least so long
+    /// ago. It is for a moment at which tofu starts its providers anew. No call may be under way.
     pub async fn renew(&self, age: Duration) {
-        let Some(moment) = Instant::now().checked_sub(age) else { return };
-        for connection in self.connections.borrow().values().filter(|connection| connection.build.is_remote()) {
-            self.retire(connection, moment);
+        let now = Instant::now();
+        for connection in self.connections.borrow().values() {
+            let stale_since = now.checked_sub(age).filter(|_| connection.build.is_remote());
+            if let Some(moment) = connection.has_grown().then_some(now).or(stale_since) {
+                self.retire(connection, moment);
+            }
         }
         self.end_unused().await;
     }

@@ -42,7 +42,7 @@ impl Assessment {
 
 impl Subject<'_> {
     pub async fn assess(&self, current: Option<&Object>, config: &Value, known: Circumstances) -> Fallible<Assessment> {
-        self.validate(config).await?;
+        self.validate_once(config).await?;
         let is_tainted = known.is_tainted && current.is_some();
         let kept = current.filter(|_| !is_tainted);
         let planned = match kept {

@@ -10,7 +10,10 @@ use crate::{Activity, Fallible};
 
 impl Subject<'_> {
     pub async fn open(&self, config: &Value) -> Fallible<(Value, Lease)> {
-        let open = async |provider: &dyn Provider| provider.open_ephemeral(&self.ty, config).await;
+        let open = async |provider: &dyn Provider| {
+            self.connection.usage.note_lease();
+            provider.open_ephemeral(&self.ty, config).await
+        };
         let opened = self.ask(Traffic::Read, Some(Activity::Open), open).await;
         let (value, lease) = self.announced(Activity::Open, opened, |_| None)?;
         let value = marks::like(self.ty.block(), &value, config).with_marks(Marks::EPHEMERAL);

@@ -18,6 +18,7 @@ mod read;
 mod second_read;
 mod turns;
 mod update;
+mod validation;
 mod verify;
 mod write;
 
@@ -42,6 +43,7 @@ pub(crate) use self::principals::Principals;
 pub use self::read::YOUTH;
 pub use self::second_read::{Drift, Reread};
 pub(crate) use self::turns::Turns;
+pub(crate) use self::validation::Validations;
 pub use self::verify::ReadBack;
 pub use self::write::describe_difference;
 use crate::pool::gate::{Passage, Permit, Traffic};
@@ -173,6 +175,7 @@ impl<'e> Subject<'e> {
         let (reply, mut passage) = permit.run(call(&*process)).await;
         passage.is_process_old = configured < self.runtime.phase_began.get();
         self.runtime.drop_if_crashed(&self.connection, &process, &reply.problems).await;
+        self.runtime.pool.note_end_of_call(&self.connection, process);
         Ok((reply, passage))
     }
 
@@ -188,7 +191,7 @@ impl<'e> Subject<'e> {
             Some(Activity::Refresh) => Operation::Refresh,
             _ => Operation::Read,
         });
-        self.runtime.process(&self.connection).await?;
+        self.runtime.prepare(&self.connection).await?;
         loop {
             let permit = self.admitted(traffic, retries.alone).await?;
             activity.into_iter().for_each(|activity| self.announce(activity, None));
@@ -273,13 +276,5 @@ impl<'e> Subject<'e> {
             });
         }
         result
-    }
-
-    pub async fn validate(&self, config: &Value) -> Fallible<()> {
-        if let Some(original) = &self.connection.build.original {
-            let process = self.runtime.general_process(original).await?;
-            return self.accept(self.runtime.locally(Traffic::Compute, 0, process.validate(&self.ty, config)).await?);
-        }
-        self.ask(Traffic::Compute, None, async |provider| provider.validate(&self.ty, config).await).await
     }
 }

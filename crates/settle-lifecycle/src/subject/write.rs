@@ -33,7 +33,7 @@ impl Subject<'_> {
 
     /// Makes the intent durable, and with it every result before it, and then sends the write.
     pub(super) async fn send(&self, journal: &dyn Journal, write: Write<'_>) -> Fallible<(WriteReply, Passage)> {
-        self.runtime.process(&self.connection).await?;
+        self.runtime.prepare(&self.connection).await?;
         let permit = self.admitted(Traffic::Write, write.alone).await?;
         let earlier = journal.state().notes.doubts.get(&self.address.instance).cloned();
         self.record(journal, write.intent)?;

@@ -5,6 +5,7 @@
 
 mod catalog;
 mod channel;
+mod collection;
 mod connection;
 mod grpc;
 mod handshake;
@@ -67,8 +68,17 @@ impl PluginFactory {
     ) -> Self {
         // A relative path would be looked up from the plugin's working folder.
         let executable = std::path::absolute(&executable).unwrap_or(executable);
-        let program = Program { executable, name: name.into(), working_folder };
+        let program = Program { executable, name: name.into(), working_folder, is_stateless: false };
         Self { version, plugin: Arc::new(Plugin { program, cache, learned: Mutex::default() }) }
+    }
+
+    /// Says whether it is [known to be stateless](ProviderFactory::is_stateless).
+    pub fn stateless(mut self, is_stateless: bool) -> Self {
+        // Nothing shares it before its first use.
+        if let Some(plugin) = Arc::get_mut(&mut self.plugin) {
+            plugin.program.is_stateless = is_stateless;
+        }
+        self
     }
 }
 
@@ -76,6 +86,10 @@ impl PluginFactory {
 impl ProviderFactory for PluginFactory {
     fn version(&self) -> String {
         self.version.clone()
+    }
+
+    fn is_stateless(&self) -> bool {
+        self.plugin.program.is_stateless
     }
 
     async fn schemas(&self) -> Result<Arc<dyn Schemas>, Problem> {

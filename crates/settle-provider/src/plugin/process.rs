@@ -13,6 +13,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::collection;
 use super::log::Log;
 use super::output::LastOutput;
 use super::transport::Transport;
@@ -28,6 +29,7 @@ pub struct Program {
     pub executable: PathBuf,
     pub name: Arc<str>,
     pub working_folder: PathBuf,
+    pub is_stateless: bool,
 }
 
 /// Dropping it kills the process.
@@ -120,10 +122,7 @@ fn command(program: &Program, transport: &Transport) -> Command {
             command.env(variable, "off");
         }
     }
-    // Providers keep little and allocate much, so collecting less often saves a large part of their time.
-    if std::env::var_os("GOGC").is_none() {
-        command.env("GOGC", "400");
-    }
+    command.envs(collection::growth_percent(program).map(|percent| ("GOGC", percent)));
     transport.offer(&mut command);
     command
 }

@@ -59,6 +59,10 @@ impl ProviderFactory for Lodging {
         self.0.own.version()
     }
 
+    fn is_stateless(&self) -> bool {
+        self.0.own.is_stateless()
+    }
+
     async fn schemas(&self) -> Result<Arc<dyn Schemas>, Problem> {
         self.0.shared.factory.schemas().await
     }
