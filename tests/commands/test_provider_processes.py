@@ -2,6 +2,7 @@
 
 import json
 import re
+from hashlib import md5
 
 import pytest
 
@@ -163,3 +164,19 @@ def test_each_configuration_of_a_provider_validates_for_itself(project, verbose_
     project.run("plan")
 
     assert events(verbose_toy, "validate") == ["same", "same"]
+
+
+def test_calls_and_answers_larger_than_any_buffer_arrive_whole(project):
+    text = "0123456789" * 50_000
+    project.configure("""
+        variable "text" {}
+        resource "null_resource" "item" {
+          count    = 3
+          triggers = { text = "${count.index}${var.text}" }
+        }
+        output "digests" { value = [for it in null_resource.item : md5(it.triggers.text)] }
+    """)
+
+    project.apply(text=text)
+
+    assert project.output("digests") == [md5(f"{index}{text}".encode()).hexdigest() for index in range(3)]
