@@ -102,7 +102,7 @@ def test_a_small_provider_collects_its_garbage_as_under_tofu(project, verbose_to
     assert events(verbose_toy, "configure") == [f"with GOGC={percent}"]
 
 
-@pytest.mark.parametrize(("percent", "first_goal"), [("", 24), ("200", 8)])
+@pytest.mark.parametrize(("percent", "first_goal"), [("", 16), ("200", 8)])
 def test_a_stateless_provider_collects_seldom_unless_told_otherwise(project, percent, first_goal):
     project.configure(NULLS)
     del project.environment["GOGC"]

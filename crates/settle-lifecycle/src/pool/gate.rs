@@ -48,6 +48,8 @@ pub(crate) struct Caller<'a> {
     /// Without one, the calls are local commands.
     pub provider: Option<&'a ProviderInstance>,
     pub account: Option<Account>,
+    /// Even its reads only compute.
+    pub is_local: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -162,7 +164,7 @@ impl Gate {
     }
 
     pub fn route(&self, caller: Caller<'_>, traffic: Traffic, type_name: &Str, settings: &Settings) -> Rc<Route> {
-        let Caller { member, provider, account } = caller;
+        let Caller { member, provider, account, is_local } = caller;
         let owner =
             account.map_or_else(|| LaneOwner::Member(member, provider.cloned()), |it| LaneOwner::Account(it.limits));
         let usual = self.parallelism.unwrap_or(USUAL_CONCURRENCY);
@@ -172,8 +174,8 @@ impl Gate {
             let (paused_until, counted, in_flight, admitted, is_reserved, routes) = Default::default();
             let pace = RefCell::new(match traffic {
                 Traffic::Write => Pace::new(usual, usual),
-                Traffic::Read => Pace::new(usual, widest),
-                Traffic::Compute => Pace::for_local_calls(usual, widest),
+                Traffic::Read if !is_local => Pace::new(usual, widest),
+                Traffic::Read | Traffic::Compute => Pace::for_local_calls(usual, widest),
                 Traffic::Renewal => Pace::new(WIDEST_CONCURRENCY, WIDEST_CONCURRENCY),
             });
             Rc::new(Lane { pace, paused_until, counted, in_flight, admitted, is_reserved, routes })
@@ -361,6 +363,21 @@ mod tests {
         };
         let others = join_all(others.map(|(start, length)| call(start, length, false)));
         futures::future::join(others, call(1, 0, alone)).await.1.unwrap_or(u64::MAX)
+    }
+
+    #[test]
+    fn quick_reads_widen_only_where_they_reach_no_api() {
+        let limit = |parallelism, is_local| {
+            let (gate, caller) = (Gate::new(parallelism, Workload::Run), Caller { is_local, ..Caller::default() });
+            let route = gate.route(caller, Traffic::Read, &"thing".into(), &Settings::built_in());
+            let lane = route.lane.upgrade().unwrap();
+            let mut pace = lane.pace.borrow_mut();
+            (0..500).for_each(|_| pace.succeed(Duration::from_millis(1)));
+            pace.limit()
+        };
+        assert_eq!(limit(None, false), USUAL_CONCURRENCY);
+        assert_eq!(limit(None, true), WIDEST_CONCURRENCY);
+        assert_eq!(limit(Some(3), true), 3);
     }
 
     #[tokio::test(start_paused = true)]

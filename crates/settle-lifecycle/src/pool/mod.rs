@@ -64,9 +64,17 @@ impl Build {
 
     /// A provider that takes no settings reaches no API: it makes nothing remote, and holds no credentials.
     pub fn is_remote(&self) -> bool {
+        self.original.is_none() && self.takes_settings() && !self.source.is_logical()
+    }
+
+    /// Of the stateless providers, only one that takes settings can be asked to read from a server.
+    fn is_local(&self) -> bool {
+        self.factory.is_stateless() && !self.takes_settings()
+    }
+
+    fn takes_settings(&self) -> bool {
         let settings = self.schemas.provider();
-        let takes_settings = !settings.attributes.is_empty() || !settings.blocks.is_empty();
-        self.original.is_none() && takes_settings && !self.source.is_logical()
+        !settings.attributes.is_empty() || !settings.blocks.is_empty()
     }
 
     fn key(&self) -> BuildKey {
@@ -110,6 +118,7 @@ impl ProviderPool {
             member: self.membership.as_ref().map_or(0, |membership| membership.number),
             provider: connection.map(|connection| &connection.address),
             account: connection.and_then(|connection| self.account_of(connection)),
+            is_local: connection.is_some_and(|connection| connection.build.is_local()),
         }
     }
 

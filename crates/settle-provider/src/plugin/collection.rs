@@ -15,7 +15,7 @@ pub fn growth_percent(program: &Program) -> Option<&'static str> {
         None
     } else if program.is_stateless {
         // It is replaced before it gets large.
-        Some("600")
+        Some("400")
     } else {
         is_large().then_some("200")
     }
