@@ -18,8 +18,10 @@ use crate::pool::gate::Traffic;
 type Acceptance = OnceCell<Option<Vec<Problem>>>;
 
 /// By the digest of a type's name and the arguments as they are sent.
+type Acceptances = HashMap<[u8; 32], Rc<Acceptance>>;
+
 #[derive(Default)]
-pub(crate) struct Validations(RefCell<HashMap<ProviderInstance, HashMap<[u8; 32], Rc<Acceptance>>>>);
+pub(crate) struct Validations(RefCell<HashMap<ProviderInstance, Acceptances>>);
 
 impl Validations {
     /// A provider may look at files or at its API, which writes can change.
