@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use settle_provider::Provider;
+use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::connection::Process;
@@ -18,6 +19,8 @@ const CALLS_OF_GROWN_PROCESS: u32 = 800;
 pub(crate) struct Usage {
     calls: Cell<u32>,
     has_leased: Cell<bool>,
+    /// Held while it is being replaced, which may take longer than it does to grow again.
+    replacement: Mutex<()>,
 }
 
 impl Usage {
@@ -44,13 +47,16 @@ impl ProviderPool {
     /// Ends a replaced process with the last call that it was serving.
     pub(crate) fn note_end_of_call(&self, connection: &Connection, process: Arc<dyn Provider>) {
         connection.usage.calls.update(|calls| calls.saturating_add(1));
-        self.drop_if_unused(connection, process);
+        self.end_if_unused(connection, process);
     }
 
-    fn drop_if_unused(&self, connection: &Connection, process: Arc<dyn Provider>) {
+    fn end_if_unused(&self, connection: &Connection, process: Arc<dyn Provider>) {
         // The other one is in `running`.
         if Arc::strong_count(&process) == 2 && connection.build.factory.is_stateless() {
             self.running.borrow_mut().retain(|other| !Arc::ptr_eq(other, &process));
+            let mut ending = self.ending.borrow_mut();
+            ending.retain(|task| !task.is_finished());
+            ending.push(tokio::spawn(async move { process.shut_down().await }));
         }
     }
 }
@@ -67,6 +73,7 @@ impl Runtime {
 
     /// The grown process serves the other calls meanwhile, and stays if no other starts.
     async fn replace(&self, connection: &Connection, grown: Arc<dyn Provider>) {
+        let Ok(_replacing) = connection.usage.replacement.try_lock() else { return };
         connection.usage.calls.take();
         let Ok(fresh) = self.configured(connection).await else { return };
         let mut slot = connection.process.lock().await;
@@ -75,9 +82,10 @@ impl Runtime {
             *slot = Process::Ready { process: fresh, configured: Instant::now() };
             grown
         } else {
+            self.pool.end_if_unused(connection, grown);
             fresh
         };
         self.pool.general.borrow_mut().retain(|_, general| !Arc::ptr_eq(&general.process, &spare));
-        self.pool.drop_if_unused(connection, spare);
+        self.pool.end_if_unused(connection, spare);
     }
 }

@@ -16,6 +16,7 @@ use futures::future::join_all;
 use settle_address::{ProviderInstance, ProviderSource};
 use settle_provider::{Problem, Provider, ProviderFactory, Schemas};
 use settle_value::Value;
+use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
 use self::company::Membership;
@@ -43,6 +44,8 @@ pub struct ProviderPool {
     gate: RefCell<Rc<Gate>>,
     membership: Option<Membership>,
     running: RefCell<Vec<Arc<dyn Provider>>>,
+    /// Those that were replaced, and are being shut down beside the work.
+    ending: RefCell<Vec<JoinHandle<()>>>,
     /// One for each build, for validation.
     general: RefCell<BTreeMap<BuildKey, General>>,
     connections: RefCell<BTreeMap<(ProviderInstance, BuildKey), Rc<Connection>>>,
@@ -98,8 +101,8 @@ impl ProviderPool {
     }
 
     fn behind(gate: Rc<Gate>, membership: Option<Membership>) -> Rc<Self> {
-        let (running, general, connections, calls) = Default::default();
-        Rc::new(Self { gate: RefCell::new(gate), membership, running, general, connections, calls })
+        let (running, ending, general, connections, calls) = Default::default();
+        Rc::new(Self { gate: RefCell::new(gate), membership, running, ending, general, connections, calls })
     }
 
     pub fn has_company(&self) -> bool {
@@ -255,5 +258,6 @@ impl ProviderPool {
         let running = self.running.take();
         self.let_go();
         join_all(running.iter().map(|process| process.shut_down())).await;
+        join_all(self.ending.take()).await;
     }
 }

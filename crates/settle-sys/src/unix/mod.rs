@@ -16,7 +16,7 @@ pub use plugins::*;
 pub use process::*;
 pub use terminal::*;
 
-/// musl's own allocator takes one lock for all threads, and is several times as slow. glibc's takes a sixth of a plan.
-#[cfg(target_os = "linux")]
+/// musl's own allocator takes one lock for all threads, and is several times as slow.
+#[cfg(target_env = "musl")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
