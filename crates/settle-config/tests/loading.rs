@@ -28,7 +28,7 @@ fn outline(body: &Body) -> Vec<String> {
 
 #[test]
 fn what_is_not_supported_is_named() {
-    check_refusal("terraform {\n cloud {}\n}", "main.tf:2: settle does not support `cloud` blocks yet");
+    check_refusal("terraform {\n cloud {}\n}", "main.tf:2: settle does not support `cloud` blocks");
     check_refusal(
         "resource \"a\" \"b\" {\n provisioner \"chef\" {}\n}",
         "main.tf:2: there is no provisioner named `chef`",
