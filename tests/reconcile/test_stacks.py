@@ -92,7 +92,8 @@ def test_object_that_moves_to_a_follower_is_not_deleted(project, github):
     github.log.clear()
 
     loop = Loop(project, "-all", "-allow-destroy", OFTEN)
-    loop.wait_for_total(1, folder="net", outcome="settled")
+    for name in ("net", "app"):
+        loop.wait_for_total(1, folder=name, outcome="settled")
     loop.stop()
     assert not github.writes()
     project.plan("-all", code=0)

@@ -281,7 +281,7 @@ fn a_mistake_has_a_line_and_a_next_step() {
         ("on_lost_create = stop", "`stop` cannot be used here", "\"stop\""),
         ("budgets = {}", "no argument `budgets`", "as a block"),
         ("allow_deferral {}", "no block `allow_deferral`", "as an argument"),
-        ("resource \"a\" \"b\" {}", "no block `resource`", "`hold` or `kind`"),
+        ("resource \"a\" \"b\" {}", "no block `resource`", "`kind` or `stack`"),
         ("budgets \"a\" {}", "takes no label", "remove"),
         ("budgets { retry = 30 }", "`30` is not a length of time", "with a unit"),
         ("budgets { retry = \"25h\" }", "up to 24h", "with a unit"),

@@ -30,7 +30,7 @@ impl Texts {
         let blocks = rests.filter_map(move |rest| rest.trim_start_matches(is_filler).strip_prefix('{'));
         blocks.filter_map(|block| {
             let line = values_of("to", block).next()?.trim_start_matches('"').lines().next()?;
-            let keyless: String = line.split('[').map(|part| part.rsplit(']').next().unwrap_or(part)).collect();
+            let keyless: String = line.split(['[', ']']).step_by(2).collect();
             let mut steps = keyless.split(|it| !is_in_name(it) && it != '.').next()?.rsplit('.');
             let (name, type_name) = (steps.next()?, steps.next()?);
             Some((type_name.to_owned(), name.to_owned()))
