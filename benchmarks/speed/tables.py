@@ -48,6 +48,9 @@ def blocks(results: Results) -> dict[str, str]:
             ["Work", "Step", "settle", "Its providers", "settle ÷ providers", "tofu", "Its providers"],
             cpu_rows(results),
         ),
+        "floor": table(
+            ["Work", "Step", "settle", "Floor", "Floor ÷ settle", "Speed-up", "At the floor"], floor_rows(results)
+        ),
         "memory": table(
             ["Work", "Step", *(title for name in (*ENGINES, "settle ÷ tofu") for title in (name, "Alone"))],
             memory_rows(results),
@@ -124,6 +127,15 @@ def cpu_rows(results: Results) -> Iterator[list[str]]:
             for engine in (SETTLE, "tofu")
         )
         yield [f"`{work}`", TITLES[step], *map(seconds, settle), share(ratio(*settle)), *map(seconds, tofu)]
+
+
+def floor_rows(results: Results) -> Iterator[list[str]]:
+    """The rows in which the providers' CPU time, spread evenly over all cores, is most of settle's wall time."""
+    for work, step in measured(results, MAIN_STEPS):
+        cost = results.cost(work, step, SETTLE)
+        if cost and (floor := cost.provider_cpu / results.machine.cores) > cost.wall / 2:
+            speed_ups = [times(ratio(results.faster_rival(work, step), wall)) for wall in (cost.wall, floor)]
+            yield [f"`{work}`", TITLES[step], seconds(cost.wall), seconds(floor), share(floor / cost.wall), *speed_ups]
 
 
 def memory_rows(results: Results) -> Iterator[list[str]]:

@@ -100,6 +100,13 @@ def test_module_tests_change_no_other_table_of_times_and_not_the_chart(results):
     assert draw(others) == draw(results)
 
 
+def test_floor_is_shown_where_the_providers_fill_most_of_the_cores(results):
+    results.rows[Work("wide", 1000), Step.PLAN, "settle"] = Row("1.0", Cost(0.5, 0.1, 0.6, 25))
+
+    rows = tables.blocks(results)["floor"].replace("\N{MULTIPLICATION SIGN}", "x").splitlines()
+    assert rows[2:] == ["| `wide:1000` | No-change plan | 0.50 s | 0.30 s | 60% | 6.0x | 10.0x |"]
+
+
 def test_missing_marker_is_named(results, page):
     page.write_text(page.read_text().replace("<!-- /benchmark:cpu -->", ""))
 
