@@ -1,6 +1,6 @@
 //! Acting on what the plans of different stacks want of one remote object.
 
-use settle_engine::{Owned, Party, Plan, Ruling, Run, rulings};
+use settle_engine::{Clash, Owned, Party, Plan, Ruling, Run, rulings};
 use settle_syntax::{Diagnostic, Diagnostics, SourceFile, Span};
 
 use crate::joint::{JointPlan, Planned, Planning};
@@ -13,7 +13,7 @@ pub(crate) fn settle(joint: &mut JointPlan) {
     let names: Vec<String> = planned().map(|(name, _)| name.clone()).collect();
     let parties: Vec<_> = planned().map(|(name, it)| Party { name, run: &it.run, stakes: &it.plan.stakes }).collect();
     for ruling in rulings(&parties) {
-        let blocked = match ruling {
+        let (blocked, clash) = match ruling {
             Ruling::Kept { leaving, keeper } => {
                 planned_mut(joint, &names[leaving.party])
                     .into_iter()
@@ -24,7 +24,7 @@ pub(crate) fn settle(joint: &mut JointPlan) {
                 let diagnostic = with_places(diagnostic, places, &names, |span| span);
                 let is_fight = diagnostic.is_error();
                 joint.diagnostics.push(diagnostic);
-                if is_fight { owners } else { continue }
+                if is_fight { (owners, Clash::Values) } else { continue }
             }
             Ruling::Succession { leaving, coming } => {
                 let (first, second) = (&names[leaving.party], &names[coming.party]);
@@ -32,12 +32,12 @@ pub(crate) fn settle(joint: &mut JointPlan) {
                     continue;
                 }
                 joint.diagnostics.push(wrong_order(&leaving, &coming, first));
-                vec![leaving, coming]
+                (vec![leaving, coming], Clash::Order)
             }
         };
         for owner in &blocked {
             if let Some(Planned { run, plan, .. }) = planned_mut(joint, &names[owner.party]) {
-                plan.block(run, owner.party, &blocked);
+                plan.block(run, owner.party, &blocked, clash);
             }
         }
     }
@@ -62,13 +62,13 @@ pub(crate) fn settle_late<'a>(
                     span.in_copy(&SourceFile::new(path_from_stack(name, &span.file.name), span.file.text.as_str()))
                 };
                 diagnostics.push(with_places(diagnostic, places, &names, from_stack));
-                plan.block(run, 0, &owners);
+                plan.block(run, 0, &owners, Clash::Values);
             }
             Ruling::Succession { leaving, coming } => {
                 let (first, second) = (&names[leaving.party], &names[coming.party]);
                 if (is_own(&leaving) || is_own(&coming)) && !is_in_order(first, second) {
                     diagnostics.push(wrong_order(&leaving, &coming, first));
-                    plan.block(run, 0, &[leaving, coming]);
+                    plan.block(run, 0, &[leaving, coming], Clash::Order);
                 }
             }
             Ruling::Kept { .. } | Ruling::Shared { .. } => {}

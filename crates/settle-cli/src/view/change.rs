@@ -181,7 +181,7 @@ pub fn remark(remark: &Remark) -> Option<String> {
         Remark::EqualDocument(name) => {
             format!("{} differs only in JSON formatting, so it forces no replacement", quote(name))
         }
-        Remark::Blocked { rivals, elsewhere } => {
+        Remark::Blocked { rivals, elsewhere, .. } => {
             let names = rivals.iter().map(ToString::to_string).chain(elsewhere.iter().cloned());
             format!("not written, as these want one remote object: {}", listed(names))
         }

@@ -12,7 +12,7 @@ use settle_value::{Str, Value};
 use super::in_stack;
 use crate::plan::owners::{block, has_object};
 use crate::rivals::{Contender, Judgement, MOST_LABELS, judge};
-use crate::{Plan, Remark, Run};
+use crate::{Clash, Plan, Remark, Run};
 
 /// What one address says of a remote object, and wants of it.
 #[derive(Clone, Debug)]
@@ -120,7 +120,7 @@ impl Plan {
     }
 
     /// Neither writes nor deletes those among `owners` that are `party`'s, whose plan this is.
-    pub fn block(&mut self, run: &Run, party: usize, owners: &[Owned]) {
+    pub fn block(&mut self, run: &Run, party: usize, owners: &[Owned], clash: Clash) {
         let (own, others): (Vec<&Owned>, Vec<&Owned>) = owners.iter().partition(|owner| owner.party == party);
         for (owner, name) in own.iter().filter_map(|owner| Some((owner, owner.lost.as_ref()?))) {
             let difference = || Difference::at(name, run.runtime.now());
@@ -129,7 +129,7 @@ impl Plan {
         let rivals: Vec<ResourceInstance> = own.iter().map(|owner| owner.address.instance.clone()).collect();
         let addresses: Vec<ObjectAddress> = own.iter().map(|owner| owner.address.clone()).collect();
         let elsewhere: Vec<String> = others.iter().map(|owner| owner.name.clone()).collect();
-        block(&run.program, self.changes.iter_mut(), (&rivals, &elsewhere), &addresses);
+        block(&run.program, self.changes.iter_mut(), (&rivals, &elsewhere, clash), &addresses);
         let is_blocked =
             |plan: &Self, instance| plan.position_of(instance).is_some_and(|at| plan.changes[at].is_blocked());
         let kept =

@@ -28,7 +28,7 @@ use settle_state::{Ledger, State};
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::Str;
 
-use crate::{Change, Counts, Fallible, Input, Plan, Run, Standing, Status};
+use crate::{Change, Clash, Counts, Fallible, Input, Plan, Run, Standing, Status};
 
 /// tofu configures providers anew for an apply, which renews their tokens. A process this young has lost nothing.
 const AGE_OF_STALE_PROCESS: Duration = Duration::from_secs(5);
@@ -127,10 +127,13 @@ impl Apply<'_> {
             notes.created.retain(|instance, at| exists(instance) && (!has_written || runtime.age_of(*at) < YOUTH));
         });
         self.run.warn_of_idle_doubts(plan, &self.ledger.state().notes);
-        for rivals in plan.changes.iter().filter_map(Change::rival_names).collect::<BTreeSet<_>>() {
-            let names = rivals.join(", ");
-            let error = format!("the rivals {names} were not written, nor was anything that depends on them");
-            runtime.report(Diagnostic::error(error).help("merge them into one resource, and apply again"));
+        for (rivals, clash) in plan.changes.iter().filter_map(Change::rivalry).collect::<BTreeSet<_>>() {
+            let (who, help) = match clash {
+                Clash::Values => ("the rivals ", "merge them into one resource, and apply again"),
+                Clash::Order => ("", "import the object where it is wanted, or first apply the stack that deletes it"),
+            };
+            let error = format!("{who}{} were not written, nor was anything that depends on them", rivals.join(", "));
+            runtime.report(Diagnostic::error(error).help(help));
         }
         let undone = standing.objects.iter().find(|(_, status)| status.is_failure());
         if let Some((address, _)) = undone.filter(|_| !runtime.has_errors()) {

@@ -129,6 +129,16 @@ pub struct Invocation {
     pub config: Value,
 }
 
+/// Why addresses that share a remote object cannot both have their way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Clash {
+    /// They want other values in it.
+    #[default]
+    Values,
+    /// One would create it before the other deletes it.
+    Order,
+}
+
 /// What the convergence rules have to say about a change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -149,6 +159,9 @@ pub enum Remark {
         /// Those in other stacks, each as `STACK:ADDRESS`.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         elsewhere: Vec<String>,
+        /// Only stacks come to another than the usual one, and their plan is not saved then.
+        #[serde(skip)]
+        clash: Clash,
     },
     /// It is forgotten and not deleted, because this address has the same remote object.
     KeptFor(ResourceInstance),
@@ -253,10 +266,10 @@ impl Change {
     }
 
     /// The same by name, with those in other stacks.
-    pub fn rival_names(&self) -> Option<Vec<String>> {
+    pub fn rivalry(&self) -> Option<(Vec<String>, Clash)> {
         self.remarks.iter().find_map(|remark| {
-            let Remark::Blocked { rivals, elsewhere } = remark else { return None };
-            Some(rivals.iter().map(ToString::to_string).chain(elsewhere.iter().cloned()).collect())
+            let Remark::Blocked { rivals, elsewhere, clash } = remark else { return None };
+            Some((rivals.iter().map(ToString::to_string).chain(elsewhere.iter().cloned()).collect(), *clash))
         })
     }
 

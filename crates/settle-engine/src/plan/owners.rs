@@ -13,7 +13,7 @@ use super::Planner;
 use super::renames::Pair;
 use crate::lists::Rewrite;
 use crate::rivals::{Owner, co_owners};
-use crate::{Action, Change, Goal, Program, Remark, Run, Stake};
+use crate::{Action, Change, Clash, Goal, Program, Remark, Run, Stake};
 
 enum Arrangement {
     Block {
@@ -43,7 +43,7 @@ impl Planner<'_> {
         for arrangement in arrangements {
             match arrangement {
                 Arrangement::Block { rivals, predecessors } => {
-                    block(&self.run.program, changes.values_mut(), (&rivals, &[]), &predecessors);
+                    block(&self.run.program, changes.values_mut(), (&rivals, &[], Clash::Values), &predecessors);
                 }
                 Arrangement::Forget { leaving, keeper } => {
                     if let Some(change) = changes.get_mut(&leaving).filter(|change| change.action.deletes()) {
@@ -235,7 +235,7 @@ pub(crate) fn has_object(run: &Run, type_name: &str, keeper: &Claim, leaving: &C
 pub(crate) fn block<'a>(
     program: &Program,
     changes: impl Iterator<Item = &'a mut Change>,
-    (rivals, elsewhere): (&[ResourceInstance], &[String]),
+    (rivals, elsewhere, clash): (&[ResourceInstance], &[String], Clash),
     predecessors: &[ObjectAddress],
 ) {
     let graph = &program.graph;
@@ -248,7 +248,7 @@ pub(crate) fn block<'a>(
         if predecessors.contains(&change.address) || (!change.after.is_null() && (follows || rivals.contains(instance)))
         {
             (change.action, change.reason, change.after) = (Action::NoOp, None, change.before.clone());
-            let remark = Remark::Blocked { rivals: rivals.to_vec(), elsewhere: elsewhere.to_vec() };
+            let remark = Remark::Blocked { rivals: rivals.to_vec(), elsewhere: elsewhere.to_vec(), clash };
             (change.replace_paths, change.remarks) = (Vec::new(), vec![remark]);
         }
     }

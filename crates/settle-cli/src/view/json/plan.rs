@@ -189,7 +189,9 @@ pub(super) fn convergence(plan: &Plan) -> Json {
                 Remark::InDoubt(doubt) => {
                     doubts.push(json!({ "address": address, "since": doubt.since, "cause": doubt.cause.to_string() }))
                 }
-                Remark::Blocked { .. } => blocked.push(json!({ "address": address, "rivals": change.rival_names() })),
+                Remark::Blocked { .. } => {
+                    blocked.push(json!({ "address": address, "rivals": change.rivalry().map(|(names, _)| names) }));
+                }
                 _ => {}
             }
         }
