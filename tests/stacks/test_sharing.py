@@ -65,6 +65,24 @@ def test_object_that_is_made_anew_in_another_stack_is_deleted_first(project, git
     assert github.variables.values() == {"MOVING": "there"}
 
 
+def test_object_that_would_be_made_before_it_is_deleted_is_left_alone(project, github):
+    write_stack(project, "old", variable("moving", '"here"') + relay("1"), ["new"])
+    write_stack(project, "new", relay("1"))
+    project.run("init", "-all")
+    project.apply("-all")
+    write_stack(project, "old", relay("1"), ["new"])
+    write_stack(project, "new", variable("moving", '"there"') + relay("1"))
+    github.log.clear()
+
+    result = project.apply("-all", code=1)
+    assert result.errors.names("new:github_actions_variable.moving would be created before old:")
+    assert "merge them" not in result.stderr
+    assert not github.writes()
+    project.run("-chdir=old", "apply", "-auto-approve")
+    assert project.apply("-all").is_settled
+    assert github.variables.values() == {"MOVING": "there"}
+
+
 def test_stacks_run_side_by_side_within_one_limit(project, github):
     for name in ("a", "b", "c"):
         write_stack(project, name, variable(f"{name}1", '"x"') + variable(f"{name}2", '"x"'))
@@ -97,6 +115,19 @@ def test_plan_shares_a_process_unless_the_folder_could_change_its_answer(project
         settings.write_text(settings.read_text().replace("region ", 'shared_config_files = ["config"]\nregion '))
         project.write(f"{name}/config", "[default]\n")
     assert processes_in_plan() == 3
+
+
+def test_validation_shares_a_process_and_leaves_each_mistake_to_its_stack(project, aws):
+    for name in ("a", "b", "c"):
+        write_stack(project, name, ROLE.format(name=name))
+    project.run("init", "-all")
+    project.environment |= {"TF_LOG_PROVIDER": "debug", "TF_LOG_PATH": str(project.folder / "log")}
+
+    project.run("validate", "-all")
+    assert (project.folder / "log").read_text().count("plugin address") == 1
+    write_stack(project, "b", ROLE.format(name="no spaces"))
+    [mistake] = project.run("validate", "-all", "-json", code=1).json["diagnostics"]
+    assert (mistake["stack"], mistake["range"]["filename"]) == ("b", "b/main.tf")
 
 
 def test_provider_that_reads_files_does_so_in_each_stacks_folder(project):

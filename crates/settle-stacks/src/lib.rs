@@ -16,3 +16,4 @@ pub use joint::{Desk, Ending, Further, Joint, JointOptions, JointPlan, Planned, 
 pub use names::{about_stack, path_from_stack, seen_from_top};
 pub use order::{Need, Order};
 pub use roster::Roster;
+pub use sharing::Commons;

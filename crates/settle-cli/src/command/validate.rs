@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use settle_engine::Run;
 use settle_project::HostWithKeys;
+use settle_stacks::Commons;
 use settle_state::State;
 use settle_syntax::{Diagnostic, Diagnostics, Span};
 
@@ -17,7 +18,7 @@ use crate::view::json;
 use crate::view::progress::Progress;
 
 pub async fn run(context: &Context, flags: &ValidateFlags) -> CommandResult {
-    let diagnostics = diagnose(context, flags).await;
+    let diagnostics = diagnose(context, flags, None).await;
     let exit = if diagnostics.has_errors() { Exit::Failure } else { Exit::Success };
     if context.wants_document(flags.json) {
         context.terminal.print_document(&format!("{:#}\n", json::validation(&diagnostics)))?;
@@ -38,8 +39,9 @@ pub fn say_valid(context: &Context, subject: &str, has_warnings: bool) {
     context.terminal.print(&format!("{gap}{} {subject} is valid{caveat}.\n", paint(GREEN.bold(), "Success!")));
 }
 
-pub async fn diagnose(context: &Context, flags: &ValidateFlags) -> Diagnostics {
-    let mut diagnostics = validate(context, flags).await.unwrap_or_else(|errors| errors);
+/// `commons` has the processes that it may share with other stacks.
+pub async fn diagnose(context: &Context, flags: &ValidateFlags, commons: Option<&Commons>) -> Diagnostics {
+    let mut diagnostics = validate(context, flags, commons).await.unwrap_or_else(|errors| errors);
     if !flags.no_tests {
         diagnostics.extend(test::validate(context, &flags.test_folder).await.unwrap_or_else(|errors| errors));
     }
@@ -50,7 +52,11 @@ pub async fn diagnose(context: &Context, flags: &ValidateFlags) -> Diagnostics {
 }
 
 /// It holds for any values of the variables and any state, so it takes neither, and no key.
-async fn validate(context: &Context, flags: &ValidateFlags) -> Result<Diagnostics, Diagnostics> {
+async fn validate(
+    context: &Context,
+    flags: &ValidateFlags,
+    commons: Option<&Commons>,
+) -> Result<Diagnostics, Diagnostics> {
     let config = if flags.query { context.root.config_with_queries() } else { context.root.config() }?;
     // Only its type, since `-backend-config` may give any of its arguments.
     if let Some(backend) = &config.root().backend {
@@ -58,6 +64,9 @@ async fn validate(context: &Context, flags: &ValidateFlags) -> Result<Diagnostic
     }
     let mut session = Session::inspect(context, config, &State::default())?;
     session.project.settings_file = context.root.settings_file()?;
+    if let Some(commons) = commons {
+        commons.admit(&mut session.project, &context.root)?;
+    }
     let keyless = HostWithKeys::default();
     session.run_with(context, keyless, async |run: &Run, _: &Progress| Ok(run.validate().await)).await
 }

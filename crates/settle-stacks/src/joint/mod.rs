@@ -98,7 +98,7 @@ impl Joint {
         estate.check()?;
         let (company, book, board) =
             (Company::new(options.parallelism), AccountBook::default(), Arc::<Board>::default());
-        let commons = (estate.stacks.len() > 1 && saved.is_empty()).then(Commons::open).flatten();
+        let commons = saved.is_empty().then(|| Commons::open(estate.stacks.len())).flatten();
         // Every run takes the locks in the order of the states' addresses, so no two wait for each other.
         let mut by_state = Vec::from_iter(&estate.stacks);
         by_state.sort_by_key(|(_, stack)| stack.place.as_ref().map(|place| &place.text));
@@ -185,7 +185,7 @@ async fn open_stack(
         root.warnings.check(ledger::unsaved_recovery(&ledger))?;
     }
     if let Some(commons) = commons {
-        commons.admit(&mut project.providers, &root.path, &root.settings(project.settings_file.as_ref())?);
+        commons.admit(&mut project, root)?;
     }
     Ok((project, ledger))
 }

@@ -1,19 +1,18 @@
-//! What stacks share of their providers: the lanes of an account, and while they plan, its process.
+//! What stacks share of their providers: the lanes of an account, and while they validate or plan, its process.
 
 mod accounts;
 mod folder;
 mod lodger;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, join_all};
 use settle_address::ProviderSource;
-use settle_converge::Settings;
-use settle_project::providers::Providers;
+use settle_project::{Project, RootFolder};
 use settle_provider::{Problem, Provider, ProviderFactory, Reply};
+use settle_syntax::Diagnostics;
 use settle_value::Value;
 use tempfile::TempDir;
 
@@ -57,18 +56,19 @@ pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Commons {
-    /// Without a folder for its processes, nothing is shared.
-    pub fn open() -> Option<Self> {
-        let folder = tempfile::Builder::new().prefix("settle-").tempdir().ok()?;
+    /// With one stack, or without a folder for its processes, nothing is shared.
+    pub fn open(stacks: usize) -> Option<Self> {
+        let folder = (stacks > 1).then(|| tempfile::Builder::new().prefix("settle-").tempdir())?.ok()?;
         Some(Self { folder, builds: Mutex::new(Some(BTreeMap::new())) })
     }
 
-    /// Has the providers of the stack in `folder` use a shared process wherever that gives the same answers.
-    pub fn admit(&self, providers: &mut Providers, folder: &Path, settings: &Settings) {
+    /// Has a stack's providers use a shared process wherever that gives the same answers.
+    pub fn admit(&self, project: &mut Project, root: &RootFolder) -> Result<(), Diagnostics> {
+        let (settings, providers) = (root.settings(project.settings_file.as_ref())?, &mut project.providers);
         let mut builds = locked(&self.builds);
-        let Some(builds) = builds.as_mut() else { return };
+        let Some(builds) = builds.as_mut() else { return Ok(()) };
         for (source, own) in providers.factories.clone() {
-            let folder = (!source.is_logical()).then(|| Folder::new(folder));
+            let folder = (!source.is_logical()).then(|| Folder::new(&root.path));
             let may_share = is_indifferent(&source) && !folder.as_ref().is_some_and(|it| it.bears_on_login(&source));
             let Some(fingerprint) = providers.fingerprint(&source).filter(|_| may_share) else { continue };
             let Some(factory) = providers.running_in(&source, self.folder.path()) else { continue };
@@ -76,6 +76,7 @@ impl Commons {
             let build = builds.entry(format!("{source} {fingerprint}")).or_insert_with(new_build).clone();
             providers.factories.insert(source, Arc::new(Lodging::new(build, own, folder, settings.clone())));
         }
+        Ok(())
     }
 
     /// Ends its processes. All further calls go to each stack's own.

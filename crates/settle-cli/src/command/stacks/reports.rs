@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures::{StreamExt, stream};
 use serde_json::{Value as Json, json};
 use settle_engine::{Drawing, in_stack};
-use settle_stacks::Estate;
+use settle_stacks::{Commons, Estate};
 use settle_state::{Notes, State, StoredOutput};
 use settle_syntax::{Diagnostic, Diagnostics};
 use settle_value::Str;
@@ -17,7 +17,7 @@ use crate::command::validate::{diagnose, say_valid};
 use crate::view::wording::counted;
 use crate::view::{self, json};
 
-/// Each starts its providers.
+/// Each starts those of its providers that cannot be shared.
 const VALIDATED_AT_ONCE: usize = 4;
 const STATES_READ_AT_ONCE: usize = 16;
 
@@ -27,8 +27,12 @@ pub async fn validate(context: &Context, flags: &ValidateFlags) -> CommandResult
         surveyed.as_ref().map_err(Clone::clone).and_then(|it| Ok(it.check()?)).err().unwrap_or_default(),
     );
     let stacks: Vec<_> = surveyed.iter().flat_map(|estate| super::each(context, estate)).collect();
-    let checks = stream::iter(&stacks).map(async |(name, stack)| (*name, diagnose(stack, flags).await));
+    let commons = Commons::open(stacks.len());
+    let checks = stream::iter(&stacks).map(async |(name, it)| (*name, diagnose(it, flags, commons.as_ref()).await));
     let found: Vec<(&str, Diagnostics)> = checks.buffered(VALIDATED_AT_ONCE).collect().await;
+    if let Some(commons) = commons {
+        commons.close().await;
+    }
     let all = || found.iter().map(|(_, diagnostics)| diagnostics).chain([&own]);
     let exit = if all().any(Diagnostics::has_errors) { Exit::Failure } else { Exit::Success };
     if context.wants_document(flags.json) {
