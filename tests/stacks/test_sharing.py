@@ -75,7 +75,7 @@ def test_object_that_would_be_made_before_it_is_deleted_is_left_alone(project, g
     github.log.clear()
 
     result = project.apply("-all", code=1)
-    assert result.errors.names("new:github_actions_variable.moving would be created before old:")
+    assert result.errors.names("new:github_actions_variable.moving would be created before", "import")
     assert "merge them" not in result.stderr
     assert not github.writes()
     project.run("-chdir=old", "apply", "-auto-approve")
