@@ -1,9 +1,12 @@
 """What stacks have in common: remote objects, an API's limits, and provider processes."""
 
+import shutil
+
 import pytest
 
 from mocks.faults import OverlapMeter, Stall, overlap
 from mocks.github import GitHub
+from support import tools
 from support.configurations import variable
 from support.stacks import output, relay, row, write_stack
 
@@ -128,6 +131,45 @@ def test_validation_shares_a_process_and_leaves_each_mistake_to_its_stack(projec
     write_stack(project, "b", ROLE.format(name="no spaces"))
     [mistake] = project.run("validate", "-all", "-json", code=1).json["diagnostics"]
     assert (mistake["stack"], mistake["range"]["filename"]) == ("b", "b/main.tf")
+
+
+def stack_with_own_copy_of_random(project, name, notice="", reads=()):
+    """Returns the executable. Copies with another `notice` are other builds."""
+    mirror, source = project.folder / f".mirror-{name}", "registry.opentofu.org/hashicorp/random"
+    shutil.copytree(tools.folder() / "mirror" / source, mirror / source)
+    executable = next(mirror.rglob("terraform-provider-random*"))
+    (executable.parent / "NOTICE").write_text(notice)
+    write_stack(project, name, 'resource "random_pet" "it" {}' + relay("1"), reads)
+    project.run(f"-chdir={name}", "init", f"-plugin-dir={mirror}")
+    return next((project.folder / name / ".terraform").glob("providers/*/*/random/*/*/terraform-provider-*"))
+
+
+@pytest.mark.parametrize("command", ["validate", "plan"])
+@pytest.mark.parametrize(("broken", "sound"), ["ab", "ba"])
+def test_copy_of_a_provider_that_may_not_be_run_fails_its_own_stack_alone(project, command, broken, sound):
+    stack_with_own_copy_of_random(project, sound)
+    stack_with_own_copy_of_random(project, broken).chmod(0o644)
+
+    errors = project.run(command, "-all", code=1).stderr
+    assert errors.count("did not start") == 1
+    assert f"{broken}/.terraform" in errors
+
+
+def test_builds_that_no_stack_is_using_do_not_pile_up(project):
+    for name, reads in (("a", []), ("b", ["a"]), ("c", ["b"])):
+        stack_with_own_copy_of_random(project, name, notice=name, reads=reads)
+    github = project.serve(GitHub())
+    write_stack(project, "last", variable("last", '"x"'), ["c"])
+    project.run("-chdir=last", "init")
+    project.apply("-all")
+    github.faults.append(stall := Stall(lambda request: "LAST" in request.path))
+
+    running = project.start("plan", "-all")
+    stall.wait_until_reached()
+    count = len(running.children())
+    stall.release()
+    project.finish(running)
+    assert count == 2
 
 
 def test_provider_that_reads_files_does_so_in_each_stacks_folder(project):

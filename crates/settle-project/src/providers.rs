@@ -64,9 +64,11 @@ impl Providers {
         Ok(Self { factories: factories(&folders, &installed), builds, installed, cache_folder: folders.cache_folder })
     }
 
-    /// It is equal for two folders that have the same verified package.
-    pub fn fingerprint(&self, source: &ProviderSource) -> Option<&str> {
-        self.installed.get(source)?.fingerprint.as_deref()
+    /// It is equal for two folders that have the same verified package, with the same leave to run it.
+    pub fn fingerprint(&self, source: &ProviderSource) -> Option<String> {
+        let Installed { fingerprint, executable, .. } = self.installed.get(source)?;
+        let execute_bits = settle_sys::mode_of(&executable.metadata().ok()?) & 0o111;
+        Some(format!("{} {execute_bits:o}", fingerprint.as_ref()?))
     }
 
     /// The same plugin, for processes that run in another folder.

@@ -16,12 +16,13 @@ use settle_provider::{
 use settle_value::Value;
 
 use super::folder::{Entries, Folder};
-use super::{SharedBuild, Starting, configure, locked, start};
+use super::{Builds, SharedBuild, Starting, configure, locked, start};
 
 /// Stands in for the factory of one stack's provider.
 pub(super) struct Lodging(Arc<Terms>);
 
 struct Terms {
+    builds: Arc<Builds>,
     shared: Arc<SharedBuild>,
     own: Arc<dyn ProviderFactory>,
     /// Absent for a provider that opens no file at all.
@@ -33,6 +34,7 @@ struct Terms {
 
 struct Lodger {
     terms: Arc<Terms>,
+    _presence: Arc<()>,
     config: OnceLock<Value>,
     shared: OnceLock<Arc<Starting>>,
     /// Its own process, and then the same once it is configured.
@@ -44,12 +46,13 @@ type Call<'a, T> = BoxFuture<'a, Reply<T>>;
 
 impl Lodging {
     pub fn new(
+        builds: Arc<Builds>,
         shared: Arc<SharedBuild>,
         own: Arc<dyn ProviderFactory>,
         folder: Option<Folder>,
         settings: Settings,
     ) -> Self {
-        Self(Arc::new(Terms { shared, own, folder, settings, configured: Mutex::default() }))
+        Self(Arc::new(Terms { builds, shared, own, folder, settings, configured: Mutex::default() }))
     }
 }
 
@@ -64,7 +67,10 @@ impl ProviderFactory for Lodging {
     }
 
     async fn schemas(&self) -> Result<Arc<dyn Schemas>, Problem> {
-        self.0.shared.factory.schemas().await
+        match self.0.shared.factory.schemas().await {
+            Ok(schemas) => Ok(schemas),
+            Err(_) => self.0.own.schemas().await,
+        }
     }
 
     async fn start(&self) -> Result<Arc<dyn Provider>, Problem> {
@@ -72,7 +78,10 @@ impl ProviderFactory for Lodging {
             return self.0.own.start().await;
         }
         let (config, shared, started, configured) = Default::default();
-        Ok(Arc::new(Lodger { terms: self.0.clone(), config, shared, started, configured }))
+        let _presence = self.0.shared.presence.clone();
+        let lodger = Lodger { terms: self.0.clone(), _presence, config, shared, started, configured };
+        self.0.builds.end_unused();
+        Ok(Arc::new(lodger))
     }
 }
 

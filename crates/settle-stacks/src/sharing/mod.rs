@@ -32,13 +32,19 @@ type Starting = Shared<BoxFuture<'static, Reply<Arc<dyn Provider>>>>;
 /// The processes that stacks may share. They run in an empty folder, and are never asked to write.
 pub struct Commons {
     folder: TempDir,
-    /// By fingerprint. Absent once it is closed.
-    builds: Mutex<Option<BTreeMap<String, Arc<SharedBuild>>>>,
+    /// Absent once it is closed.
+    providers: Mutex<Option<BTreeMap<ProviderSource, Arc<Builds>>>>,
 }
+
+/// The builds of one provider, by fingerprint.
+#[derive(Default)]
+struct Builds(Mutex<BTreeMap<String, Arc<SharedBuild>>>);
 
 struct SharedBuild {
     factory: Arc<dyn ProviderFactory>,
     processes: Mutex<Processes>,
+    /// Whoever uses its processes holds a clone.
+    presence: Arc<()>,
 }
 
 #[derive(Default)]
@@ -59,31 +65,33 @@ impl Commons {
     /// With one stack, or without a folder for its processes, nothing is shared.
     pub fn open(stacks: usize) -> Option<Self> {
         let folder = (stacks > 1).then(|| tempfile::Builder::new().prefix("settle-").tempdir())?.ok()?;
-        Some(Self { folder, builds: Mutex::new(Some(BTreeMap::new())) })
+        Some(Self { folder, providers: Mutex::new(Some(BTreeMap::new())) })
     }
 
     /// Has a stack's providers use a shared process wherever that gives the same answers.
     pub fn admit(&self, project: &mut Project, root: &RootFolder) -> Result<(), Diagnostics> {
         let (settings, providers) = (root.settings(project.settings_file.as_ref())?, &mut project.providers);
-        let mut builds = locked(&self.builds);
-        let Some(builds) = builds.as_mut() else { return Ok(()) };
+        let mut shared = locked(&self.providers);
+        let Some(shared) = shared.as_mut() else { return Ok(()) };
         for (source, own) in providers.factories.clone() {
             let folder = (!source.is_logical()).then(|| Folder::new(&root.path));
             let may_share = is_indifferent(&source) && !folder.as_ref().is_some_and(|it| it.bears_on_login(&source));
             let Some(fingerprint) = providers.fingerprint(&source).filter(|_| may_share) else { continue };
             let Some(factory) = providers.running_in(&source, self.folder.path()) else { continue };
-            let new_build = || Arc::new(SharedBuild { factory, processes: Mutex::default() });
-            let build = builds.entry(format!("{source} {fingerprint}")).or_insert_with(new_build).clone();
-            providers.factories.insert(source, Arc::new(Lodging::new(build, own, folder, settings.clone())));
+            let new_build = || Arc::new(SharedBuild { factory, processes: Mutex::default(), presence: Arc::default() });
+            let builds = shared.entry(source.clone()).or_default().clone();
+            let build = locked(&builds.0).entry(fingerprint).or_insert_with(new_build).clone();
+            providers.factories.insert(source, Arc::new(Lodging::new(builds, build, own, folder, settings.clone())));
         }
         Ok(())
     }
 
     /// Ends its processes. All further calls go to each stack's own.
     pub async fn close(&self) {
-        let builds = locked(&self.builds).take().unwrap_or_default();
+        let providers = locked(&self.providers).take().unwrap_or_default();
+        let builds = providers.values().flat_map(|builds| std::mem::take(&mut *locked(&builds.0)).into_values());
         let closed = || Processes { is_closed: true, ..Processes::default() };
-        let all = builds.values().map(|build| std::mem::replace(&mut *locked(&build.processes), closed()));
+        let all = builds.map(|build| std::mem::replace(&mut *locked(&build.processes), closed()));
         let started: Vec<Starting> = all
             .flat_map(|it| it.configured.into_iter().map(|(_, it)| Starting::clone(&it)).chain(it.general))
             .collect();
@@ -94,6 +102,15 @@ impl Commons {
 fn is_indifferent(source: &ProviderSource) -> bool {
     let is_official = source.is_public() && matches!(&*source.namespace, "hashicorp" | "opentofu");
     source.is_logical() || (is_official && INDIFFERENT_TO_FOLDER.contains(&&*source.name))
+}
+
+impl Builds {
+    /// Where lock files have drifted apart, every version would otherwise keep its memory to the end of the run.
+    fn end_unused(&self) {
+        for build in locked(&self.0).values().filter(|build| Arc::strong_count(&build.presence) == 1) {
+            *locked(&build.processes) = Processes::default();
+        }
+    }
 }
 
 impl SharedBuild {
