@@ -110,7 +110,8 @@ def initialised(tools: Tools, engine: Engine, work: Work, api: dict[str, str]) -
         if terragrunt:
             environment |= stacks.terragrunt_environment(engine)
         trial = Trial(engine, work, folder, environment, terragrunt=terragrunt)
-        trial.run("init")
+        # tofu can crash when several stacks fill Terragrunt's cache of providers at once. This `init` is not timed.
+        replace(trial, environment=environment | {"TG_PARALLELISM": "1"}).run("init")
         yield trial
 
 
